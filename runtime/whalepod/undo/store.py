@@ -1,6 +1,7 @@
 """Where turns' undo data is kept, and how much of it."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
@@ -70,10 +71,22 @@ class UndoStore:
             if owner == conversation_id:
                 self._private.pop(generation_id, None)
 
-    def _on_disk(self, generation_id: str) -> Journal:
+    def erase(self, generation_ids: Iterable[str]) -> None:
+        """Remove these turns' undo data for good. It blocks, and passes over a turn that has none."""
+        for generation_id in generation_ids:
+            self._private.pop(generation_id, None)
+            file = self._file(generation_id)
+            try:
+                file.unlink(missing_ok=True)
+            except OSError as error:
+                raise StorageError(f"Cannot remove the undo data in {file}: {error.strerror}.") from None
+
+    def _file(self, generation_id: str) -> Path:
         # An id comes from a client, or from an imported history, so it is no file name.
-        name = sha256(generation_id.encode(errors="replace")).hexdigest()[:32]
-        return Journal(self._folder / name, self._redactor)
+        return self._folder / sha256(generation_id.encode(errors="replace")).hexdigest()[:32]
+
+    def _on_disk(self, generation_id: str) -> Journal:
+        return Journal(self._file(generation_id), self._redactor)
 
     def _begin_on_disk(self, scene: Scene) -> Journal:
         self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)

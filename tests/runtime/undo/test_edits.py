@@ -282,3 +282,15 @@ async def test_a_deleted_link_comes_back_as_a_link(tmp_path, work):
     turn.put("link", None)
     await turn.undo()
     assert tree(work) == before
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_erasing_removes_the_data_of_those_turns_alone(tmp_path, private):
+    shared = store.UndoStore(tmp_path / "home")
+    erased, kept = (Turn(tmp_path, private=private, store=shared) for _ in range(2))
+    erased.put("a", "to be forgotten")
+    kept.put("b", "1")
+    shared.erase([erased.site.scene.generation_id, "a turn that changed nothing"])
+    assert "to be forgotten" not in repr(tree(tmp_path / "home"))
+    assert "no undo data" in (await erased.undo()).note
+    assert (await kept.undo()).reverted == ["./b"]
