@@ -1,18 +1,19 @@
 """One tool call: prepare, approve, lease, execute, report. It is never restarted."""
 
-from whalepod_protocol import events, journal
+from whalepod_protocol import events
 from whalepod_protocol.errors import NotFound
 from whalepod_protocol.lifecycle import ToolOutcome
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.workspace import LockHolder
 
+from .approval import authorise
 from .kit import Actor, describe
-from .messages import Decide
+from .messages import Decide, Decision
 from .ports.tools import Action, ToolError, ToolResult
 from .rules import notes
 from .rules.calls import clip, prepare
 from .rules.failure import Refused
-from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict, kind_of
+from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict
 from .run import Run
 from .steps.reviewers import ChangeReviewer, evidence_of
 
@@ -57,18 +58,7 @@ class ToolCallActor(Actor[Decide]):
             run.enter("reviewing")
             evidence = await evidence_of(action)
             verdict = await self._reviewer.judge(self._call, action, evidence)
-        kind = kind_of(action, verdict)
-        if kind and TABLE[run.mode][kind] == "run":
-            return evidence
-        rule = None if action.sensitive or verdict.risk == "critical" else action.rule
-        if rule and run.services.redact(rule) != rule:
-            rule = None  # Rules are stored, and keys never are.
-        if rule and (rule in run.state.conversation.allowed or await run.workbench.allows(rule)):
-            return evidence
-        if verdict.is_sure and verdict.decision == "revise":
-            raise Refused(notes.revise(verdict.reason))
-        await self._ask_user(action, verdict, rule)
-        return None
+        return None if await authorise(run, self._call, action, verdict, self._ask_user) else evidence
 
     def _refuse_if_forbidden(self, action: Action) -> None:
         if action.effect == "change" and not self._run.workbench.trusted:
@@ -76,14 +66,8 @@ class ToolCallActor(Actor[Decide]):
         if action.effect == "change" and TABLE[self._run.mode]["routine"] == "refuse":
             raise Refused(notes.PLAN_MODE)
 
-    async def _ask_user(self, action: Action, verdict: Verdict, rule: str | None) -> None:
+    async def _ask_user(self, approval: events.Approval) -> Decision:
         run, call = self._run, self._call
-        if not run.services.attended:
-            raise Refused(notes.NO_ONE_TO_ASK)
-        function = events.Function(call.name, call.arguments)
-        approval = events.Approval(
-            action.preview, bool(rule), verdict.risk, verdict.reason, id=call.id, function=function
-        )
         self._step = "asking"
         run.enter("waiting_user")
         run.ledger.record(events.ConfirmationRequired(*run.ids, [approval]))
@@ -94,12 +78,7 @@ class ToolCallActor(Actor[Decide]):
         self.refuse_mail(NotFound("That call has already been answered."))
         run.ledger.record(events.ToolCallMoved(*run.ids, call.id, "pending"))
         run.enter("working")
-        if not answer.decision.approved:
-            raise Refused(notes.rejected(answer.decision.note))
-        if rule and answer.decision.always == "conversation":
-            run.ledger.record(journal.Allowed(rule))
-        elif rule and answer.decision.always == "workspace":
-            await run.workbench.allow(rule)
+        return answer.decision
 
     # Lease and execute
 
