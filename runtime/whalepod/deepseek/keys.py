@@ -16,6 +16,7 @@ from whalepod_protocol.settings import DEFAULT_BASE_URL
 from whalepod_protocol.status import KeyStatus
 
 from ..host import Host, Secrets
+from ..hostcalls import in_own_thread
 from ..redaction import Redactor
 from .endpoint import Endpoint
 
@@ -129,5 +130,5 @@ class _Keyring:
 
         # Each backend raises errors of its own.
         with trio.move_on_after(_KEYRING_SECONDS), contextlib.suppress(Exception):
-            return await trio.to_thread.run_sync(call, abandon_on_cancel=True)
+            return await in_own_thread(call)
         return None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import httpx
 import trio
 
+from ...hostcalls import in_own_thread
 from ..endpoint import is_loopback
 from .connection import Connection, Incoming, Unanswered
 from .proxies import proxy_for
@@ -79,7 +80,7 @@ class Transport(httpx.AsyncBaseTransport):
         scheme, host, port, name = origin
         proxy = None
         if not is_loopback(host):
-            proxy = await trio.to_thread.run_sync(proxy_for, name, port, abandon_on_cancel=True)
+            proxy = await in_own_thread(lambda: proxy_for(name, port))
         connection = await (_reach(proxy) if proxy else Connection.open(host, port))
         try:
             if proxy:
