@@ -1,26 +1,38 @@
 """`whalepod run`."""
 
 import argparse
+import errno
+import math
+import os
+import select
 import sys
 
 import trio
 
 from whalepod import InvalidInput
+from whalepod.hostcalls import in_own_thread
+from whalepod.markdown import fenced
 from whalepod.workspace.text import decode
 from whalepod_protocol.codec import encode
 from whalepod_protocol.events import GenerationEvent
 
 from .conversing import add_conversation_options, open_sitting
 from .narration import Narrator
-from .screen import DIM, Screen
+from .screen import DIM, YELLOW, Screen
 
 EXIT_CODES = {"completed": 0, "error": 1, "cancelled": 130, "interrupted": 130}
 MAX_STDIN_BYTES = 8 * 1024 * 1024
+FIRST_BYTE_SECONDS = 3
+
+_SILENT_INPUT = (
+    f"Standard input was silent for {FIRST_BYTE_SECONDS} s, so only the prompt is sent. "
+    "Save a slow command's output to a file first, or skip this wait with `< /dev/null`."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "prompt", nargs="?", default="-", metavar="PROMPT", help="without it, or with -, from standard input"
+        "prompt", nargs="?", default="-", metavar="PROMPT", help="piped text is added, or is the prompt"
     )
     add_conversation_options(parser)
     parser.add_argument(
@@ -34,23 +46,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return trio.run(_run, arguments, _read_prompt() if arguments.prompt == "-" else arguments.prompt)
+    return trio.run(_run, arguments)
 
 
-def _read_prompt() -> str:
-    if sys.stdin.isatty():
-        raise InvalidInput("Give a prompt, or pipe one in. For a conversation, use `whalepod chat`.")
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
-    decoded = decode(data) if len(data) <= MAX_STDIN_BYTES else None
+async def _whole_prompt(given: str, screen: Screen) -> str:
+    if os.isatty(0) or sys.stdin is None:
+        if given == "-":
+            raise InvalidInput("Give a prompt, or pipe one in. For a conversation, use `whalepod chat`.")
+        return given
+    if given == "-":
+        return await _piped_text(math.inf)
+    try:
+        piped = fenced(await _piped_text(FIRST_BYTE_SECONDS))
+    except trio.TooSlowError:
+        screen.line(_SILENT_INPUT, YELLOW)
+        return given
+    return f"{given}\n\n{piped}" if piped else given
+
+
+async def _piped_text(first_byte_seconds: float) -> str:
+    data = bytearray()
+    with trio.fail_after(first_byte_seconds) as wait:
+        while len(data) <= MAX_STDIN_BYTES and (chunk := await in_own_thread(_read_some)):
+            data += chunk
+            wait.deadline = math.inf
+    decoded = decode(bytes(data)) if len(data) <= MAX_STDIN_BYTES else None
     if decoded is None:
         raise InvalidInput("Standard input is not text, or is too long for a prompt.")
     return decoded.text
 
 
-async def _run(arguments: argparse.Namespace, prompt: str) -> int:
+def _read_some() -> bytes:
+    """Not through `sys.stdin`: Python cannot exit while a thread waits inside that."""
+    while True:
+        try:
+            return os.read(0, 2**20)
+        except BlockingIOError:
+            select.select([0], [], [])
+        except OSError as error:
+            if error.errno == errno.EBADF:  # As under `nohup`.
+                return b""
+            raise InvalidInput(f"Cannot read standard input: {error.strerror}.") from None
+
+
+async def _run(arguments: argparse.Namespace) -> int:
     screen = Screen()
+    prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)
-    async with open_sitting(arguments, narrator.ask if sys.stdin.isatty() else None) as sitting:
+    async with open_sitting(arguments, narrator.ask if os.isatty(0) else None) as sitting:
         attachments = await sitting.attachments(arguments.attach)
         turn = await sitting.chat.send(
             prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
