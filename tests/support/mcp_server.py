@@ -93,6 +93,10 @@ def _serve(folder, quirk):
             answer = {"result": {"protocolVersion": "2025-06-18", **info}}
         elif message["method"] == "tools/list":
             answer = {"result": _page(folder, params.get("cursor"))}
+        elif message["method"] == "tools/call" and "raw" in params["arguments"]:
+            raw = params["arguments"]["raw"].replace("ID", json.dumps(message["id"]))
+            sys.stdout.buffer.write(raw.encode("latin-1") + b"\n")
+            sys.stdout.flush()
         elif message["method"] == "tools/call":
             answer = _call(params["name"], params["arguments"])
         if answer and "result" in answer and quirk == "modern":

@@ -9,15 +9,15 @@ from typing import Any
 import trio
 
 from whalepod.logs import log
-from whalepod.mcp.lines import TOO_LONG, Lines
+from whalepod.mcp.lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
 from whalepod_actors.kit import Ask, describe
-from whalepod_protocol.codec import dumps, loads
+from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError, WorkspaceError, first_cause
 
 Json = dict[str, Any]
 Handler = Callable[[str, Any], Awaitable[Json]]
 
-PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
+INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32600, -32601, -32602
 INTERNAL_ERROR, AUTHENTICATION_REQUIRED, NOT_FOUND = -32603, -32000, -32002
 
 _CODES: dict[type, int] = {InvalidInput: INVALID_PARAMS, WorkspaceError: INVALID_PARAMS, NotFound: NOT_FOUND}
@@ -41,7 +41,7 @@ class Peer:
         self._writer = trio.lowlevel.ParkingLot()
         self._finished = False
         self._numbers = count(1)
-        self._asked: dict[int, Ask[Any]] = {}
+        self._asked: dict[object, Ask[Any]] = {}
 
     def notify(self, method: str, params: Json) -> None:
         self._send(method=method, params=params)
@@ -84,25 +84,31 @@ class Peer:
             return os.read(self._incoming, 2**20)
         return b""
 
-    async def _receive(self, line: bytes | None, handle: Handler, handlers: trio.Nursery) -> None:
-        try:
-            if line is None:
-                raise InvalidInput(f"Ignored: {TOO_LONG}.")
-            message = loads(line)
-        except InvalidInput as error:
-            self._send(id=None, error=RpcError(PARSE_ERROR, str(error)).plain)
-            return
+    async def _receive(self, line: bytes | Unreadable, handle: Handler, handlers: trio.Nursery) -> None:
+        message = read_message(line)
         fields = message if isinstance(message, dict) else {}
-        has_id = type(fields.get("id")) in (int, str)
-        if isinstance(fields.get("method"), str) and (has_id or fields.get("id") is None):
+        number = id_of(fields)
+        if isinstance(message, Unreadable):
+            self._refuse(message)
+        elif isinstance(fields.get("method"), str) and number == fields.get("id"):
             # Each handler runs up to its first wait before we read on, so no cancel overtakes its prompt.
             await handlers.start(self._answer, handle, fields)
-        elif "method" not in fields and fields.keys() & {"result", "error"}:
-            if has_id and (asked := self._asked.pop(fields["id"], None)):
-                _settle(asked, fields)
+        elif "method" not in fields and (fields.keys() & {"result", "error"} or number in self._asked):
+            if number in self._asked:
+                _settle(self._asked.pop(number), fields)
         else:
             problem = RpcError(INVALID_REQUEST, "A line must hold one JSON-RPC request, or one response.")
-            self._send(id=fields["id"] if has_id else None, error=problem.plain)
+            self._send(id=number, error=problem.plain)
+
+    def _refuse(self, line: Unreadable) -> None:
+        """Whoever waits for this line, on either side, is told."""
+        if line.is_answer:
+            # An answer that has lost its id may be anyone's.
+            for number in [each for each in self._asked if line.id in (each, None)]:
+                problem = f"The editor's answer could not be read: {line.reason}"
+                self._asked.pop(number).fail(RpcError(PARSE_ERROR, problem))
+        problem = f"Ignored: {line.reason}."
+        self._send(id=None if line.is_answer else line.id, error=RpcError(PARSE_ERROR, problem).plain)
 
     async def _answer(self, handle: Handler, request: Json, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()

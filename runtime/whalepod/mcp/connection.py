@@ -16,6 +16,7 @@ from whalepod_actors.ports.tools import ToolError
 
 from .http import open_http
 from .launch import Address, Program
+from .lines import PARSE_ERROR
 from .stdio import open_stdio
 
 MAX_PAGES = 200
@@ -48,6 +49,7 @@ class Connection:
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         try:
             result = await self._client.call_tool(tool, dict(arguments))
+            return result.model_dump(by_alias=True, exclude_none=True)
         except SessionNotFoundError:
             self._lost("it had forgotten our session")
             raise ToolError(
@@ -56,11 +58,10 @@ class Connection:
         except ConnectionClosedError as error:
             self._lost(str(error))
             await trio.sleep_forever()
-        except MCPError as error:
-            return _failure(f"The server answered with error {error.code}: {error}")
-        except (ValueError, RuntimeError) as error:
+        except (MCPError, ValueError, RuntimeError) as error:
+            if isinstance(error, MCPError) and error.code != PARSE_ERROR:
+                return _failure(f"The server answered with error {error.code}: {error}")
             return _failure(f"The call was made, but the server's answer makes no sense: {error}")
-        return result.model_dump(by_alias=True, exclude_none=True)
 
 
 @asynccontextmanager

@@ -14,17 +14,16 @@ import anyio
 import trio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_adapter
 
-from whalepod_protocol.codec import dumps, loads
-from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.codec import dumps
 
 from ..commands import tree
 from ..commands.environment import adding_to
 from ..commands.executor import claimed_mark
 from ..storage.disk import in_thread, make_folder
 from .launch import Program
-from .lines import TOO_LONG, Lines
+from .lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
 
 _EXIT_SECONDS = 1.0
 _STDERR_BYTES = 8192
@@ -73,6 +72,11 @@ async def _start(program: Program, folder: Path, mark: int) -> trio.Process:
     return process
 
 
+def _unreadable_answer(request_id: int | str | None, reason: str) -> JSONRPCError:
+    """As the SDK reports one that came over HTTP."""
+    return JSONRPCError(jsonrpc="2.0", id=request_id, error=ErrorData(code=PARSE_ERROR, message=reason))
+
+
 class _Child:
     def __init__(self, process: trio.Process, lost: Callable[[str], None]) -> None:
         assert process.stdin
@@ -94,16 +98,36 @@ class _Child:
         lines = Lines()
         async for chunk in self._stdout:
             for line in lines.feed(bytes(chunk)):
-                if line is None:
-                    self._lost(TOO_LONG)
-                    return
-                # Many servers print a banner, or a log line, among their messages.
-                with suppress(InvalidInput, ValueError, anyio.BrokenResourceError):
-                    message = jsonrpc_message_adapter.validate_python(loads(line), by_name=False)
-                    await messages.send(SessionMessage(message))
+                if isinstance(line, Unreadable):
+                    self._lost(line.reason)
+                elif message := self._understand(line):
+                    with suppress(anyio.BrokenResourceError):
+                        await messages.send(SessionMessage(message))
+            if lines.too_long:
+                self._lost(TOO_LONG)
         self._note_closed_output()
         await trio.sleep(2 * _EXIT_SECONDS)  # If it is exiting, `watch` has more to say.
         self._lost("it closed its output")
+
+    def _understand(self, line: bytes) -> JSONRPCMessage | None:
+        """None for a banner or a log line, which many servers print. No answer is dropped as one."""
+        # What a server printed without a line break stands in front of its next message.
+        start = max(line.find(b"{"), 0)
+        match message := read_message(line[start:]):
+            case {"method": _} if start:
+                return None  # It has logged what we sent.
+            case {"id": None, "error": {"code": code}} if code == PARSE_ERROR:
+                self._lost("it could not parse a request")
+            case dict():
+                with suppress(ValueError):
+                    return jsonrpc_message_adapter.validate_python(message, by_name=False)
+                if message.keys() & {"jsonrpc", "result", "error"} and "method" not in message and not start:
+                    return _unreadable_answer(id_of(message), "it is not a JSON-RPC response")
+            case Unreadable(reason, None, is_answer=True) if b'"jsonrpc"' in line and not start:
+                self._lost(f"an answer could not be read: {reason}")
+            case Unreadable(reason, request_id, is_answer=True) if not start:
+                return _unreadable_answer(request_id, reason)
+        return None
 
     async def read_stderr(self) -> None:
         async for chunk in self._stderr:
