@@ -14,7 +14,8 @@ from ..context.delimit import delimit
 from ..workspace.roots import Place, Roots, printable
 from ..workspace.secrets import is_secret
 from ..workspace.text import decode
-from .syntax import SimpleCommand
+from .programs import unwrapped
+from .syntax import Line
 
 _MAX_FOLDERS = 8
 _MAX_MATCHES = 200
@@ -38,16 +39,16 @@ class Named(NamedTuple):
         return is_secret(self.word) or is_secret(self.path)
 
 
-def named_paths(commands: list[SimpleCommand], cwd: Path) -> list[Named]:
+def named_paths(line: Line, cwd: Path) -> list[Named]:
     """The words that are the names of files or folders, in `cwd` or where the command goes with `cd`."""
     folders, words = [cwd], {}
-    for command in commands:
-        program, *arguments = command.unwrapped()
+    for command in line.commands:
+        program, *arguments = unwrapped(command)
         if program in ("cd", "pushd") and arguments and len(folders) < _MAX_FOLDERS:
             folders.append(folders[-1] / _expand(arguments[-1]))
-        for word in (*command.words, *command.redirected):
-            embedded = (match[1] or match[2] for match in _EMBEDDED.finditer(word))
-            words.update(dict.fromkeys([word, *embedded]))
+    for word in line.words:
+        embedded = (match[1] or match[2] for match in _EMBEDDED.finditer(word))
+        words.update(dict.fromkeys([word, *embedded, *_alternatives(word)]))
     named = (
         Named(match, Path(os.path.realpath(folder / match)))
         for word in filter(None, words)
@@ -57,18 +58,18 @@ def named_paths(commands: list[SimpleCommand], cwd: Path) -> list[Named]:
     return list(dict.fromkeys(named))
 
 
-def named_secrets(commands: list[SimpleCommand], cwd: Path) -> list[str]:
+def named_secrets(line: Line, cwd: Path) -> list[str]:
     # `jq .key` names no file, but behind a variable we cannot look.
-    hidden = [word for each in commands for word in each.words if re.match(r"\$\S+/\S+$", word)]
-    existing = [each.word for each in named_paths(commands, cwd) if each.secret]
+    hidden = [word for word in line.words if re.match(r"\$\S+/\S+$", word)]
+    existing = [each.word for each in named_paths(line, cwd) if each.secret]
     return list(dict.fromkeys(map(printable, [*existing, *filter(is_secret, hidden)])))
 
 
-def evidence(commands: list[SimpleCommand], cwd: Place, roots: Roots) -> str:
+def evidence(line: Line, cwd: Place, roots: Roots) -> str:
     """Equal for as long as the named files are."""
     facts = [f"It runs in {cwd.shown}, which is {cwd.path}, with the user's rights and no sandbox."]
     facts += [f"The workspace holds {folder}." for folder in roots.folders.values()]
-    named = list({each.path: each for each in named_paths(commands, cwd.path)}.values())
+    named = list({each.path: each for each in named_paths(line, cwd.path)}.values())
     room = _TOTAL_PREVIEW_BYTES
     for each in named[:_MAX_LISTED]:
         shown = None if roots.in_home(each.path) else roots.shown(each.path)
@@ -115,6 +116,12 @@ def _fingerprint(named: list[Named]) -> str:
             status = each.path.stat()
             digest.update(ascii((each.path, status.st_size, status.st_mtime_ns)).encode())
     return digest.hexdigest()[:16]
+
+
+def _alternatives(word: str) -> list[str]:
+    """What `a{b,c}d` stands for."""
+    match = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", word) if len(word) < 256 else None
+    return [match[1] + each + match[3] for each in match[2].split(",")] if match else []
 
 
 def _expand(word: str) -> str:

@@ -18,22 +18,22 @@ Runner = Callable[[Place, Progress], Awaitable[ToolResult]]
 
 def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background: bool) -> Action:
     """It blocks. Raises `ToolError` for a command that must not run."""
-    # Their patterns take milliseconds to compile, which a run without commands need not pay.
+    # The grammar takes milliseconds to load, which a run without commands need not pay.
     from .evidence import evidence, named_secrets
-    from .syntax import detached_by, simple_commands
+    from .syntax import parse
 
     _check_text(line)
-    commands = simple_commands(line)
-    if launcher := detached_by(commands):
+    parsed = parse(line)
+    if launcher := parsed.launcher:
         raise ToolError(
             f"The command has not run: with {launcher} it would detach, and nothing may outlive its "
             "command. Leave that out, and use start_job for something that should keep running."
         )
     place = _folder(roots, cwd)
-    secrets = named_secrets(commands, place.path)
+    secrets = named_secrets(parsed, place.path)
 
     def still_holds() -> bool:
-        return _folder(roots, cwd) == place and {*named_secrets(commands, place.path)} <= {*secrets}
+        return _folder(roots, cwd) == place and {*named_secrets(parsed, place.path)} <= {*secrets}
 
     async def run_checked(progress: Progress) -> ToolResult:
         # While it waited for approval or the lock, a link or a secret may have taken a name's place.
@@ -52,8 +52,8 @@ def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background
         Preview(title, command=line, cwd=place.shown, note=" ".join(notes)),
         run_checked,
         sensitive=bool(secrets),
-        rule=f"{'job' if background else 'command'} in {place.shown!r}: {line}",
-        evidence=partial(trio.to_thread.run_sync, evidence, commands, place, roots),
+        rule=f"{'job' if background else 'command'} in {place.shown!r}: {line}" if parsed.parsed else None,
+        evidence=partial(trio.to_thread.run_sync, evidence, parsed, place, roots),
         locks=not background,
     )
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.processes import open_shell
-from whalepod.commands.syntax import detached_by, simple_commands
+from whalepod.commands.syntax import parse
 from whalepod_actors.ports.tools import ToolError
 
 
@@ -47,7 +47,7 @@ async def shell(tmp_path):
     ],
 )
 def test_a_detached_launcher_is_recognised(line):
-    assert detached_by(simple_commands(line))
+    assert parse(line).launcher
 
 
 @pytest.mark.parametrize(
@@ -84,24 +84,24 @@ def test_a_detached_launcher_is_recognised(line):
     ],
 )
 def test_a_lookalike_is_no_launcher(line):
-    assert detached_by(simple_commands(line)) is None
+    assert parse(line).launcher is None
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.text("ab &;|()<>'\"\\`$#{}\n\t"))
 def test_quoted_text_never_changes_the_verdict(text):
     quoted = "'" + text.replace("'", "'\\''") + "'"
-    simple_commands(text)
-    assert simple_commands(f"echo {quoted}")[0].words == ["echo", text]
+    parse(text)
+    assert parse(f"echo {quoted}").commands[0] == ["echo", text]
     for line in (f"echo {quoted}", f"cat <<'END'\n{text}\nEND\ntrue"):
-        assert detached_by(simple_commands(line)) is None
-        assert detached_by(simple_commands(f"{line} &"))
+        assert parse(line).launcher is None
+        assert parse(f"{line} &").launcher
 
 
-@pytest.mark.parametrize("opening", ["(", "$(", '"$(', "eval "])
-def test_endless_nesting_is_refused(opening):
+@pytest.mark.parametrize(("opening", "closing"), [("( ", " )"), ("$(", ")"), ('"$(', ')"'), ("eval ", "")])
+def test_endless_nesting_is_refused(opening, closing):
     with pytest.raises(ToolError, match="more than 50 deep"):
-        simple_commands(opening * 1000)
+        parse(opening * 1000 + "a" + closing * 1000)
 
 
 async def test_a_launcher_is_refused_with_the_way_to_do_it(shell):
@@ -137,6 +137,27 @@ async def test_a_rule_is_one_exact_command_folder_and_tool(shell):
         ("bash -c 'cat .env | head'", True),
         ("cat $CONFIG/.netrc", True),
         ("cat ~/.netrc", True),
+        ("echo ${X:-$(cat .env)}", True),
+        ('echo "${X:-`cat .env`}"', True),
+        ("echo ${X#$(cat .env)}", True),
+        ("echo $(($(wc -c < .env) + 1))", True),
+        ("echo `echo \\`cat .env\\``", True),
+        ("cat ${X:-.env}", True),
+        ("cat <<E\n$(cat .env)\nE", True),
+        ("cat <<E\n  $(cat .env)\nE", True),
+        ("cat <<-E\n\t`cat .env`\n\tE", True),
+        ("cat <<A <<B\nA\n$(cat .env)\nB", True),
+        ("bash <<'E'\ncat .env\nE", True),
+        ("echo 'cat .env' | sh", True),
+        ("python - <<'E'\nprint(open('.env').read())\nE", True),
+        ('files=(a .env); cat "${files[@]}"', True),
+        ("for f in .env; do cat $f; done", True),
+        ("cat .{env,x}", True),
+        ("cat $'\\x2eenv'", True),
+        ("cat .e\\\nnv", True),
+        ("cat > notes <<'E'\nNever $(cat .env)\nE", False),
+        ("cat > notes <<E\nCopy .env to $HOME\nE", False),
+        ("python - <<'E'\nprint(2 * 3)\nE", False),
         ("cat token.py", False),
         ("jq .key token.py", False),
         ("grep -r process.env .", False),
