@@ -188,6 +188,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
     async def _has_answered(self, reply: ModelReply) -> bool:
         """Whether a reply without calls ends the turn. If not, the model has been told to go on."""
         run = self._run
+        said = [event for event in run.state.unsealed if event.type == "content"]
         if reply.finish == "length":
             self._continuations += 1
             if self._continuations > MAX_CONTINUATIONS:
@@ -195,9 +196,11 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
                     "output_limit",
                     "The answer keeps reaching the output limit. Raise `outputReserve` in the settings.",
                 )
+            if said:
+                run.ledger.record(events.TextCut(*run.ids, said[-1].id))
             run.tell_model(notes.CUT_OFF)
             return False
-        text = "".join(event.content for event in run.state.unsealed if event.type == "content")
+        text = "".join(event.content for event in said)
         if not looks_premature(text) or not await is_incomplete(run, text):
             return True
         if self._nudged:

@@ -71,20 +71,22 @@ class SecretsChanged:
 
 @frozen
 class ResolvePath:
-    """Asks which file a path such as `./src/a.py` means."""
+    """Asks which file a path such as `./src/a.py` means in that conversation, or else in a new one."""
 
     type: ClassVar[str] = "resolvePath"
     id: str
     shown: str
+    conversation_id: str | None = None
 
 
 @frozen
 class NamePath:
-    """Asks how the chat names a file. No text if it is outside the workspace."""
+    """Asks how that conversation, or else a new one, names a file. No text if it is outside its workspace."""
 
     type: ClassVar[str] = "namePath"
     id: str
     path: str
+    conversation_id: str | None = None
 
 
 # From the runtime

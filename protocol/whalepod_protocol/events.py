@@ -131,6 +131,14 @@ class Reset(GenerationEvent):
 
 
 @frozen
+class TextCut(GenerationEvent):
+    """This content reached the output limit. The next content goes on from its last character."""
+
+    type: ClassVar[str] = "streamTimelineCut"
+    event_id: str
+
+
+@frozen
 class ToolGroupAdded(GenerationEvent):
     type: ClassVar[str] = "streamTimelineToolGroup"
     event: ToolGroup
@@ -231,6 +239,7 @@ Event = (
     | ContextGathered
     | Delta
     | Reset
+    | TextCut
     | ToolGroupAdded
     | ConfirmationRequired
     | ToolCallMoved

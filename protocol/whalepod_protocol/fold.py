@@ -10,7 +10,7 @@ from . import events as ev
 from . import journal
 from .history import Conversation, Message, Prompt
 from .lifecycle import GENERATION, TOOL_CALL, ToolStatus, move
-from .timeline import Question, Text, TextKind, ToolCall
+from .timeline import Question, Text, TextKind, ToolCall, rejoined
 from .transcript import Call, Entry, entry_tokens
 from .usage import Usage
 from .workspace import Rebinding
@@ -69,6 +69,9 @@ class State:
                     timeline.append(Text(record.event_id, record.event_type, record.content))
             case ev.Reset():
                 self.answer.timeline = [e for e in self.answer.timeline if e.id not in record.event_ids]
+            case ev.TextCut():
+                for text in self.unsealed:
+                    text.cut |= text.id == record.event_id
             case ev.ToolGroupAdded():
                 self._seal(tuple(Call(c.tool_call_id, c.tool_name, c.arguments) for c in record.tool_calls))
                 self.answer.timeline.append(record.event)
@@ -164,7 +167,7 @@ class State:
             answer.generation_status = move(GENERATION, "running", terminal.status)
             answer.generation_stop_reason = terminal.reason
         answer.content = "\n\n".join(
-            e.content for e in answer.timeline if isinstance(e, Text) and e.type == "content"
+            e.content for e in rejoined(answer.timeline) if isinstance(e, Text) and e.type == "content"
         )
         self.conversation.updated_at = terminal.at
         self.running = self.phase = None

@@ -66,6 +66,7 @@ Record = (
     | events.ContextGathered
     | events.Delta
     | events.Reset
+    | events.TextCut
     | events.ToolGroupAdded
     | events.ConfirmationRequired
     | events.ToolCallMoved

@@ -155,6 +155,13 @@ class FileAttached(Reply):
 
 
 @frozen
+class AttachmentsChecked(Reply):
+    type: ClassVar[str] = "attachmentsChecked"
+    lost: list[Attachment]
+    """The snapshots that the runtime does not hold, as after a restart. The model gets only their names."""
+
+
+@frozen
 class Image(Reply):
     type: ClassVar[str] = "image"
     id: str
@@ -201,6 +208,7 @@ Answer = (
     | UndoResult
     | PathCompletions
     | FileAttached
+    | AttachmentsChecked
     | Image
     | SettingsState
     | Statistics

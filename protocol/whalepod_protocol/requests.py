@@ -255,10 +255,11 @@ class UndoGeneration(Request):
 
 @frozen
 class CompletePath(Request):
-    """`pathCompletions`."""
+    """`pathCompletions`, from that conversation's workspace, or else the runtime's."""
 
     type: ClassVar[str] = "completePath"
     prefix: str
+    conversation_id: str | None = None
 
 
 @frozen
@@ -269,6 +270,14 @@ class AttachFile(Request):
     name: str
     data: str
     private: bool = False
+
+
+@frozen
+class CheckAttachments(Request):
+    """`attachmentsChecked`."""
+
+    type: ClassVar[str] = "checkAttachments"
+    attachments: tuple[Attachment, ...]
 
 
 @frozen
@@ -347,6 +356,7 @@ ClientMessage = (
     | UndoGeneration
     | CompletePath
     | AttachFile
+    | CheckAttachments
     | GetImage
     | StopJob
     | GetSettings

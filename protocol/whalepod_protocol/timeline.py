@@ -1,5 +1,6 @@
 """What a person is shown of an answer: think, tool, think, answer. The same live and restored."""
 
+from collections.abc import Iterable
 from typing import ClassVar, Literal
 
 from attrs import define, frozen
@@ -16,6 +17,8 @@ class Text:
     id: str
     type: TextKind
     content: str
+    cut: bool = False
+    """It reached the output limit, and the next content goes on from its last character."""
 
 
 @frozen
@@ -24,6 +27,25 @@ class ToolGroup:
     id: str
     round: int
     tool_call_ids: list[str]
+
+
+def rejoined(timeline: Iterable[Text | ToolGroup]) -> list[Text | ToolGroup]:
+    """The timeline as it is read: content that the output limit cut in two is one text."""
+    events: list[Text | ToolGroup] = []
+    unfinished: Text | None = None
+    for event in timeline:
+        if isinstance(event, ToolGroup):
+            events.append(event)
+            unfinished = None
+        elif event.type == "reasoning":
+            events.append(event)
+        else:
+            if unfinished is None:
+                events.append(unfinished := Text(event.id, "content", ""))
+            unfinished.content += event.content
+            if not event.cut:
+                unfinished = None
+    return events
 
 
 TimelineEvent = Text | ToolGroup

@@ -17,6 +17,10 @@ class Attachment:
     size: int = 0
     start_line: int | None = None
     end_line: int | None = None
+    text: str | None = None
+    """Of a `path`: what was selected, as it was then. It is sent in place of what is at those lines."""
+    location: str = ""
+    """Of a `path`: its absolute path, if the sender knows it. It is given its `name` anew as it is sent."""
 
 
 @frozen

@@ -31,6 +31,7 @@ export type ClientMessage =
   | UndoGeneration
   | CompletePath
   | AttachFile
+  | CheckAttachments
   | GetImage
   | StopJob
   | GetSettings
@@ -57,6 +58,7 @@ export type Answer =
   | UndoResult
   | PathCompletions
   | FileAttached
+  | AttachmentsChecked
   | Image
   | SettingsState
   | Statistics;
@@ -74,6 +76,7 @@ export type RuntimeEvent =
   | ContextGathered
   | Delta
   | Reset
+  | TextCut
   | ToolGroupAdded
   | ConfirmationRequired
   | ToolCallMoved
@@ -193,6 +196,7 @@ export interface AnswerTo {
   undoGeneration: UndoResult;
   completePath: PathCompletions;
   attachFile: FileAttached;
+  checkAttachments: AttachmentsChecked;
   getImage: Image;
   stopJob: Done;
   getSettings: SettingsState;
@@ -380,6 +384,7 @@ export interface CompletePath {
   type: "completePath";
   requestId?: string;
   prefix: string;
+  conversationId?: string;
 }
 
 export interface AttachFile {
@@ -388,6 +393,12 @@ export interface AttachFile {
   name: string;
   data: string;
   private?: boolean;
+}
+
+export interface CheckAttachments {
+  type: "checkAttachments";
+  requestId?: string;
+  attachments: Attachment[];
 }
 
 export interface GetImage {
@@ -552,6 +563,12 @@ export interface FileAttached {
   attachment: Attachment;
 }
 
+export interface AttachmentsChecked {
+  type: "attachmentsChecked";
+  requestId?: string;
+  lost: Attachment[];
+}
+
 export interface Image {
   type: "image";
   requestId?: string;
@@ -668,6 +685,13 @@ export interface Reset {
   eventIds: string[];
 }
 
+export interface TextCut {
+  type: "streamTimelineCut";
+  conversationId: string;
+  generationId: string;
+  eventId: string;
+}
+
 export interface ToolGroupAdded {
   type: "streamTimelineToolGroup";
   conversationId: string;
@@ -779,12 +803,14 @@ export interface ResolvePath {
   type: "resolvePath";
   id: string;
   shown: string;
+  conversationId?: string;
 }
 
 export interface NamePath {
   type: "namePath";
   id: string;
   path: string;
+  conversationId?: string;
 }
 
 export interface EditorAnswer {
@@ -840,6 +866,7 @@ export interface Text {
   id: string;
   type: "reasoning" | "content";
   content: string;
+  cut?: boolean;
 }
 
 export interface ToolGroup {
@@ -857,6 +884,8 @@ export interface Attachment {
   size: number;
   startLine?: number;
   endLine?: number;
+  text?: string;
+  location?: string;
 }
 
 export interface Choices {

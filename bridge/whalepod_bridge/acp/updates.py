@@ -6,7 +6,7 @@ from whalepod.markdown import fenced
 from whalepod.workspace.roots import Roots
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import Message
-from whalepod_protocol.timeline import Text, TextKind, ToolCall, ToolGroup
+from whalepod_protocol.timeline import Text, TextKind, ToolCall, ToolGroup, rejoined
 
 from .cards import Card, text_block
 from .rpc import Json
@@ -24,17 +24,25 @@ class Teller:
         """Those that have not ended, by the model's id of the call."""
         self.running: Card | None = None
         self._kinds: dict[str, TextKind] = {}
+        self._cut_message = ""
+        """The message that the output limit has cut, in which the content goes on."""
 
     def hear(self, event: ev.GenerationEvent) -> None:
         match event:
             case ev.Delta():
-                self._say(event.event_type, event.event_id, event.content)
+                self._kinds[event.event_id] = event.event_type
+                resumed = self._cut_message if event.event_type == "content" else ""
+                self._say(event.event_type, resumed or event.event_id, event.content)
+            case ev.TextCut():
+                self._cut_message = self._cut_message or event.event_id
             case ev.Reset():
+                self._cut_message = ""
                 # The protocol cannot take text back, so the reader is told where the good text starts.
                 kinds = {self._kinds.get(key) for key in event.event_ids}
                 kind: TextKind = "content" if "content" in kinds else "reasoning"
                 self._say(kind, event.event_ids[-1] + "/retry", f"\n\n{TAKEN_BACK}\n\n")
             case ev.ToolGroupAdded():
+                self._cut_message = ""
                 self._open(event.event, event.tool_calls)
             case ev.ToolCallMoved(status="running"):
                 self.running = self.cards[event.tool_call_id]
@@ -64,7 +72,7 @@ class Teller:
         if not message.timeline and message.role in ("assistant", "error") and message.content:
             self._say("content", message.id, message.content)
         calls = {(call.round, call.tool_call_id): call for call in message.tool_calls}
-        for step in message.timeline:
+        for step in rejoined(message.timeline):
             if isinstance(step, Text):
                 self._say(step.type, step.id, step.content)
                 continue
@@ -87,7 +95,6 @@ class Teller:
         return cards
 
     def _say(self, kind: TextKind, message_id: str, text: str) -> None:
-        self._kinds[message_id] = kind
         self._update(_CHUNKS[kind], {"messageId": message_id, "content": text_block(text)})
 
     def _remark(self, text: str) -> None:

@@ -7,6 +7,8 @@ import trio
 from attrs import evolve
 
 from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime
+from whalepod.attachments.sending import lost_among
+from whalepod.workspace.completion import complete_path
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
@@ -117,12 +119,19 @@ class Answers:
             case rq.UndoGeneration(conversation_id, generation_id, preview, redo):
                 report = await self._chat(conversation_id).undo(generation_id, preview=preview, redo=redo)
                 return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
+            case rq.CompletePath(prefix, str(conversation_id)):
+                roots = await runtime.internals.roots_of(conversation_id)
+                return replies.PathCompletions(await complete_path(roots, prefix))
             case rq.CompletePath(prefix):
                 return replies.PathCompletions(await runtime.complete_path(prefix))
             case rq.AttachFile(name, data, private):
                 content = await trio.to_thread.run_sync(_from_base64, data)
                 return replies.FileAttached(
                     await runtime.internals.parts.attachments.add(name, content, private=private)
+                )
+            case rq.CheckAttachments(attachments):
+                return replies.AttachmentsChecked(
+                    lost_among(attachments, runtime.internals.parts.attachments)
                 )
             case rq.GetImage(image_id):
                 media_type, content = await runtime.internals.parts.attachments.image(image_id)

@@ -12,6 +12,7 @@ MISSING = "The chat page is not in this installation. Install Node.js 20.19+, th
 _FILES = {
     "/": ("index.html", "text/html"),
     "/app.js": ("app.js", "text/javascript"),
+    "/temml.js": ("temml.js", "text/javascript"),
     "/app.css": ("app.css", "text/css"),
 }
 

@@ -45,6 +45,9 @@ def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) ->
     label = f"{place.shown}:{first or 1}-{last or ''}" if first or last else place.shown
     if is_secret(attachment.name) or is_secret(place.path):
         reading = Reading(None, SECRET)
+    elif attachment.text is not None:
+        preface = "The user selected this. The file may have changed since."
+        return Piece("file", f"file:{label}", label, *_bounded(attachment.text), preface, True), place.shown
     else:
         reading = _lines(place.path, buffer, max(first or 1, 1), last)
     unsaved = "" if buffer.unsaved_text is None else ", with the editor's unsaved changes"
@@ -67,6 +70,10 @@ def _lines(path: Path, buffer: Buffer, first: int, last: int | None) -> Reading:
     text = "\n".join(lines[first - 1 :])
     if first > 1 and not text:
         return Reading(None, shortfall or "the file has no such lines")
+    return _bounded(text, shortfall)
+
+
+def _bounded(text: str, shortfall: str = "") -> Reading:
     start = head(text, MAX_BYTES)
     return Reading(start, shortfall if start == text else too_long(MAX_BYTES))
 

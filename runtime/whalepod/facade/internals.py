@@ -6,6 +6,7 @@ from typing import Any, Literal
 from uuid import uuid4
 
 import trio
+from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ledger import Ledger
@@ -14,11 +15,14 @@ from whalepod_protocol.errors import Closed, InvalidInput, WhalepodError
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.status import Drafts
+from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
 from ..assembly.parts import Parts
 from ..assembly.privacy import StoreWithPrivacy
 from ..attachments import is_private
+from ..attachments.sending import locate
+from ..workspace.roots import Roots
 from . import views
 from .feed import Feed
 from .turn import OpenTurns
@@ -84,11 +88,32 @@ class Internals:
             raise InvalidInput(
                 "That image was stored when it was attached. Attach it again in this private chat."
             )
+        if any(each.kind == "path" for each in prompt.attachments):
+            roots = await self.roots_of(conversation_id)
+            located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
+            prompt = evolve(prompt, attachments=tuple(located))
         await self.parts.attachments.use(conversation_id, prompt.attachments)
         self.supervisor.tell(m.Route(conversation_id, send := m.Send(prompt, replacing)))
         return await send.wait()
 
+    async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
+        if attachment.kind != "path":
+            return attachment
+        attachment, image = await trio.to_thread.run_sync(locate, roots, attachment)
+        if image is None:
+            return attachment
+        private = self.store.is_private(conversation_id)
+        return await self.parts.attachments.add(attachment.name, image, private=private)
+
     # Conversations
+
+    async def roots_of(self, conversation_id: str) -> Roots:
+        """The folders that it is bound to, which need not be the runtime's."""
+        if ledger := self.ledger_of(conversation_id):
+            conversation = ledger.state.conversation
+        else:
+            conversation = (await self.store.page(conversation_id, None)).conversation
+        return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.parts.home)
 
     def create(self, binding: Binding, private: bool, choices: Choices) -> str:
         now, model = self.services.now(), choices.model or self.services.settings.model

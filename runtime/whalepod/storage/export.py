@@ -6,7 +6,7 @@ from typing import Literal
 
 from whalepod_protocol.codec import encode
 from whalepod_protocol.history import Conversation, Message
-from whalepod_protocol.timeline import Text, ToolCall
+from whalepod_protocol.timeline import Text, ToolCall, rejoined
 
 from ..markdown import fenced
 
@@ -35,7 +35,7 @@ def _blocks(conversation: Conversation) -> Iterator[str]:
 
 def _answer(message: Message) -> Iterator[str]:
     calls = {(call.round, call.tool_call_id): call for call in message.tool_calls}
-    for event in message.timeline:
+    for event in rejoined(message.timeline):
         if not isinstance(event, Text):
             for key in ((event.round, call_id) for call_id in event.tool_call_ids):
                 yield from _call(calls[key]) if key in calls else ()
