@@ -1,7 +1,7 @@
 """The root actor. It wakes conversations, admits their generations and keeps one lock per workspace."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 import trio
@@ -31,7 +31,7 @@ class Supervisor(Actor[ToSupervisor]):
         self._waiting: dict[ConversationActor, int] = {}
         self._awaiting_user = 0
         self._announcing = False
-        self._locks: dict[frozenset[str], WriteLock] = {}
+        self._locks: dict[Hashable, WriteLock] = {}
         self._lock_users: Counter[WriteLock] = Counter()
         self._closing = False
 
@@ -119,7 +119,8 @@ class Supervisor(Actor[ToSupervisor]):
     @contextmanager
     def write_lock(self, binding: Binding) -> Iterator[WriteLock]:
         """The workspace's lock actor, which lives for as long as anyone uses it."""
-        key = frozenset(folder.uri for folder in binding.folders)
+        # Without a folder there is nothing to share, so each user gets a lock of its own.
+        key = frozenset(folder.uri for folder in binding.folders) or object()
         if key not in self._locks:
             self._locks[key] = WriteLock(binding, self.services.workspaces)
             self.spawn(self._nursery, self._locks[key])

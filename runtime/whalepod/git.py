@@ -12,6 +12,8 @@ import trio
 
 from whalepod_protocol.errors import WhalepodError
 
+from .awake import move_on_after_awake
+
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 30
@@ -93,7 +95,7 @@ class Git(NamedTuple):
     async def run(self, *arguments: str, stdin: bytes = b"", limit: int | None = None) -> bytes:
         """The output. With a `limit`, Git is stopped once it has written that much."""
         output, errors = bytearray(), bytearray()
-        with trio.move_on_after(TIMEOUT_SECONDS) as deadline:
+        with move_on_after_awake(TIMEOUT_SECONDS) as deadline:
             status = await self._converse(arguments, stdin, output, errors, limit or MAX_OUTPUT)
         if deadline.cancelled_caught:
             raise GitError(f"git {arguments[0]} took more than {TIMEOUT_SECONDS} s")

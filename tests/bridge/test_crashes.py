@@ -92,7 +92,6 @@ async def test_no_kill_loses_or_repeats_work(tmp_path, first):
                 serve(sim, tmp_path, "--mode", "full-access", "--max-concurrent", 16) as served,
                 connect(served) as client,
             ):
-                await eventually(lambda: not processes_in(work))
                 check_files(work, big)
                 assert not (await client.ask("getHistory")).get("problems")
                 for conversation_id, requests in acknowledged.items():
@@ -112,4 +111,6 @@ async def test_no_kill_loses_or_repeats_work(tmp_path, first):
                     nursery.cancel_scope.cancel()
                     served.process.kill()
                 assert "streamError" not in [frame["type"] for frame in client.matching(*TERMINAL)]
+            # Before any other Whalepod could do it.
+            await eventually(lambda: not processes_in(work))
     assert acknowledged

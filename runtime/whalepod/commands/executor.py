@@ -4,8 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -13,13 +13,18 @@ from trio.abc import ReceiveStream
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..awake import move_on_after_awake
 from ..host import Command
-from . import tree
-from .claims import Claim, claims_folder
+from .spawn import ProcessTree
+from .spawn import claimed_mark as claimed_mark
+from .tree import Ending
 
 _CHUNK_BYTES = 32 * 1024
 """Small enough that rendering the worst chunk does not hold up the event loop."""
 _DRAIN_SECONDS = 1.0
+_STRAGGLER_SECONDS = 0.5
+"""For what finishes just after its shell, as the `tee` of `make > >(tee log)` does."""
+_MAX_NAMES = 5
 
 # The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
 # The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
@@ -33,70 +38,65 @@ _POWERSHELL_PRELUDE = (
 )
 
 
-@asynccontextmanager
-async def claimed_mark(home: Path | None, content: bytes = b"") -> AsyncIterator[int]:
-    """A mark for one command. If we die meanwhile, the next runtime ends the processes that bear it."""
-    mark = tree.new_mark()
-    try:
-        claim = await trio.to_thread.run_sync(lambda: Claim(claims_folder(home), "command", mark, content))
-    except OSError as error:
-        raise ToolError(f"The command has not run: {error}.") from None
-    try:
-        yield mark
-    finally:
-        claim.release()
-
-
 async def execute(
     command: Command, environment: Mapping[str, str], mark: int, show: Callable[[bytes], Awaitable[None]]
 ) -> int | None:
-    """Run it to its exit status, or to None if it timed out. However it ends, its whole tree has ended."""
-    marks = f"{environment.get(tree.MARKS_VARIABLE, '')} {mark}".strip()
-    environment = {**environment, **command.env, tree.MARKS_VARIABLE: marks, "WHALEPOD_LINE": command.line}
-    shell = await _start_shell(command.cwd, environment)
+    """Run it to its exit status, or to None if it timed out. However it ends, its whole tree has ended.
+
+    The output ends with a note if that took more than the status tells.
+    """
+    environment = {**environment, **command.env, "WHALEPOD_LINE": command.line}
+    try:
+        tree = await ProcessTree.start(
+            _shell(), command.cwd, environment, mark, stderr=subprocess.STDOUT, waits_for_input=True
+        )
+    except OSError as error:
+        raise ToolError(f"The command has not run: {error}.") from None
+    shell = tree.root
     assert shell.stdin
     assert shell.stdout
-    stamped = tree.stamp(shell.pid, mark)
-    status = None
     # Output is read until the tree has ended, so that what it says as it stops is kept.
     reading = trio.CancelScope(shield=True)
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(_relay, shell.stdout, show, reading)
-        try:
-            with trio.move_on_after(command.timeout_seconds):
-                async with shell.stdin:
-                    with suppress(trio.BrokenResourceError):
-                        await shell.stdin.send_all(b"\n")
-                status = await shell.wait()
-        finally:
-            with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(_end_tree, shell.pid, mark, stamped)
-                # A process that we may not signal could hold the pipe, or be the shell itself, for ever.
-                reading.relative_deadline = _DRAIN_SECONDS
-                with trio.move_on_after(_DRAIN_SECONDS):
+    note = b""
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(_relay, shell.stdout, show, reading)
+            try:
+                with move_on_after_awake(command.timeout_seconds):
+                    async with shell.stdin:
+                        with suppress(trio.BrokenResourceError):
+                            await shell.stdin.send_all(b"\n")
                     await shell.wait()
+            finally:
+                # Asked anew, since it may have exited while the time ran out.
+                status = shell.poll()
+                exited = status is not None
+                note = _note(await tree.end(_STRAGGLER_SECONDS if exited else 0), exited)
+                # A process that we may not signal could hold the pipe for ever.
+                reading.relative_deadline = _DRAIN_SECONDS
+    finally:
+        if note:
+            with trio.move_on_after(_DRAIN_SECONDS, shield=True):
+                await show(note)
     # A shell's own way to tell of a signal.
     return status if status is None or status >= 0 else 128 - status
 
 
-async def _start_shell(cwd: Path, environment: Mapping[str, str]) -> trio.Process:
-    if sys.platform == "win32":
-        no_terminal = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    else:
-        no_terminal = {"start_new_session": True}
-    try:
-        process: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
-            _shell(),
-            cwd=cwd,
-            env=environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            **no_terminal,
+def _note(ending: Ending, exited: bool) -> bytes:
+    note = ""
+    if exited and ending.ended:
+        note += (
+            f"\n[Whalepod ended what the command left running: {_listed(ending.ended)}. "
+            "To keep a program running, run it in the foreground with start_job.]\n"
         )
-    except OSError as error:
-        raise ToolError(f"The command has not run: {error}.") from None
-    return process
+    if ending.beyond_reach:
+        note += f"\n[Whalepod could not end, and has left running: {_listed(ending.beyond_reach)}.]\n"
+    return note.encode(errors="replace")
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more
 
 
 def _shell() -> list[str]:
@@ -116,8 +116,3 @@ async def _relay(
         async with output:
             while chunk := await output.receive_some(_CHUNK_BYTES):
                 await show(bytes(chunk))
-
-
-def _end_tree(shell: int, mark: int, stamped: bool) -> None:
-    if not stamped or tree.any_stamped(mark):
-        tree.end_marked({mark}, session=shell)

@@ -18,8 +18,9 @@ from ..host import Command
 from ..redaction import Redactor
 from .claims import claims_folder
 from .environment import UNATTENDED, child_environment
-from .executor import claimed_mark, execute
+from .executor import execute
 from .screen import Screen
+from .spawn import claimed_mark
 from .tree import end_orphans
 
 MAX_RUNNING_JOBS = 16

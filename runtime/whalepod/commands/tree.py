@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .claims import claims_of_the_dead, remove
 
@@ -26,6 +26,13 @@ GRACE_SECONDS = 1.0
 _GIVE_UP_SECONDS = 5.0
 """A process that is stuck in the kernel cannot be ended."""
 _RLIMIT_LOCKS = 10
+
+
+class Ending(NamedTuple):
+    """The processes that were still running, each as its name and pid."""
+
+    ended: list[str]
+    beyond_reach: list[str]
 
 
 def new_mark() -> int:
@@ -49,33 +56,44 @@ def any_stamped(mark: int) -> bool:
     return any(_stamp_of(pid) == mark for pid in pids)
 
 
-def end_marked(marks: Collection[int], session: int | None = None) -> int:
+def end_marked(marks: Collection[int], session: int | None = None, wait_seconds: float = 0) -> Ending:
     """End the processes that have one of the marks or are in the session, with their descendants.
 
-    Returns how many there were.
+    They first get `wait_seconds` to exit by themselves.
     """
     import psutil
 
-    asked: set[Process] = set()
+    asked: dict[Process, str] = {}
     beyond_reach: set[Process] = set()
-    started = time.monotonic()
-    while alive := set(filter(_is_alive, _find(marks, session) | asked)) - beyond_reach:
+    started = time.monotonic() + wait_seconds
+    while alive := set(filter(_is_alive, _find(marks, session).union(asked))) - beyond_reach:
         waited = time.monotonic() - started
-        if waited > _GIVE_UP_SECONDS:
+        if waited < 0:
+            time.sleep(min(0.005 + (wait_seconds + waited) / 2, -waited))
+            continue
+        if asked and waited > _GIVE_UP_SECONDS:
+            beyond_reach |= alive
             break
         # Oldest first, or a shell would go on to its next command as each child dies.
         for process in sorted(alive, key=lambda process: (process.create_time(), process.pid)):
+            is_new = process not in asked
             # Before it signals, psutil checks that the pid has not passed to another process.
             try:
+                if is_new:
+                    asked[process] = f"{process.name()} (pid {process.pid})"
                 if waited > GRACE_SECONDS:
                     process.kill()
-                elif process not in asked:
+                elif is_new:
                     process.terminate()
-            except psutil.Error:
+            except psutil.AccessDenied:
                 beyond_reach.add(process)
-        asked |= alive
+            except psutil.NoSuchProcess:
+                pass
         time.sleep(min(0.002 + waited / 4, 0.05))
-    return len(asked - beyond_reach)
+    return Ending(
+        [name for process, name in asked.items() if process not in beyond_reach],
+        [asked.get(process, f"pid {process.pid}") for process in beyond_reach],
+    )
 
 
 def end_orphans(folder: Path) -> None:

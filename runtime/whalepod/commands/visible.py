@@ -11,10 +11,11 @@ import trio
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..awake import move_on_after_awake
 from ..host import Command
 from .environment import child_environment
-from .executor import claimed_mark
 from .link import Frame, Link, Rendezvous
+from .spawn import claimed_mark
 from .tree import GRACE_SECONDS, end_marked
 
 OpenTerminal = Callable[[list[str], Path, str], AbstractAsyncContextManager[None]]
@@ -56,7 +57,7 @@ class VisibleTerminal:
         self, listener: trio.SocketListener, rendezvous: Rendezvous
     ) -> tuple[trio.SocketStream, dict[str, str]]:
         """The launcher's connection, and its terminal's environment without secrets."""
-        with trio.move_on_after(self._start_seconds):
+        with move_on_after_awake(self._start_seconds):
             while True:
                 stream, hello = await listener.accept(), None
                 try:
@@ -81,7 +82,7 @@ class _Launch:
 
     async def run(self, command: Command, environment: dict[str, str], password: str) -> None:
         try:
-            with trio.move_on_after(command.timeout_seconds + _STOP_SECONDS):
+            with move_on_after_awake(command.timeout_seconds + _STOP_SECONDS):
                 await self._link.send_fields(
                     Frame.RUN,
                     password,

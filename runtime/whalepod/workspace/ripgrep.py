@@ -12,6 +12,7 @@ import trio
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..awake import move_on_after_awake
 from ..commands.environment import child_environment
 
 TIME_LIMIT_SECONDS = 30
@@ -34,13 +35,15 @@ async def ripgrep(
         process = await trio.to_thread.run_sync(_start, folder, arguments, log)
     output = process.stderr if log else process.stdout
     assert output
-    watch = trio.CancelScope(relative_deadline=TIME_LIMIT_SECONDS)
+    timed_out = False
 
     async def end_process() -> None:
+        nonlocal timed_out
         # Only the end of its output can release the thread that reads it.
         try:
-            with watch:
+            with move_on_after_awake(TIME_LIMIT_SECONDS):
                 await trio.sleep_forever()
+            timed_out = True
         finally:
             process.kill()
 
@@ -48,8 +51,7 @@ async def ripgrep(
         async with trio.open_nursery() as nursery:
             nursery.start_soon(end_process)
             found = await trio.to_thread.run_sync(read, output)
-            timed_out = watch.cancel_called
-            watch.cancel()
+            nursery.cancel_scope.cancel()
         _, complaint = await trio.to_thread.run_sync(process.communicate)
     if complaint and not log:
         raise ToolError(

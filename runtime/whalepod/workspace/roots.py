@@ -68,6 +68,12 @@ class Roots:
         Without `follow`, a link in last place stands for itself, as it does for deleting and moving.
         """
         root, parts = self._split(path)
+        # Otherwise a write would make it again, empty, and a read would blame the file.
+        if not os.path.isdir(root):
+            raise ToolError(
+                f"The workspace's folder {printable(str(root))} is gone: it was moved or deleted during this "
+                "turn. Stop, and tell the user to open Whalepod in its new place."
+            )
         try:
             real = Path(_locate(str(root), parts, follow))
         except OSError as error:

@@ -37,7 +37,10 @@ async def main():
 trio.run(main)
 """
 
+# Without a watcher, as when that is killed too.
 HOLDER = f"""{PRELUDE}
+from whalepod.commands import watcher
+watcher.watch = lambda pid, mark: lambda: None
 async def main():
     (folders[0] / "child.sh").write_text("trap '' TERM; echo $$ > pid; exec sleep 120")
     line = "env -i setsid sh child.sh & wait"

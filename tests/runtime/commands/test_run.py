@@ -111,8 +111,13 @@ STUBBORN = """sh -c 'trap "" TERM; echo $$ > pid; exec sleep 600'"""
 )
 async def test_what_outlives_a_command_is_ended(shell, survivor):
     (shell.folder / "start.sh").write_text(f"{survivor}\nuntil [ -s pid ]; do sleep 0.01; done\necho up")
-    assert (await shell.command("bash start.sh")).text == "Exit code 0.\nup"
-    assert not alive(await pid_in(shell.folder / "pid"))
+    result = await shell.command("bash start.sh")
+    pid = await pid_in(shell.folder / "pid")
+    assert not alive(pid)
+    assert result.text == (
+        f"Exit code 0.\nup\n\n[Whalepod ended what the command left running: NAME (pid {pid}). "
+        "To keep a program running, run it in the foreground with start_job.]"
+    ).replace("NAME", "sleep" if ": sleep" in result.text else "sh")  # It may be stopped before its `exec`.
 
 
 @pytest.mark.parametrize("launcher", ["setsid", "env -i"])

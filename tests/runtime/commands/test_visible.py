@@ -113,6 +113,13 @@ async def test_cancelling_ends_the_tree_and_keeps_the_output(shell):
     assert not alive(await pid_in(shell.folder / "pid"))
 
 
+async def test_the_result_and_the_terminal_both_say_that_a_daemon_was_ended(shell, window):
+    result = await shell.command("sleep 600 & echo daemon is up")
+    for text in (result.text, window.drawn.decode()):
+        assert "ended what the command left running: sleep" in text
+        assert "start_job" in text
+
+
 async def test_a_timeout_is_told_from_an_exit(shell):
     assert (await shell.command("sleep 600", timeoutMs=50)).text.startswith("Timed out")
 
