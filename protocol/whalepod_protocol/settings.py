@@ -26,6 +26,11 @@ class McpServer:
     read_only: bool = False
     read_only_tools: tuple[str, ...] = ()
     disabled: bool = False
+    enabled_tools: tuple[str, ...] | None = None
+    disabled_tools: tuple[str, ...] = ()
+
+    def offers(self, tool: str) -> bool:
+        return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)
 
 
 @frozen

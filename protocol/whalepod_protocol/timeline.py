@@ -103,5 +103,7 @@ class ContextItem:
 
 @frozen
 class Notice:
-    code: Literal["compacted", "trimmed", "nudged", "advised", "undo_unavailable", "mcp_unavailable"]
+    code: Literal[
+        "compacted", "trimmed", "nudged", "advised", "undo_unavailable", "mcp_unavailable", "settings_problem"
+    ]
     text: str

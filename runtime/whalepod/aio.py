@@ -112,6 +112,7 @@ class Runtime(handles.RuntimeHandle):
     complete_path = _method(on_trio.Runtime.complete_path)
     configure = _plain(on_trio.Runtime.configure)
     save_settings = _method(on_trio.Runtime.save_settings)
+    reload_settings = _method(on_trio.Runtime.reload_settings)
     key_status = _method(on_trio.Runtime.key_status)
     set_key = _method(on_trio.Runtime.set_key)
     importable = _method(on_trio.Runtime.importable)

@@ -1,6 +1,6 @@
 """What a host such as an editor can lend to a runtime. The defaults suit a host that has none of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -80,3 +80,12 @@ class Host:
         self.secrets = secrets
         """None uses the system's keyring."""
         self.trusted = trusted
+        self.trusted_folders: Collection[Path] | None = None
+        """The real paths that `trusted` speaks for, with all that is under them. None is every folder."""
+
+    def trusts(self, folders: Iterable[Path]) -> bool:
+        """Whether a conversation in these real folders may change, undo or run anything."""
+        limits = self.trusted_folders
+        return self.trusted and (
+            limits is None or all(any(map(folder.is_relative_to, limits)) for folder in folders)
+        )

@@ -60,7 +60,10 @@ SAME_RESULT = "Refused: this repeats an earlier call, whose result above is unch
 SAME_ERROR = "This same call has failed in the same way before. Do something different."
 KEEPS_CHANGING = "Stale: nothing ran, as its files kept changing during review. Read them and try again."
 PLAN_MODE = "Refused: nothing is changed or run in plan mode. Describe what you would do."
-UNTRUSTED = "Refused: the user has not trusted this workspace, so nothing in it is changed or run."
+UNTRUSTED = (
+    "Refused: the user has not trusted this workspace, or it is not open in this window, "
+    "so nothing in it is changed or run."
+)
 NO_ONE_TO_ASK = (
     "Refused: this needs the user's approval, and no one is there to ask. Say what you need approved."
 )

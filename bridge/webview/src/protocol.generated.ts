@@ -1092,7 +1092,7 @@ export interface Usage {
 }
 
 export interface Notice {
-  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable";
+  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem";
   text: string;
 }
 
@@ -1117,6 +1117,8 @@ export interface McpServer {
   readOnly?: boolean;
   readOnlyTools?: string[];
   disabled?: boolean;
+  enabledTools?: string[];
+  disabledTools?: string[];
 }
 
 export interface Prices {

@@ -12,7 +12,7 @@ from whalepod_protocol.settings import Mode
 
 from ..acp.agent import Agent
 from ..acp.rpc import Peer
-from .options import logging_to
+from .options import follow_settings, logging_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,6 +52,7 @@ async def _serve(arguments: argparse.Namespace, incoming: int, outgoing: int) ->
                 nursery.cancel_scope.cancel()
 
             nursery.start_soon(stop_on_signal)
+            nursery.start_soon(follow_settings, runtime)
             peer = Peer(incoming, outgoing)
             await peer.serve(Agent(runtime, peer).handle)
             nursery.cancel_scope.cancel()

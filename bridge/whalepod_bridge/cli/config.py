@@ -9,7 +9,10 @@ import attrs
 import trio
 
 import whalepod
+from whalepod.storage.spelling import no_such_setting
 from whalepod_protocol.codec import camel_case, to_plain
+
+from .screen import YELLOW, Screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +31,8 @@ async def _run(name: str | None, value: str | None) -> None:
     async with whalepod.open_runtime(None, mode=None) as runtime:
         if name is not None and value is not None:
             await runtime.save_settings({name: _parse(value)})
+        for problem in await runtime.reload_settings():
+            Screen().line(problem, YELLOW)
         values = {
             camel_case(field.name): to_plain(getattr(runtime.settings, field.name))
             for field in attrs.fields(whalepod.Settings)
@@ -40,7 +45,7 @@ async def _run(name: str | None, value: str | None) -> None:
     elif name in values:
         print(values[name] if isinstance(values[name], str) else json.dumps(values[name]))
     else:
-        raise whalepod.InvalidInput(f"There is no setting {name!r}. There are: {', '.join(values)}.")
+        raise whalepod.InvalidInput(no_such_setting(name, values))
 
 
 def _parse(value: str) -> Any:

@@ -51,6 +51,7 @@ async def _examine(scratch: Path) -> bool:
         return mark != "FAIL"
 
     async with whalepod.open_runtime(scratch, effort="none") as runtime:
+        await check("settings", lambda: _settings(runtime))
         stores = await check("storage", lambda: _storage(runtime))
         chats = (
             await check("key", lambda: _key(runtime))
@@ -59,6 +60,12 @@ async def _examine(scratch: Path) -> bool:
         )
         searches = await check("search", lambda: _search(runtime))
     return stores and chats and searches
+
+
+async def _settings(runtime: Runtime) -> str:
+    if problems := await runtime.reload_settings():
+        raise _Advice(f"\n{'':16}".join(problems))
+    return "every key is known"
 
 
 async def _storage(runtime: Runtime) -> str:

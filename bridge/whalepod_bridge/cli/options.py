@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import get_args
 
-from whalepod_protocol.errors import InvalidInput
+import trio
+
+from whalepod import Runtime
+from whalepod_protocol.errors import Closed, InvalidInput
 from whalepod_protocol.settings import Mode
 
 LOG_BYTES = 10 * 1024 * 1024
+SETTINGS_SECONDS = 1
 
 
 def add_runtime_options(parser: argparse.ArgumentParser, *, mode_help: str) -> None:
@@ -25,6 +29,16 @@ def _folder(text: str) -> str:
     if not os.path.isdir(text):
         raise argparse.ArgumentTypeError(f"{text} is not a folder")
     return text
+
+
+async def follow_settings(runtime: Runtime) -> None:
+    """What is turned off in one window, by hand or with `whalepod config` must not stay on in another."""
+    while True:
+        await trio.sleep(SETTINGS_SECONDS)
+        try:
+            await runtime.reload_settings()
+        except Closed:
+            return
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from whalepod import Host, open_runtime
 
 from ..server import page
 from ..server.listener import Address, open_bridge
-from .options import add_runtime_options, logging_to
+from .options import add_runtime_options, follow_settings, logging_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +45,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
             trio.open_nursery() as nursery,
         ):
             _announce(address, arguments)
+            nursery.start_soon(follow_settings, runtime)
             if not arguments.json and page.is_built():
                 nursery.start_soon(
                     lambda: trio.to_thread.run_sync(webbrowser.open, address.page, abandon_on_cancel=True)

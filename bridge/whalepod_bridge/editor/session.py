@@ -9,6 +9,7 @@ from trio_websocket import ConnectionClosed, WebSocketConnection
 
 from whalepod import Runtime
 from whalepod.commands.visible import VisibleTerminal
+from whalepod.workspace.binding import folders_of
 from whalepod.workspace.roots import Roots
 from whalepod_protocol import codec
 from whalepod_protocol import editor as wire
@@ -26,13 +27,13 @@ async def serve_editor(runtime: Runtime, socket: WebSocketConnection) -> None:
     if isinstance(host.editor, Documents):
         await socket.aclose(_POLICY_VIOLATION, "An editor is already connected.")
         return
-    own = host.editor, host.terminal, host.secrets, host.trusted
+    own = host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders
     line = Line()
     try:
         await _Session(runtime, line).run(socket)
     finally:
         line.hang_up()
-        host.editor, host.terminal, host.secrets, host.trusted = own
+        host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders = own
         runtime.internals.announce_settings()
 
 
@@ -83,9 +84,18 @@ class _Session:
         async for opening in self._unapplied:
             self._folders = [Path(folder) for folder in opening.folders]
             await self._runtime.set_workspace(self._folders)
+            # VS Code tells a window only about its own folders, while the history has chats from any.
             self._runtime.host.trusted = opening.trusted
+            self._runtime.host.trusted_folders = folders_of(self._runtime.workspace)
+            if not opening.trusted:
+                await self._stop_programs()
             self._runtime.internals.announce_settings()
             self._line.tell(wire.EditorReady())
+
+    async def _stop_programs(self) -> None:
+        self._runtime.internals.parts.mcp.reconcile()
+        for job in self._runtime.jobs():
+            await self._runtime.stop_job(job.id)
 
     def _answer(self, question: wire.ResolvePath | wire.NamePath) -> wire.EditorAnswer:
         try:

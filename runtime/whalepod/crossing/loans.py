@@ -91,7 +91,7 @@ class _Host(Host):
 
     def __getattr__(self, name: str) -> Any:
         target = getattr(self._host, name)
-        if target is None or name == "trusted" or type(target) is Editor:
+        if target is None or name in ("trusted", "trusted_folders") or type(target) is Editor:
             return target
         # The same loan each time: a key is read again whenever the secret store is another.
         if name not in self._loans or self._loans[name]._target is not target:

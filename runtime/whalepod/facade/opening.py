@@ -120,7 +120,7 @@ async def open_runtime(
         services: Services = Services(
             client,
             stores,
-            LocalWorkspaces(parts, Outfit(instructions, builtin_tools, tools), client),
+            LocalWorkspaces(parts, Outfit(instructions, builtin_tools, tools), client, configuration),
             events.publish,
             lambda: time.time_ns() // 1_000_000,
             parts.keys.redact,

@@ -157,6 +157,13 @@ class Runtime:
         self._put_in_force(await self._configuration.save(changes))
 
     @guarded
+    async def reload_settings(self) -> list[str]:
+        """Take over what has been saved elsewhere. Gives what is wrong, such as keys that we do not know."""
+        if (settings := await self._configuration.reload()) != self.settings:
+            self._put_in_force(settings)
+        return self._configuration.problems
+
+    @guarded
     async def key_status(self) -> KeyStatus:
         return await self.internals.parts.keys.status(Endpoint.parse(self.settings.base_url))
 

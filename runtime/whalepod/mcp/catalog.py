@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from whalepod_actors.ports.tools import ToolSpec
 from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import dumps
+from whalepod_protocol.settings import McpServer
 
 from .schema import acceptable
 
@@ -15,15 +16,20 @@ MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 4000
 MAX_CATALOG_BYTES = 512 * 1024
 
+_UNFILTERED = McpServer()
+
 
 class Catalog(NamedTuple):
     specs: dict[str, ToolSpec]
     """By the server's own names, in order."""
     left_out: int
+    not_found: list[str]
+    """Names in the entry's filters. One that is misspelt leaves a tool on which the user meant to be off."""
 
 
-def catalog_of(server: str, listed: Sequence[Mapping[str, Any]]) -> Catalog:
-    by_name = {tool["name"]: tool for tool in listed}
+def catalog_of(server: str, listed: Sequence[Mapping[str, Any]], entry: McpServer = _UNFILTERED) -> Catalog:
+    by_name = {tool["name"]: tool for tool in listed if entry.offers(tool["name"])}
+    not_found = {*entry.disabled_tools, *(entry.enabled_tools or ())} - {tool["name"] for tool in listed}
     specs, room = {}, MAX_CATALOG_BYTES
     for name, tool in sorted(by_name.items()):
         description = clip(tool.get("description") or tool.get("title") or name, MAX_DESCRIPTION_LENGTH)
@@ -31,7 +37,7 @@ def catalog_of(server: str, listed: Sequence[Mapping[str, Any]]) -> Catalog:
         if (size := len(dumps(list(spec)))) <= room:
             specs[name] = spec
             room -= size
-    return Catalog(specs, len(by_name) - len(specs))
+    return Catalog(specs, len(by_name) - len(specs), sorted(not_found))
 
 
 def tool_name(server: str, tool: str) -> str:

@@ -134,7 +134,9 @@ class ServerActor(Actor[Call | Wanted]):
                 async with connect(launch.target, self._home, lost) as connection:
                     listed = await connection.list_tools()
                     if self.catalog is None:
-                        self.catalog = await trio.to_thread.run_sync(catalog_of, self.name, listed)
+                        self.catalog = await trio.to_thread.run_sync(
+                            catalog_of, self.name, listed, self.entry
+                        )
                     scope.deadline = math.inf
                     await self._serve(connection, unanswered, lost)
             reasons.append(f"it did not start within {self._patience.start:g} s")

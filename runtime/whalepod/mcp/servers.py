@@ -76,8 +76,8 @@ class McpServers:
         entries = self._entries(conversation_id) if self._host.trusted else {}
         return [self._actor(name, entry) for name, entry in entries.items()]
 
-    async def offer(self, conversation_id: str, keep_image: KeepImage | None) -> Offer:
-        if not self._host.trusted:
+    async def offer(self, conversation_id: str, keep_image: KeepImage | None, *, trusted: bool) -> Offer:
+        if not trusted:
             self.reconcile()
             news = "is not started in a workspace that is not trusted"
             return Offer([], tuple(_notice(name, news) for name in self._entries(conversation_id)))
@@ -118,8 +118,11 @@ class McpServers:
 def _notices(actor: ServerActor) -> Iterator[Notice]:
     if actor.problem or actor.catalog is None:
         yield _notice(actor.name, f"is not available: {actor.problem or 'it is still starting'}")
-    elif count := actor.catalog.left_out:
+        return
+    if count := actor.catalog.left_out:
         yield _notice(actor.name, f"has more tools than fit the size limit, so {count} are left out")
+    for name in actor.catalog.not_found:
+        yield _notice(actor.name, f"has no tool {name!r:.80}, which its entry turns on or off")
 
 
 def _notice(server: str, news: str) -> Notice:

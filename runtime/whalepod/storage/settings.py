@@ -14,6 +14,7 @@ from ..deepseek.endpoint import Endpoint
 from ..web.addresses import searxng_endpoint
 from . import document
 from .disk import in_thread
+from .spelling import no_such_setting, respell
 
 _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}
 
@@ -21,6 +22,8 @@ _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings
 class SettingsFile:
     def __init__(self, home: Path) -> None:
         self.path = home / "settings.json"
+        self.problems: list[str] = []
+        """The keys that we do not know, as the file was last read."""
 
     async def load(self) -> Settings:
         """Raises `InvalidInput` that names the line, or the setting, at fault."""
@@ -29,7 +32,7 @@ class SettingsFile:
     async def update(self, changes: Mapping[str, Any]) -> Settings:
         """Set these, named as in the file. None puts one back to its default. All are saved, or none."""
         if unknown := changes.keys() - _FIELDS.keys():
-            raise InvalidInput(f"There is no setting {min(unknown)!r:.80}. There are: {', '.join(_FIELDS)}.")
+            raise InvalidInput(no_such_setting(min(unknown), _FIELDS))
         parse_settings(changes)
 
         def change(values: dict[str, Any]) -> Settings:
@@ -43,13 +46,32 @@ class SettingsFile:
 
     def _parse(self, values: Mapping[str, Any]) -> Settings:
         try:
-            return parse_settings(values)
+            settings, problems = read_settings(values)
         except InvalidInput as error:
             raise InvalidInput(f"{self.path}: {error}") from None
+        self.problems = [f"{self.path}: {problem}" for problem in problems]
+        return settings
 
 
 def parse_settings(values: Mapping[str, Any]) -> Settings:
-    given = {name: value for name, value in values.items() if value is not None}
+    return read_settings(values)[0]
+
+
+def read_settings(values: Mapping[str, Any]) -> tuple[Settings, list[str]]:
+    """With what became of each key that we do not know."""
+    known, problems = respell({name: value for name, value in values.items() if value is not None}, _is_valid)
+    return _checked(known), problems
+
+
+def _is_valid(values: dict[str, Any]) -> bool:
+    try:
+        _checked(values)
+    except InvalidInput:
+        return False
+    return True
+
+
+def _checked(given: dict[str, Any]) -> Settings:
     try:
         settings: Settings = from_plain(given, Settings)
     except InvalidInput as error:
