@@ -11,6 +11,7 @@ from .edits import edit
 from .lines import replace, view_of
 from .patch_format import Patch
 from .patches import patched
+from .placeholders import refuse_placeholders
 from .plans import Plan, Step
 from .proposal import Proposal, what_changed
 from .snapshot import Snapshot
@@ -118,6 +119,7 @@ def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -
     step = Step(file, file.encode(new), view_of(new), known)
     if step.after == file.data:
         raise ToolError(f"That would leave {file.place.shown} exactly as it is.")
+    refuse_placeholders(file.place.shown, file.view or "", step.view or "")
     notes = []
     if step.view == file.view:
         notes.append("Only line endings change.")
