@@ -216,3 +216,11 @@ async def test_the_tool_is_offered_only_where_it_can_help(kept):
     assert not tools_for(None, [], model="deepseek-v4-pro")
     assert not tools_for(None, images, **local)
     assert tools_for(None, images, **local, models={"llava": ModelInfo(vision=True)})
+
+
+async def test_the_tool_says_when_it_was_not_shown_every_image(kept):
+    images = [await add(kept, PNG + bytes(n)) for n in range(14)]
+    async with simulation(Reply("Pixels.")) as sim, client(sim.url, sim.key, attachments=kept) as model:
+        (tool,) = tools_for(model, images, model="deepseek-v4-pro")
+        result = await (await tool.prepare({"question": "Is any red?"})).run(None)
+    assert "not the 2 before them" in result.text

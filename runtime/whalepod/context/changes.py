@@ -21,6 +21,7 @@ MAX_FILE_DIFF_BYTES = 6 * 1024
 MAX_DIFF_BYTES = 24 * 1024
 """For the staged changes, and again for the unstaged."""
 _MAX_DIFF_READ = 4 * 2**20
+_UNSURE = " (or only touched: its Git filter was not run)"
 
 
 class _Entry(NamedTuple):
@@ -47,7 +48,11 @@ async def _changes(git: Git, roots: Roots, root: str, status: Piece) -> list[Pie
     if not listing:
         return []
     entries, private, more = _entries(git, roots, listing)
-    lines = [f"{state} {' <- '.join(root + name for name in names)}" for state, names in entries]
+    filtered = await _filtered(git, [names[0] for state, names in entries if state[1] == "M"])
+    lines = [
+        f"{state} {' <- '.join(root + name for name in names)}{_UNSURE * (names[0] in filtered)}"
+        for state, names in entries
+    ]
     shortfalls = ["files that may hold secrets are left out"] * bool(private)
     shortfalls += [f"more than {MAX_LISTED_FILES} files have changed"] * more
     status = status._replace(
@@ -56,11 +61,16 @@ async def _changes(git: Git, roots: Roots, root: str, status: Piece) -> list[Pie
         preface="Uncommitted changes. Earlier diffs hold only for the files that are still listed.",
     )
     staged = [names for state, names in entries if state[0] not in " ?"]
-    unstaged = [names for state, names in entries if state[1] not in " ?"]
+    unstaged = [names for state, names in entries if state[1] not in " ?" and names[0] not in filtered]
     diffs = await together(
         partial(_diff, git, root, "Staged", staged, "--cached"),
         partial(_diff, git, root, "Unstaged", unstaged),
     )
+    if filtered:
+        label = f"Unstaged changes in {root}"
+        diffs[1].append(
+            Piece("git", f"filtered:{root}", label, None, "some files need a Git filter to compare")
+        )
     return [status, *diffs[0], *diffs[1]]
 
 
@@ -80,6 +90,17 @@ def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_Entry], list
         elif not roots.in_home(git.folder / names[0]):
             entries.append(_Entry(state, names))
     return entries, private, False
+
+
+async def _filtered(git: Git, names: list[str]) -> set[str]:
+    """Those that Git stores through a filter, such as LFS. Without it, they differ from what is stored."""
+    filters = {key.rpartition(".")[0] for key in git.config if key.startswith("filter.")}
+    if not names or not filters:
+        return set()
+    fields = list(split(await git.run("check-attr", "-z", "filter", "--", *names)))
+    return {
+        name for name, value in zip(fields[::3], fields[2::3], strict=True) if f"filter.{value}" in filters
+    }
 
 
 async def _diff(git: Git, root: str, stage: str, files: list[list[str]], *options: str) -> list[Piece]:

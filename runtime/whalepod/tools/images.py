@@ -27,6 +27,7 @@ class _Eyes(NamedTuple):
     model: Model
     name: str
     images: tuple[Attachment, ...]
+    left_out: int
 
 
 def image_tools(site: Site, model: Model) -> list[Tool]:
@@ -39,7 +40,8 @@ def image_tools(site: Site, model: Model) -> list[Tool]:
     if not (name := next((name for name, info in served.items() if info.vision), None)):
         return []
     distinct = {image.id: image for image in reversed(site.scene.images)}
-    return [analyze_images.of(_Eyes(model, name, tuple(distinct.values())[:MAX_IMAGES][::-1]))]
+    latest = tuple(distinct.values())[:MAX_IMAGES][::-1]
+    return [analyze_images.of(_Eyes(model, name, latest, len(distinct) - len(latest)))]
 
 
 @Builtin
@@ -60,6 +62,8 @@ async def analyze_images(eyes: _Eyes, question: Annotated[str, "What to look for
         if not (text := collector.answer):
             return ToolResult(f"{eyes.name} gave no answer.", ok=False, usage=reply.usage)
         cut = "\nThe answer was cut short. Ask something narrower." if reply.finish == "length" else ""
+        if eyes.left_out:
+            cut += f"\nIt saw only the latest {MAX_IMAGES} images, and not the {eyes.left_out} before them."
         return ToolResult(delimit(f"{eyes.name} on the images", text) + cut, usage=reply.usage)
 
     return Action(
