@@ -1,9 +1,10 @@
 """The ports, and the little that all actors of one runtime share."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import get_args
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define, evolve, field
 
 from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation
@@ -13,6 +14,16 @@ from .ports.model import Model
 from .ports.store import Store
 from .ports.workspace import Workspaces
 from .rules.budget import Budget, budget_for
+
+
+@define
+class ServerLimits:
+    """What one server's refusals have shown."""
+
+    quiet_until: float = 0.0
+    """After a 429, no generation sends it a request before this time on trio's clock."""
+    windows: dict[str, int] = Factory(dict)
+    """Context windows, by model, that are smaller than configured."""
 
 
 @define
@@ -31,18 +42,20 @@ class Services:
 
     on_stranded: Callable[[str], None] = lambda conversation_id: None
     """A conversation has died for good with prompts in its queue."""
-    quiet_until: float = 0.0
-    """After a 429, no generation sends a request before this time on trio's clock."""
-    windows: dict[str, int] = Factory(dict)
-    """Context windows, by model, that a server has shown to be smaller than configured."""
+    _limits: defaultdict[str, ServerLimits] = field(init=False, factory=lambda: defaultdict(ServerLimits))
     mode_chosen: set[str] = Factory(set)
     """The conversations whose mode was chosen in this runtime."""
+
+    @property
+    def limits(self) -> ServerLimits:
+        """Those of the server that the next request goes to, which may change in mid-turn."""
+        return self._limits[self.settings.base_url]
 
     def settings_of(self, conversation: Conversation) -> Settings:
         return self.settings.with_choices(self.choices_of(conversation))
 
     def budget_for(self, settings: Settings) -> Budget:
-        return budget_for(settings, self.windows.get(settings.model))
+        return budget_for(settings, self.limits.windows.get(settings.model))
 
     def choices_of(self, conversation: Conversation) -> Choices:
         """A mode that was saved by another runtime may narrow this one's, but never widen it."""

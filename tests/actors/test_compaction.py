@@ -78,7 +78,7 @@ async def test_a_window_of_half_the_configured_one_is_learnt_from_the_refusal(tm
     assert len([request for request in r.sim.requests if request.refusal]) == 1
 
 
-async def test_history_beyond_the_window_is_summarised_in_pieces_or_else_trimmed(tmp_path):
+async def test_history_beyond_the_window_is_summarised_in_pieces_and_trimmed_only_if_none_fits(tmp_path):
     async with simulation(long_task(30)) as sim:
         async with runtime_on(sim, tmp_path, **with_window(10 * WINDOW)) as r:
             turn = await r.start("The first task")
@@ -86,7 +86,7 @@ async def test_history_beyond_the_window_is_summarised_in_pieces_or_else_trimmed
             twin = await turn.chat.fork()
         sim.context_window = WINDOW
         async with runtime_on(sim, tmp_path, **with_window(WINDOW)) as r:
-            for chat, summary in (turn.chat, Reply("In short.")), (twin, Reply(fault=500)):
+            for chat, summary in (turn.chat, Reply("In short.")), (twin, Reply(fault=413)):
                 sim.summary = summary
                 again = await (await r.runtime.conversation(chat.id)).send("And now?")
                 assert (await again.wait()).status == "completed"

@@ -17,16 +17,20 @@ _FIRST_DELAYS = {"unavailable": 0.5, "rate_limited": 2.0}
 
 
 async def attempt(run: Run, purpose: Purpose, request: ModelRequest, listener: Listener) -> ModelReply:
+    """One request. What a refusal shows of the server's limits is kept for later ones."""
     services = run.services
-    while trio.current_time() < services.quiet_until:  # noqa: ASYNC110 - the pause may be extended
+    while trio.current_time() < services.limits.quiet_until:  # noqa: ASYNC110 - the pause may be extended
         # Spread out, or all who waited would hit the limit again in the same instant.
-        await trio.sleep_until(services.quiet_until + random.uniform(0, 0.25))
+        await trio.sleep_until(services.limits.quiet_until + random.uniform(0, 0.25))
+    limits = services.limits
     try:
         reply = await services.model.complete(request, listener)
     except ModelError as error:
         if error.code == "rate_limited":
             pause = min(error.retry_after or _FIRST_DELAYS[error.code], MAX_RETRY_AFTER_SECONDS)
-            services.quiet_until = max(services.quiet_until, trio.current_time() + pause)
+            limits.quiet_until = max(limits.quiet_until, trio.current_time() + pause)
+        if error.context_window is not None:
+            limits.windows[request.model] = error.context_window
         raise
     run.spend(purpose, reply.usage)
     return reply
@@ -39,6 +43,11 @@ def delay_after(error: ModelError, failures: int) -> float | None:
     if error.retry_after is not None:
         return error.retry_after if error.retry_after <= MAX_RETRY_AFTER_SECONDS else None
     return _FIRST_DELAYS[error.code] * 2.0 ** (failures - 1) * random.uniform(1, 1.25)
+
+
+async def back_off(run: Run, error: ModelError, delay: float) -> None:
+    run.enter("retrying", run.services.redact(str(error)))
+    await trio.sleep(delay)
 
 
 def turn_request(run: Run, entries: Sequence[Entry]) -> ModelRequest:

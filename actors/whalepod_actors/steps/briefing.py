@@ -12,12 +12,13 @@ from ..rules import notes
 from ..run import Run
 
 
-async def open_turn(run: Run) -> None:
+async def open_turn(run: Run, context_tokens: int | None = None) -> None:
     """One entry: notes, then context, then the user's words."""
     conversation = run.state.conversation
     prompt = conversation.messages[-2]
     previous = conversation.messages[-3] if len(conversation.messages) > 2 else None
-    context = await run.workbench.context(prompt.attachments, run.state.told, run.budget.context)
+    budget = run.budget.context if context_tokens is None else min(run.budget.context, context_tokens)
+    context = await run.workbench.context(prompt.attachments, run.state.told, budget)
     _report(run, context)
     parts = [
         *map(notes.note, conversation.notes),

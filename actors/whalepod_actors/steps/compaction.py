@@ -1,8 +1,10 @@
 """Making room: a summary is appended to the transcript, and stands for most of what came before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 from whalepod_protocol.codec import dumps
+from whalepod_protocol.fold import WITHHELD
 from whalepod_protocol.journal import Told
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Entry, entry_tokens, estimate_tokens
@@ -12,13 +14,7 @@ from ..rules.calls import clip
 from ..rules.failure import TurnFailed
 from ..run import Run
 from . import briefing
-from .attempts import ask_unseen, side_request, turn_request
-
-MAX_PIECES = 12
-MAX_SUMMARY_TOKENS = 8_000
-_SUMMARISER = (
-    "You are Whalepod's summariser. You are given the record of a coding conversation, one piece at a time."
-)
+from .summaries import as_text, summarise_from_cache, summarise_in_pieces
 
 
 async def make_room(run: Run) -> None:
@@ -27,27 +23,34 @@ async def make_room(run: Run) -> None:
 
 
 async def compact(run: Run, within: int | None = None) -> None:
-    """By one summary, else by one made in pieces, else by trimming without a model.
+    """By one summary, else by one made in pieces, and by trimming only if not even a piece fits.
 
-    `within` is for a transcript that the server has refused as too long. Only a prompt that cannot
-    fit at all fails the turn.
+    `within` is for a transcript that the server has refused as too long. A failure leaves the
+    transcript as it was. The only `ModelError` is `content_refused`, as nothing else is worth a retry.
     """
     view, before = run.state.view, run.state.conversation.context_tokens
     if not view:
         return
-    run.enter("compacting")
     room = max(min(run.budget.input, within or run.budget.input) - _fixed_tokens(run), 512)
     keeps = _tail_length(view, min(room, before) // 5, room * 3 // 4)
-    older = view[: len(view) - keeps]
+    # A prompt must reach the model whole: if it cannot stay, it is given again with less context.
+    unanswered = _unanswered(run)
+    context_tokens = _room_beside_prompt(run, room * 3 // 4) if keeps < unanswered else None
+    if context_tokens is not None:
+        keeps = 0
+    older, tail = view[: len(view) - keeps], view[len(view) - keeps :]
+    longest = min(room // 4, room * 7 // 8 - sum(map(entry_tokens, tail)))
 
-    summary = "" if within else await _summarise_from_cache(run)
-    summary = summary or await _summarise_in_pieces(run, older, room // 2)
-    shortened = _within(summary or _trimmed(older), min(room // 8, MAX_SUMMARY_TOKENS))
+    run.enter("compacting")
+    summary = "Nothing has been done yet." if unanswered == len(view) else None
+    if summary is None and within is None:
+        summary = await summarise_from_cache(run, longest)
+    summary = summary or await summarise_in_pieces(run, older, room // 2, longest)
     text = "\n\n".join(
         [
             notes.note("The conversation was too long, and has been shortened. Go on with the open task."),
             f"<user-said>\n{_users_words(run, room // 8)}\n</user-said>",
-            f"<summary>\n{shortened}\n</summary>",
+            f"<summary>\n{summary or _within(_trimmed(older), longest)}\n</summary>",
         ]
     )
     run.ledger.record(Told(Entry("user", text, keeps=keeps)))
@@ -56,17 +59,30 @@ async def compact(run: Run, within: int | None = None) -> None:
     run.notify(
         Notice("compacted", f"Context summarised, {sizes}.")
         if summary
-        else Notice("trimmed", f"No summary could be made, so context was trimmed {sizes}.")
+        else Notice("trimmed", f"The window has no room for a summary, so context was trimmed {sizes}.")
     )
-    prompt, answer = run.state.conversation.messages[-2:]
-    # An answer to a prompt that the model saw only part of would pass for a real one.
-    if not keeps and len(answer.transcript) == 2 and prompt.content not in text:
-        raise TurnFailed(
-            "context_overflow",
-            "This prompt does not fit the model's window. Shorten it, or put the text in a file.",
-        )
-    await briefing.restate(run)
+    await (briefing.restate(run) if context_tokens is None else briefing.open_turn(run, context_tokens))
     run.enter("working")
+
+
+def _unanswered(run: Run) -> int:
+    """How many entries in view are this turn's prompt and what came with it, if no reply has followed."""
+    own = run.state.answer.transcript
+    if any(entry.role == "assistant" for entry in own):
+        return 0
+    return sum(entry.keeps is None and entry in own for entry in run.state.view)
+
+
+def _room_beside_prompt(run: Run, room: int) -> int:
+    """Fails the turn if there is none: an answer to part of a prompt would pass for a real one."""
+    prompt = run.state.conversation.messages[-2]
+    files = tuple(each for each in prompt.attachments if each.kind != "path")
+    if (left := room - entry_tokens(Entry("user", prompt.content, attachments=files))) >= 0:
+        return left
+    # The user may well restart the server with a larger window, and try again.
+    run.services.limits.windows.pop(run.settings.model, None)
+    advice = "Attach less, or shorten it" if files else "Shorten it, or put the text in a file"
+    raise TurnFailed("context_overflow", f"This prompt does not fit the model's window. {advice}.")
 
 
 def _fixed_tokens(run: Run) -> int:
@@ -87,60 +103,21 @@ def _tail_length(view: Sequence[Entry], wanted: int, most: int) -> int:
     return keeps
 
 
-async def _summarise_from_cache(run: Run) -> str:
-    """The conversation's own request with one more message, so that all the rest is a cache hit."""
-    budget = run.budget
-    output = min(budget.output, budget.input + budget.output - run.state.conversation.context_tokens)
-    if output < budget.output // 4:
-        return ""
-    request = turn_request(run, [*run.state.view, Entry("user", notes.SUMMARISE)])
-    return await ask_unseen(run, "context_summary", request._replace(max_output=output))
-
-
-async def _summarise_in_pieces(run: Run, entries: Sequence[Entry], piece_tokens: int) -> str:
-    summary = ""
-    for piece in list(_pieces(entries, piece_tokens))[-MAX_PIECES:]:
-        so_far = _within(summary, piece_tokens // 2)
-        text = f"<summary>\n{so_far}\n</summary>\n\n<record>\n{piece}\n</record>\n\n{notes.SUMMARISE}"
-        summary = await ask_unseen(
-            run, "context_summary", side_request(run, _SUMMARISER, text, MAX_SUMMARY_TOKENS)
-        )
-        if not summary:
-            break
-    return summary
-
-
-def _pieces(entries: Sequence[Entry], piece_tokens: int) -> Iterator[str]:
-    lines: list[str] = []
-    tokens = 0
-    for entry in entries:
-        line = _within(_as_text(entry), piece_tokens // 2)
-        if lines and tokens + estimate_tokens(line) > piece_tokens:
-            yield "\n".join(lines)
-            lines, tokens = [], 0
-        lines.append(line)
-        tokens += estimate_tokens(line)
-    yield "\n".join(lines)
-
-
-def _as_text(entry: Entry) -> str:
-    calls = "".join(f"\n{call.name} {call.arguments}" for call in entry.calls)
-    return f"[{entry.role}] {entry.content}{calls}"
-
-
 def _trimmed(entries: Sequence[Entry]) -> str:
-    """What was said and done, without results. An earlier summary comes first, and is kept whole."""
+    """What was said and done, without results. An earlier summary comes first."""
     return "\n".join(
-        e.content if e.keeps is not None else clip(_as_text(e), 400) for e in entries if e.role != "tool"
+        e.content if e.keeps is not None else clip(as_text(e), 400) for e in entries if e.role != "tool"
     )
 
 
 def _users_words(run: Run, tokens: int) -> str:
     """The latest prompts that fit, word for word, and some of the first, which tends to set the task."""
     first, *rest = [
-        m.content
-        for m in run.state.conversation.messages
-        if m.role == "user" and m.task not in ("continue", "compact")
+        prompt.content
+        for prompt, answer in pairwise(run.state.conversation.messages)
+        if prompt.role == "user"
+        and prompt.task not in ("continue", "compact")
+        and not (answer.transcript and answer.transcript[0].content == WITHHELD)
     ] or [""]
     words = [_within(first, tokens // 4 if rest else tokens)]
     tokens -= estimate_tokens(words[0])

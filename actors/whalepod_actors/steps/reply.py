@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from uuid import uuid4
 
-import trio
-
 from whalepod_protocol.events import Delta, Reset
 from whalepod_protocol.journal import Withheld
 from whalepod_protocol.timeline import TextKind
@@ -14,7 +12,7 @@ from ..ports.model import ModelError, ModelReply
 from ..rules.failure import TurnFailed
 from ..rules.markup import MarkupFilter
 from ..run import Run
-from .attempts import attempt, delay_after, turn_request
+from .attempts import attempt, back_off, delay_after, turn_request
 from .compaction import compact, make_room
 
 MAX_OVERFLOWS = 2
@@ -58,10 +56,12 @@ class _Stream:
 async def stream_reply(run: Run, on_call: Callable[[Call], None]) -> ModelReply:
     """A reply that has text or calls. The text of each attempt but the last is taken back."""
     failures = empty_replies = overflows = 0
+    within: int | None = None
     while True:
-        await make_room(run)
         stream = _Stream(run, on_call)
         try:
+            await (make_room(run) if within is None else compact(run, within))
+            within, window = None, run.budget.window
             reply = await attempt(run, "primary", turn_request(run, run.state.view), stream)
             stream.show("content", stream.markup.finish())
             if stream.markup.leaked and not reply.calls:
@@ -77,14 +77,15 @@ async def stream_reply(run: Run, on_call: Callable[[Call], None]) -> ModelReply:
             if error.code == "context_overflow" and overflows < MAX_OVERFLOWS:
                 overflows += 1
                 stream.discard()
-                await _fit_real_window(run, error.context_window)
+                if run.budget.window >= window:
+                    # Either our estimate was low, or the server does not say what would fit.
+                    within = run.state.conversation.context_tokens * 3 // 4
                 continue
             failures += 1
             if (delay := delay_after(error, failures)) is None:
                 raise
             stream.discard()
-            run.enter("retrying", run.services.redact(str(error)))
-            await trio.sleep(delay)
+            await back_off(run, error, delay)
             continue
         run.enter("working")
         if reply.calls or stream.has_content:
@@ -101,11 +102,3 @@ async def stream_reply(run: Run, on_call: Callable[[Call], None]) -> ModelReply:
                 "empty_reply", "The model gave no answer, twice. Try again, or reword the prompt."
             )
         stream.discard()
-
-
-async def _fit_real_window(run: Run, window: int | None) -> None:
-    if window is not None and window < run.budget.window:
-        run.services.windows[run.settings.model] = window
-    else:
-        # Either our estimate was low, or the server does not say what would fit.
-        await compact(run, within=run.state.conversation.context_tokens * 3 // 4)

@@ -17,6 +17,9 @@ from .endpoint import Endpoint
 
 Part = dict[str, Any]
 
+_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+_LONGEST_NAME = 128
+
 
 class Dialect(NamedTuple):
     """All that a message's encoding depends on."""
@@ -92,6 +95,8 @@ class Encoder:
             message[self.dialect.reasoning_field] = entry.reasoning
             if entry.calls:
                 message["tool_calls"] = [self._call(call) for call in entry.calls]
+            elif not self.dialect.native and not entry.content.strip():
+                message["content"] = "[Stopped before answering.]"  # Strict servers refuse an empty message.
             return _Encoded(dumps(message))
         if entry.role == "tool":
             message["tool_call_id"] = entry.call_id
@@ -105,9 +110,10 @@ class Encoder:
         return _Encoded(dumps(message))
 
     def _call(self, call: Call) -> dict[str, Any]:
-        # llama.cpp and vLLM parse past calls, and would refuse the conversation for good over a broken one.
+        # Many servers check past calls, and would refuse the conversation for good over a broken one.
+        name = _NOT_IN_A_NAME.sub("_", call.name)[:_LONGEST_NAME] or "unnamed"
         accepted = self.dialect.endpoint.is_deepseek or is_json_object(call.arguments)
-        function = {"name": call.name, "arguments": call.arguments if accepted else "{}"}
+        function = {"name": name, "arguments": call.arguments if accepted else "{}"}
         return {"id": call.id, "type": "function", "function": function}
 
     def _note(self, attachment: Attachment, images: Mapping[str, Part | None]) -> str:
