@@ -7,7 +7,7 @@ from uuid import uuid4
 import trio
 
 from whalepod_protocol import events, journal
-from whalepod_protocol.errors import Busy, Closed, NotFound, WhalepodError
+from whalepod_protocol.errors import Busy, Closed, NotFound, StorageError, WhalepodError
 from whalepod_protocol.history import Prompt
 from whalepod_protocol.lifecycle import StopReason
 
@@ -15,6 +15,7 @@ from . import messages as m
 from .generation import Generation
 from .kit import Actor, describe, refuse
 from .ledger import RETRY_SECONDS, Ledger
+from .ports.store import Claim
 from .rules import turns
 from .undoing import Undoing
 
@@ -75,10 +76,21 @@ class ConversationActor(Actor[m.ToConversation]):
                 self.ledger = None
             # After the last flush, which would otherwise start a journal for what is in the trash.
             if self._deletes:
-                await claim.delete()
-                self._services.publish(events.ConversationDeleted(self.name))
-                while self._deletes:
-                    self._deletes.pop().answer(None)
+                await self._delete(claim)
+
+    async def _delete(self, claim: Claim) -> None:
+        try:
+            await claim.delete()
+        except StorageError as error:
+            self._refuse_deletes(error)
+        else:
+            self._services.publish(events.ConversationDeleted(self.name))
+            while self._deletes:
+                self._deletes.pop().answer(None)
+
+    def _refuse_deletes(self, error: WhalepodError) -> None:
+        while self._deletes:
+            self._deletes.pop().fail(error)
 
     async def _recover(self) -> None:
         """End a turn that a crash cut short. Nothing of it runs again."""
@@ -99,7 +111,11 @@ class ConversationActor(Actor[m.ToConversation]):
                 self._want_slot()
                 await self._handle(await self.receive())
             self._want_slot()
-            if await self._ledger.settle() or self._closing or self._deletes:
+            if await self._ledger.settle():
+                return
+            # The trash takes the history alone, so it would lack the turns that are only in the journal.
+            self._refuse_deletes(StorageError(f"Nothing was deleted. {self._ledger.unsaved_because}"))
+            if self._closing:
                 return
             with trio.move_on_after(RETRY_SECONDS) as waiting:
                 message = await self.receive()
@@ -113,8 +129,7 @@ class ConversationActor(Actor[m.ToConversation]):
             # Nothing will start them now. They are stored, and the next waking holds them as drafts.
             self._hold_queue()
             self._services.on_stranded(self.name)
-        for delete in self._deletes:
-            delete.fail(WhalepodError(reason))
+        self._refuse_deletes(WhalepodError(reason))
         self._supervisor.tell(m.Asleep(self))
 
     def _abandon_generation(self, reason: str) -> None:
@@ -147,7 +162,7 @@ class ConversationActor(Actor[m.ToConversation]):
             case m.SlotGranted():
                 self._has_slot = True
                 if prompt := self._next_prompt:
-                    self._start(prompt)
+                    await self._start(prompt)
             case m.Finished(terminal):
                 # After a restart, the crashed generation's report finds its turn already ended.
                 if generation and generation.name == terminal.generation_id:
@@ -178,7 +193,7 @@ class ConversationActor(Actor[m.ToConversation]):
                     self._services.mode_chosen.add(self.name)
                 message.answer(None)
             case m.Undo():
-                turns.finished_turn(ledger.state, message.generation_id)
+                turns.check_undoable(ledger.state, message.generation_id)
                 self._undos.append(undoing := Undoing(message, ledger, self, self._supervisor))
                 self.spawn(self._nursery, undoing)
             case m.Copy(before):
@@ -210,13 +225,12 @@ class ConversationActor(Actor[m.ToConversation]):
         if self._deletes:
             raise NotFound("That conversation is being deleted.")
         if not turns.has_request(state, request_id):
-            if send.replacing and (generation or self._undos):
+            if send.prompt.replacing and generation:
                 raise Busy("Stop the running turn before retrying or editing an earlier one.")
             prompt = turns.admit(
-                state, send.prompt, send.replacing, steerable=bool(generation and generation.steerable)
+                state, send.prompt, send.seen, steerable=bool(generation and generation.steerable)
             )
-            rewind = [events.ConversationRewound(self.name, send.replacing)] if send.replacing else []
-            await self._ledger.commit(*rewind, journal.PromptQueued(prompt))
+            await self._ledger.commit(journal.PromptQueued(prompt))
             if generation and prompt.task == "guide":
                 generation.halt("steered")
         elif released := turns.release_draft(state, send.prompt):
@@ -231,15 +245,33 @@ class ConversationActor(Actor[m.ToConversation]):
             self._supervisor.tell(m.WantSlot(self, since, releases=self._has_slot))
             self._has_slot = False
 
-    def _start(self, prompt: Prompt) -> None:
+    async def _start(self, prompt: Prompt) -> None:
         state, services = self._ledger.state, self._services
+        # No wait comes between a rewind and its turn, so one line of the journal holds both.
+        failure = await self._rewind(prompt)
         settings = services.settings_of(state.conversation)
         accepted = turns.acceptance(state, prompt, str(uuid4()), settings, services.now())
         self._generation = Generation(
             accepted.generation_id, prompt, settings, self._ledger, self, self._supervisor
         )
         self._ledger.record(accepted)
-        self.spawn(self._nursery, self._generation)
+        if failure:
+            ids, text = (self.name, accepted.generation_id), f"{failure} No turn was dropped."
+            await self._conclude(events.StreamError(*ids, text, "internal", services.now()))
+        else:
+            self.spawn(self._nursery, self._generation)
+
+    async def _rewind(self, prompt: Prompt) -> StorageError | None:
+        """If it is a retry, drop the turns that it replaces, once the trash has them."""
+        state = self._ledger.state
+        if prompt.replacing and turns.still_rewinds(state, prompt):
+            copy = turns.as_new(turns.turns_before(state, None))
+            try:
+                await self._services.store.keep_rewound(copy, self.name)
+            except StorageError as error:
+                return error
+            self._ledger.record(events.ConversationRewound(self.name, prompt.replacing, copy.id))
+        return None
 
     async def _conclude(self, terminal: events.Terminal) -> None:
         for record in turns.loose_ends(self._ledger.state):

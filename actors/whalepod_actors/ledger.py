@@ -27,6 +27,7 @@ class Ledger:
     def __init__(self, claim: Claim, publish: Callable[[Event], None]) -> None:
         self.state = State(claim.conversation)
         self.saved = True
+        self.unsaved_because = ""
         self._claim = claim
         self._publish = publish
         self._backlog: list[Record] = []
@@ -131,6 +132,7 @@ class Ledger:
                 self._note_saved(None)
 
     def _note_saved(self, error: StorageError | None) -> None:
+        self.unsaved_because = str(error or "")
         if self.saved != (error is None):
             self.saved = error is None
-            self._publish(SaveStateChanged(self.state.conversation.id, self.saved, str(error or "")))
+            self._publish(SaveStateChanged(self.state.conversation.id, self.saved, self.unsaved_because))

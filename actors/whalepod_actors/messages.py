@@ -10,6 +10,7 @@ from whalepod_protocol.settings import Choices
 from whalepod_protocol.workspace import Binding, UndoReport
 
 from .kit import Ask, refuse
+from .rules.seen import Seen
 
 if TYPE_CHECKING:
     from .conversation import ConversationActor
@@ -55,8 +56,9 @@ class Send(Ask[int]):
     """Answered with the prompt's place in the queue, once it is stored."""
 
     prompt: Prompt
-    replacing: str | None = None
-    """A turn to drop first, with all after it. A prompt without text then repeats that turn's."""
+    """One that replaces a turn and has no text repeats that turn's."""
+    seen: Seen | None = None
+    """The turns that it may drop; None for any."""
 
 
 @define(slots=False)

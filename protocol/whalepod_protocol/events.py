@@ -54,9 +54,11 @@ class ConversationUpdated(ConversationEvent):
 
 @frozen
 class ConversationRewound(GenerationEvent):
-    """This turn and all after it are dropped, for a retry or an edited prompt."""
+    """This turn and all after it are dropped, as a retried or edited prompt starts. `trashId` has them."""
 
     type: ClassVar[str] = "conversationRewound"
+    trash_id: str = ""
+    """The entry of the trash that holds the conversation as it was."""
 
 
 @frozen

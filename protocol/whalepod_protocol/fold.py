@@ -8,7 +8,7 @@ from attrs import evolve
 
 from . import events as ev
 from . import journal
-from .history import Conversation, Message, Prompt
+from .history import Conversation, DroppedTurn, Message, Prompt
 from .lifecycle import GENERATION, TOOL_CALL, ToolStatus, move
 from .timeline import Question, Text, TextKind, ToolCall, rejoined
 from .transcript import Call, Entry, entry_tokens
@@ -16,6 +16,7 @@ from .usage import Usage
 from .workspace import Rebinding
 
 TITLE_LENGTH = 80
+DROPPED_TURNS = 1000
 LIVE_OUTPUT_LENGTH = 16_384
 WITHHELD = "[Withheld: the provider's content filter refused this.]"
 
@@ -119,7 +120,7 @@ class State:
             case ev.ConversationUpdated():
                 self._update(record)
             case ev.ConversationRewound():
-                self._rewind(record.generation_id)
+                self._rewind(record)
             case ev.UndoChanged():
                 self._undo(record)
 
@@ -132,8 +133,8 @@ class State:
             conversation.queue[ids.index(prompt.client_request_id)] = prompt
         else:
             conversation.queue.append(prompt)
-            conversation.queue.sort(key=lambda queued: queued.task != "guide")
-        conversation.title = conversation.title or " ".join(prompt.text[:1000].split())[:TITLE_LENGTH]
+            conversation.queue.sort(key=lambda queued: not (queued.task == "guide" or queued.replacing))
+        conversation.title = conversation.title or _title_of(prompt.text)
         conversation.updated_at = max(conversation.updated_at, prompt.queued_at)
 
     def _dequeue(self, client_request_id: str) -> None:
@@ -249,12 +250,19 @@ class State:
             conversation.workspace_rebindings = (*conversation.workspace_rebindings[-99:], moved)
             conversation.workspace_binding, conversation.workspace_uri = update.binding, update.binding.uri
 
-    def _rewind(self, generation_id: str) -> None:
-        messages, index = self.conversation.messages, self.index_of(generation_id)
+    def _rewind(self, rewound: ev.ConversationRewound) -> None:
+        conversation = self.conversation
+        messages, index = conversation.messages, self.index_of(rewound.generation_id)
         assert index is not None
         dropped = [call for message in messages[index:] if not message.undone for call in message.tool_calls]
         if paths := sorted({change.path for call in dropped for change in call.changes}):
             self._note("An earlier attempt, no longer shown, left changes in", paths)
+        turns = _dropped_turns(messages[index:], rewound.trash_id)
+        conversation.dropped = (*conversation.dropped, *turns)[-DROPPED_TURNS:]
+        # A title that quotes the first prompt must not outlast it.
+        if index == 0 and conversation.title == _title_of(messages[0].content):
+            retries = (p for p in conversation.queue if p.replacing == rewound.generation_id and not p.held)
+            conversation.title = next((_title_of(retry.text) for retry in retries), conversation.title)
         del messages[index:]
         self.unchanged = min(self.unchanged, index)
         self._derive()
@@ -265,6 +273,10 @@ class State:
             if message.generation_id == undo.generation_id and message.role == "assistant":
                 message.undone = undo.undone
                 self.unchanged = min(self.unchanged, index)
+        self.conversation.dropped = tuple(
+            evolve(turn, undone=undo.undone) if turn.generation_id == undo.generation_id else turn
+            for turn in self.conversation.dropped
+        )
         self._note(
             f"The user {'undid' if undo.undone else 'restored'} an earlier turn's changes to", undo.paths
         )
@@ -274,3 +286,22 @@ class State:
         self.conversation.notes += (
             f"{what}: {', '.join(paths[:50])}{more}. Read them again before relying on them.",
         )
+
+
+def _title_of(prompt: str) -> str:
+    return " ".join(prompt[:1000].split())[:TITLE_LENGTH]
+
+
+def _dropped_turns(messages: list[Message], trash_id: str) -> list[DroppedTurn]:
+    request_ids = {m.generation_id: m.client_request_id for m in messages if m.role == "user"}
+    return [
+        DroppedTurn(
+            answer.generation_id,
+            request_ids.get(answer.generation_id, ""),
+            trash_id,
+            any(call.changes for call in answer.tool_calls),
+            answer.undone,
+        )
+        for answer in messages
+        if answer.role == "assistant"
+    ]

@@ -12,6 +12,7 @@ from .usage import Usage
 from .workspace import Binding, Rebinding
 
 HISTORY_SCHEMA = 2
+TRASH_DAYS = 30
 
 FailureCode = Literal[
     "no_key",
@@ -46,6 +47,10 @@ class Prompt:
     """Kept back by Stop or by a restart, until the user releases it."""
     timeout_seconds: float | None = None
     budget_usd: float | None = None
+    replacing: str | None = None
+    """A turn to drop, with all after it, when this prompt's turn starts."""
+    last_generation_id: str | None = None
+    """The last turn when `replacing` was asked for. If another has followed, nothing is dropped."""
 
 
 @define
@@ -77,6 +82,17 @@ class Message:
     """All that the turn added to what the model sees. Stored, but not sent to clients."""
 
 
+@frozen
+class DroppedTurn:
+    """A turn that a retry took out. What was said and changed in it is only in the trash."""
+
+    generation_id: str
+    client_request_id: str
+    trash_id: str
+    changed_files: bool = False
+    undone: bool = False
+
+
 @define
 class Conversation:
     id: str
@@ -98,6 +114,7 @@ class Conversation:
     notes: tuple[str, ...] = ()
     """What the model is to learn at the start of the next turn."""
     messages: list[Message] = Factory(list)
+    dropped: tuple[DroppedTurn, ...] = ()
 
 
 @frozen
@@ -114,6 +131,16 @@ class Summary:
     def of(cls, conversation: Conversation) -> "Summary":
         binding = conversation.workspace_binding
         return cls(conversation.id, conversation.title, conversation.updated_at, binding.uri, binding.name)
+
+
+@frozen
+class Trashed:
+    """A line of the trash. It is erased `TRASH_DAYS` after `trashed_at`."""
+
+    conversation: Summary
+    trashed_at: int
+    rewound_from: str = ""
+    """If it was not deleted: the conversation that this is a copy of, as it was before a retry."""
 
 
 PAGE_MESSAGES = 200

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from attrs import frozen
 
 from .events import PhaseChanged
-from .history import Conversation, Summary
+from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
 from .settings import Settings
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
@@ -108,6 +108,20 @@ class History(Reply):
 
 
 @frozen
+class TrashListed(Reply):
+    type: ClassVar[str] = "trash"
+    entries: list[Trashed]
+
+
+@frozen
+class DroppedChanges(Reply):
+    """Each turn's prompt and answer, oldest first. An answer has only the calls that changed files."""
+
+    type: ClassVar[str] = "droppedChanges"
+    messages: list[Message]
+
+
+@frozen
 class ConversationLoaded(Reply):
     """A running turn is the last two messages, its answer with `generationStatus: running`."""
 
@@ -202,6 +216,8 @@ Answer = (
     | TurnEnded
     | Jobs
     | History
+    | TrashListed
+    | DroppedChanges
     | ConversationLoaded
     | ConversationExported
     | Imported

@@ -72,13 +72,17 @@ class ContinueGeneration(Request):
 
 @frozen
 class RetryGeneration(Request):
-    """Drop this turn and all after it, and send its prompt again, or `text` instead. `messageQueued`."""
+    """Send this turn's prompt again, or `text`. As it starts, this turn and all after it go to the trash.
+
+    Refused if a later turn is not in `seen`, by default what this connection was sent. `messageQueued`.
+    """
 
     type: ClassVar[str] = "retryGeneration"
     client_request_id: str
     conversation_id: str
     generation_id: str
     text: str | None = None
+    seen: list[str] | None = None
 
 
 @frozen
@@ -224,6 +228,36 @@ class RestoreConversation(Request):
 
 
 @frozen
+class GetTrash(Request):
+    """`trash`, newest first."""
+
+    type: ClassVar[str] = "getTrash"
+
+
+@frozen
+class EraseConversation(Request):
+    """Delete an entry of the trash for good, with all that was kept for it. `done`."""
+
+    type: ClassVar[str] = "eraseConversation"
+    conversation_id: str
+
+
+@frozen
+class EmptyTrash(Request):
+    """Erase every entry. `done`."""
+
+    type: ClassVar[str] = "emptyTrash"
+
+
+@frozen
+class GetDroppedChanges(Request):
+    """`droppedChanges`: the turns with changes that a retry dropped, while the trash has them."""
+
+    type: ClassVar[str] = "getDroppedChanges"
+    conversation_id: str
+
+
+@frozen
 class ExportConversation(Request):
     """`conversationExported`."""
 
@@ -351,6 +385,10 @@ ClientMessage = (
     | ForkConversation
     | DeleteConversation
     | RestoreConversation
+    | GetTrash
+    | EraseConversation
+    | EmptyTrash
+    | GetDroppedChanges
     | ExportConversation
     | ImportHistory
     | UndoGeneration

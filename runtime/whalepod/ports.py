@@ -1,16 +1,16 @@
 """What a host needs to write its own model, store, secret store, terminal or editor."""
 
 from whalepod_actors.ports.model import Listener, Model, ModelError, ModelReply, ModelRequest
-from whalepod_actors.ports.store import Claim, Listing, Store
+from whalepod_actors.ports.store import Claim, Leftovers, Listing, Store, Trash
 from whalepod_actors.ports.tools import ToolSpec
 from whalepod_protocol.codec import decode, encode
-from whalepod_protocol.history import Conversation, Page, Summary
+from whalepod_protocol.history import Conversation, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 from whalepod_protocol.transcript import Call, Entry
 from whalepod_protocol.usage import Usage
 
 from .host import ActiveEditor, Buffer, Command, Editor, Secrets, Terminal
-from .storage.conversations import is_blank
+from .storage.conversations import is_blank, leftovers_of
 from .storage.paging import page_of
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Conversation",
     "Editor",
     "Entry",
+    "Leftovers",
     "Listener",
     "Listing",
     "Model",
@@ -35,9 +36,12 @@ __all__ = [
     "Summary",
     "Terminal",
     "ToolSpec",
+    "Trash",
+    "Trashed",
     "Usage",
     "decode",
     "encode",
     "is_blank",
+    "leftovers_of",
     "page_of",
 ]

@@ -62,6 +62,9 @@ async def test_nothing_is_written_to_a_conversation_once_it_is_deleted(tmp_path)
         turn = await r.start()
         await r.until(events.Delta)
         store.broken = dict.fromkeys(["settle", "append"], StorageError("The disk is full."))
+        with pytest.raises(StorageError, match=r"Nothing was deleted\. The disk is full"):
+            await turn.chat.delete()
+        del store.broken["settle"]
         with r.runtime.events.listening(
             lambda event: isinstance(event, events.ConversationDeleted) and store.broken.clear()
         ):

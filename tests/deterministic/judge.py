@@ -17,6 +17,11 @@ class Judge:
         """Generation by conversation, as published in this life."""
         self.ended, self.pictures, self.questions = {}, {}, []
         self.acknowledged, self.withdrawn = set(), set()
+        self.trash = {}
+        """By entry: its turns."""
+        self.agreed = {}
+        """By a retry's request: the turns that its sender had seen."""
+        self._rewound = {}
         self._caps, self._mutating, self._ran = [], set(), set()
 
     def check(self, holds, what):
@@ -48,6 +53,8 @@ class Judge:
 
     def hear(self, event, synced):
         self.trace.append((trio.current_time(), event.type, event.conversation_id))
+        if rewound := self._rewound.pop(event.conversation_id, None):
+            self._check_rewind(rewound, event)
         match event:
             case ev.GenerationAccepted():
                 self.check(event.conversation_id not in self.running, "two runs in one conversation")
@@ -62,11 +69,22 @@ class Judge:
                 self.ended[event.generation_id] = event
                 if self.running.get(event.conversation_id) == event.generation_id:
                     del self.running[event.conversation_id]
-            case ev.ConversationRewound() | ev.UndoChanged():
+            case ev.ConversationRewound():
+                self._rewound[event.conversation_id] = event
+            case ev.UndoChanged():
                 pass
             case ev.GenerationEvent():
                 self.check(event.generation_id not in self.ended, f"{event.type} after the outcome")
                 self._draw(event)
+
+    def _check_rewind(self, rewound, next_event):
+        starts = isinstance(next_event, ev.GenerationAccepted)
+        self.check(starts, "turns were dropped before their retry started")
+        kept = self.trash.get(rewound.trash_id, [])
+        self.check(rewound.generation_id in kept, "dropped turns are not in the trash")
+        if starts and rewound.generation_id in kept:
+            later = kept[kept.index(rewound.generation_id) + 1 :]
+            self.check(set(later) <= self.agreed[next_event.client_request_id], "an unseen turn was dropped")
 
     def _cap(self):
         since = trio.current_time() - CAP_CHANGE_SECONDS
@@ -96,12 +114,14 @@ class Judge:
             if conversation_id in (None, each):
                 self.pictures.pop(generation_id, None)
 
-    def compare(self, conversation):
-        """With what was restored from the store, at the end."""
+    def compare(self, conversation, copies):
+        """With what was restored from the store and from its trash, at the end."""
         kept = [m.client_request_id for m in conversation.messages if m.role == "user"]
         kept += [prompt.client_request_id for prompt in conversation.queue]
         owed = {request for each, request in self.acknowledged if each == conversation.id} - self.withdrawn
-        self.check(owed <= set(kept), "an acknowledged prompt is lost")
+        restorable = {message.client_request_id for copy in copies for message in copy.messages}
+        self.check(owed <= {*kept, *restorable}, "an acknowledged prompt is lost")
+        kept += [turn.client_request_id for turn in conversation.dropped]
         self.check(len(kept) == len(set(kept)), "a prompt ran twice")
         for answer in conversation.messages[1::2]:
             self.check(answer.generation_status != "running", "a turn was left running")

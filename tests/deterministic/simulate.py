@@ -7,7 +7,7 @@ import contextlib
 import logging
 import random
 import sys
-from itertools import count, dropwhile
+from itertools import count
 
 import trio
 import trio.testing
@@ -17,6 +17,7 @@ from trio._core import _run as scheduler
 from tests.deterministic.judge import Judge
 from tests.deterministic.world import Injected, Life, World
 from whalepod_actors import messages as m
+from whalepod_actors.rules.seen import Seen
 from whalepod_actors.services import Services
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
@@ -28,7 +29,7 @@ from whalepod_protocol.workspace import Binding, Folder
 
 MODES = ["plan", "default", "auto-approve", "full-access", "full-access"]
 RARER_MOVES = ["continue", "compact", "retry", "repeat", "remove", "resume", "cap", "mode", "undo"]
-MOVES = ["send"] * 6 + ["answer"] * 5 + ["guide", "stop"] * 2 + RARER_MOVES
+MOVES = ["send"] * 6 + ["answer"] * 5 + ["guide", "stop", "retry"] * 2 + RARER_MOVES
 
 
 def simulate(seed):
@@ -85,18 +86,15 @@ class _User:
             await self.meddle(nursery)
             self.world.trouble = 0
             await self.see_it_through()
+        copies = [await self.world.disk.read_trashed(trash_id) for trash_id in self.judge.trash]
         for conversation_id in self.ids:
-            self.judge.compare(await self.world.restored(conversation_id))
+            self.judge.compare(await self.world.restored(conversation_id), copies)
 
     @contextlib.asynccontextmanager
     async def process(self):
         life, judge, dice = Life(self.world), self.judge, self.dice
 
         def publish(event):
-            if isinstance(event, ev.ConversationRewound):
-                own = [turn for turn in self.turns if turn[0] == event.conversation_id]
-                dropped = dropwhile(lambda turn: turn[1] != event.generation_id, own)
-                judge.withdrawn.update(request_id for _, _, request_id in dropped)
             if not life.dead:
                 judge.hear(event, self.world.synced.get(event.conversation_id, []))
                 if isinstance(event, ev.GenerationAccepted):
@@ -158,11 +156,15 @@ class _User:
                     evolve(prompt, task=move, source_generation_id=None if move == "compact" else generation)
                 )
             case "retry":
-                return chat, m.Send(evolve(prompt, text=""), replacing=generation)
+                _, generation, _ = dice.choice(own[-3:] or [(chat, "stale", "")])
+                seen = {each for _, each, _ in own[: dice.choice([None, None, -1])]}
+                judge.agreed[prompt.client_request_id] = seen
+                self.sent.append((chat, prompt := evolve(prompt, text="", replacing=generation)))
+                return chat, m.Send(prompt, Seen(seen))
             case "repeat" | "remove" if self.sent:
                 chat, prompt = dice.choice(self.sent)
                 if move == "repeat":
-                    return chat, m.Send(prompt)
+                    return chat, m.Send(prompt, Seen(judge.agreed.get(prompt.client_request_id, ())))
                 judge.withdrawn.add(prompt.client_request_id)
                 return chat, m.EditQueued(prompt.client_request_id, None)
             case "answer" if judge.questions:

@@ -5,9 +5,11 @@ import contextlib
 import pytest
 
 from tests.deterministic.simulate import simulate
+from tests.deterministic.world import Life
 from whalepod_actors.conversation import ConversationActor
 from whalepod_actors.ledger import Ledger
 from whalepod_actors.rules import turns
+from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_actors.write_lock import WriteLock
 from whalepod_protocol import events, journal
@@ -59,6 +61,29 @@ def slot_is_never_given_back():
     return ConversationActor, "_want_slot", lambda self: (setattr(self, "_has_slot", False), want(self))
 
 
+def retry_rewinds_as_it_is_queued():
+    send = ConversationActor._send
+
+    async def hasty(self, message):
+        position = await send(self, message)
+        for prompt in self._ledger.state.conversation.queue[:1]:
+            await self._rewind(prompt)
+            self._ledger.record(journal.PromptQueued(prompt))
+        return position
+
+    return ConversationActor, "_send", hasty
+
+
+def trash_keeps_nothing():
+    async def keep_rewound(*_): ...
+
+    return Life, "keep_rewound", keep_rewound
+
+
+def every_turn_counts_as_seen():
+    return Seen, "covers", lambda *_: True
+
+
 @pytest.mark.parametrize(
     ("bug", "breach"),
     [
@@ -70,6 +95,9 @@ def slot_is_never_given_back():
         (open_calls_get_no_result(), "DeepSeek would refuse"),
         (resets_are_not_journalled(), "the restored timeline differs"),
         (slot_is_never_given_back(), "wedged"),
+        (retry_rewinds_as_it_is_queued(), "before their retry started"),
+        (trash_keeps_nothing(), "not in the trash"),
+        (every_turn_counts_as_seen(), "an unseen turn was dropped"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

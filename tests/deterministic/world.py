@@ -77,22 +77,14 @@ class Life:
                 world.synced.setdefault(conversation_id, []).extend(batch)
             unsynced.clear()
 
-        async def reaches_disk():
-            await world.pause(0.02)
-            if world.unlucky(0.3 * world.disk_trouble):
-                raise StorageError("The disk is full.")
-            if world.unlucky(0.02 * world.disk_trouble):
-                raise Injected
-            return not self.dead
-
         async def append(records, *, sync):
-            if await reaches_disk():
+            if await self._reaches_disk():
                 unsynced.append(list(records))
                 if sync:
                     await write_out(list(unsynced))
 
         async def settle(conversation, unchanged):
-            if await reaches_disk():
+            if await self._reaches_disk():
                 unsynced.clear()
                 await real.settle(conversation, unchanged)
 
@@ -106,6 +98,20 @@ class Life:
                     await write_out(
                         unsynced[: self.dice.randint(0, len(unsynced)) if self.power_cut else None]
                     )
+
+    async def keep_rewound(self, copy, origin_id):
+        if await self._reaches_disk():
+            await self.world.disk.keep_rewound(copy, origin_id)
+            self.world.judge.trash[copy.id] = [message.generation_id for message in copy.messages[::2]]
+
+    async def _reaches_disk(self):
+        world = self.world
+        await world.pause(0.02)
+        if world.unlucky(0.3 * world.disk_trouble):
+            raise StorageError("The disk is full.")
+        if world.unlucky(0.02 * world.disk_trouble):
+            raise Injected
+        return not self.dead
 
     # The model
 

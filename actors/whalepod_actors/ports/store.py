@@ -1,10 +1,12 @@
 """The store. Every failure of the medium is a `StorageError`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
-from whalepod_protocol.history import Conversation, Page, Summary
+from attrs import frozen
+
+from whalepod_protocol.history import Conversation, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 
 
@@ -29,7 +31,7 @@ class Claim(Protocol):
         """
 
     async def delete(self) -> None:
-        """Move the settled conversation to the trash. Nothing else is called afterwards."""
+        """Move the settled conversation to the trash, or fail and change nothing. It is the last call."""
 
 
 class Listing(NamedTuple):
@@ -56,3 +58,45 @@ class Store(Protocol):
 
     async def restore(self, conversation_id: str) -> None:
         """Take a conversation back from the trash."""
+
+
+@frozen
+class Leftovers:
+    """What is kept for conversations outside the store."""
+
+    turns: set[str]
+    """Generation ids, which name undo data."""
+    images: set[str]
+    """The ids of attachments."""
+
+    def __or__(self, other: "Leftovers") -> "Leftovers":
+        return Leftovers(self.turns | other.turns, self.images | other.images)
+
+    def __sub__(self, other: "Leftovers") -> "Leftovers":
+        return Leftovers(self.turns - other.turns, self.images - other.images)
+
+
+class Trash(Protocol):
+    """What a store may add, so that the runtime can list its trash and erase from it."""
+
+    async def keep_rewound(self, copy: Conversation, origin_id: str) -> None:
+        """Put a new conversation straight into the trash, synced: that one, as it is before a retry."""
+
+    async def trashed(self, before: int | None = None) -> list[Trashed]:
+        """All entries, or those that came before that time. A condemned one's time is 0."""
+
+    async def read_trashed(self, conversation_id: str) -> Conversation:
+        """Raises `NotFound`."""
+
+    async def condemn(self, ids: Collection[str]) -> Leftovers:
+        """Put these entries, all or none, beyond restoring. Gives what they hold and no other conversation.
+
+        It is asked again if `erase` was not reached.
+        """
+
+    async def erase(self, ids: Collection[str]) -> None:
+        """Remove condemned entries, and every other trace of them in the store."""
+
+
+class StoreWithTrash(Store, Trash, Protocol):
+    pass

@@ -9,14 +9,16 @@ from attrs import evolve
 from whalepod_protocol import events, journal
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.fold import State
-from whalepod_protocol.history import Conversation, Message, Prompt
+from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt
 from whalepod_protocol.lifecycle import TOOL_CALL
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.timeline import ToolCall, ToolGroup
 from whalepod_protocol.transcript import Call, Entry
+from whalepod_protocol.usage import Usage
 
 from ..ports.workspace import Scene
 from . import notes
+from .seen import Seen
 
 MAX_PROMPT_LENGTH = 2_000_000
 MAX_ATTACHMENTS = 100
@@ -27,7 +29,11 @@ MAX_QUEUE = 200
 
 def has_request(state: State, client_request_id: str) -> bool:
     conversation = state.conversation
-    known: list[Prompt | Message] = [*conversation.queue, *conversation.messages]
+    known: list[Prompt | Message | DroppedTurn] = [
+        *conversation.queue,
+        *conversation.messages,
+        *conversation.dropped,
+    ]
     return any(each.client_request_id == client_request_id for each in known)
 
 
@@ -36,14 +42,18 @@ def position_of(state: State, client_request_id: str) -> int:
     return ids.index(client_request_id) + 1 if client_request_id in ids else 0
 
 
-def admit(state: State, prompt: Prompt, replacing: str | None, *, steerable: bool) -> Prompt:
+def admit(state: State, prompt: Prompt, seen: Seen | None, *, steerable: bool) -> Prompt:
     """The prompt as it is to be queued, or the reason why not."""
     messages = state.conversation.messages
     if len(state.conversation.queue) >= MAX_QUEUE:
         raise InvalidInput(f"This conversation already has {MAX_QUEUE} prompts waiting.")
-    if replacing is not None:
-        old = messages[finished_turn(state, replacing)]
-        prompt = evolve(prompt, attachments=old.attachments)
+    if prompt.replacing is not None:
+        old, *later = messages[finished_turn(state, prompt.replacing) :]
+        if any(queued.replacing and not queued.held for queued in state.conversation.queue):
+            raise Busy("A retry is already waiting in this conversation.")
+        if seen and not seen.covers([m.generation_id for m in later if m.generation_id != old.generation_id]):
+            raise Busy("This would drop a turn that was made elsewhere. Load the conversation again first.")
+        prompt = evolve(prompt, attachments=old.attachments, last_generation_id=messages[-1].generation_id)
         if not prompt.text:
             prompt = evolve(
                 prompt, text=old.content, task=old.task, source_generation_id=old.source_generation_id
@@ -101,6 +111,12 @@ def waiting_since(prompt: Prompt) -> int:
 # A turn's start
 
 
+def still_rewinds(state: State, prompt: Prompt) -> bool:
+    """A retry that another turn has overtaken is an ordinary turn: no one agreed to drop that one."""
+    last = state.conversation.messages[-1:]
+    return prompt.replacing is not None and [m.generation_id for m in last] == [prompt.last_generation_id]
+
+
 def acceptance(
     state: State, prompt: Prompt, generation_id: str, settings: Settings, now: int
 ) -> events.GenerationAccepted:
@@ -110,6 +126,8 @@ def acceptance(
         message.generation_id == source and message.generation_status == "interrupted"
         for message in state.conversation.messages
     ):
+        task = source = None
+    if task == "continue" and state.index_of(source or "") is None:  # A retry has dropped it.
         task = source = None
     asked = Message(
         str(uuid4()),
@@ -216,6 +234,16 @@ def finished_turn(state: State, generation_id: str) -> int:
     if state.running and state.running.generation_id == generation_id:
         raise Busy("That turn is still running. Stop it first.")
     return index
+
+
+def check_undoable(state: State, generation_id: str) -> None:
+    if not any(turn.generation_id == generation_id for turn in state.conversation.dropped):
+        finished_turn(state, generation_id)
+
+
+def as_new(copy: Conversation) -> Conversation:
+    """Its turns, as a conversation of their own. What was queued, spent or allowed stays behind."""
+    return evolve(copy, id=str(uuid4()), queue=[], usage=Usage(), allowed=(), dropped=())
 
 
 def turns_before(state: State, before: str | None) -> Conversation:

@@ -26,6 +26,10 @@ export type ClientMessage =
   | ForkConversation
   | DeleteConversation
   | RestoreConversation
+  | GetTrash
+  | EraseConversation
+  | EmptyTrash
+  | GetDroppedChanges
   | ExportConversation
   | ImportHistory
   | UndoGeneration
@@ -52,6 +56,8 @@ export type Answer =
   | TurnEnded
   | Jobs
   | History
+  | TrashListed
+  | DroppedChanges
   | ConversationLoaded
   | ConversationExported
   | Imported
@@ -191,6 +197,10 @@ export interface AnswerTo {
   forkConversation: ConversationLoaded;
   deleteConversation: Done;
   restoreConversation: Done;
+  getTrash: TrashListed;
+  eraseConversation: Done;
+  emptyTrash: Done;
+  getDroppedChanges: DroppedChanges;
   exportConversation: ConversationExported;
   importHistory: Imported;
   undoGeneration: UndoResult;
@@ -252,6 +262,7 @@ export interface RetryGeneration {
   conversationId: string;
   generationId: string;
   text?: string;
+  seen?: string[];
 }
 
 export interface CompactConversation {
@@ -355,6 +366,28 @@ export interface DeleteConversation {
 
 export interface RestoreConversation {
   type: "restoreConversation";
+  requestId?: string;
+  conversationId: string;
+}
+
+export interface GetTrash {
+  type: "getTrash";
+  requestId?: string;
+}
+
+export interface EraseConversation {
+  type: "eraseConversation";
+  requestId?: string;
+  conversationId: string;
+}
+
+export interface EmptyTrash {
+  type: "emptyTrash";
+  requestId?: string;
+}
+
+export interface GetDroppedChanges {
+  type: "getDroppedChanges";
   requestId?: string;
   conversationId: string;
 }
@@ -519,6 +552,18 @@ export interface History {
   problems?: string[];
 }
 
+export interface TrashListed {
+  type: "trash";
+  requestId?: string;
+  entries: Trashed[];
+}
+
+export interface DroppedChanges {
+  type: "droppedChanges";
+  requestId?: string;
+  messages: Message[];
+}
+
 export interface ConversationLoaded {
   type: "conversationLoaded";
   requestId?: string;
@@ -620,6 +665,7 @@ export interface ConversationRewound {
   type: "conversationRewound";
   conversationId: string;
   generationId: string;
+  trashId?: string;
 }
 
 export interface ConversationDeleted {
@@ -934,6 +980,35 @@ export interface Summary {
   workspaceName: string;
 }
 
+export interface Trashed {
+  conversation: Summary;
+  trashedAt: number;
+  rewoundFrom?: string;
+}
+
+export interface Message {
+  id: string;
+  role: "user" | "assistant" | "error" | "tool" | "context";
+  content: string;
+  createdAt: number;
+  generationId?: string;
+  clientRequestId?: string;
+  attachments?: Attachment[];
+  task?: "guide" | "continue" | "compact";
+  sourceGenerationId?: string;
+  generationStatus?: GenerationStatus;
+  generationStopReason?: "user_cancelled" | "steered" | "shutdown" | "deleted" | "workspace_changed" | "history_transition";
+  error?: string;
+  errorCode?: FailureCode;
+  timeline: TimelineEvent[];
+  toolCalls: ToolCall[];
+  context?: ContextItem[];
+  notices?: Notice[];
+  usage?: Usage;
+  undone?: boolean;
+  transcript: Entry[];
+}
+
 export interface Conversation {
   id: string;
   title: string;
@@ -952,6 +1027,7 @@ export interface Conversation {
   allowed?: string[];
   notes?: string[];
   messages: Message[];
+  dropped?: DroppedTurn[];
 }
 
 export interface Settings {
@@ -1011,29 +1087,8 @@ export interface Prompt {
   held?: boolean;
   timeoutSeconds?: number;
   budgetUsd?: number;
-}
-
-export interface Message {
-  id: string;
-  role: "user" | "assistant" | "error" | "tool" | "context";
-  content: string;
-  createdAt: number;
-  generationId?: string;
-  clientRequestId?: string;
-  attachments?: Attachment[];
-  task?: "guide" | "continue" | "compact";
-  sourceGenerationId?: string;
-  generationStatus?: GenerationStatus;
-  generationStopReason?: "user_cancelled" | "steered" | "shutdown" | "deleted" | "workspace_changed" | "history_transition";
-  error?: string;
-  errorCode?: FailureCode;
-  timeline: TimelineEvent[];
-  toolCalls: ToolCall[];
-  context?: ContextItem[];
-  notices?: Notice[];
-  usage?: Usage;
-  undone?: boolean;
-  transcript: Entry[];
+  replacing?: string;
+  lastGenerationId?: string;
 }
 
 export interface LockHolder {
@@ -1102,10 +1157,29 @@ export interface OpenDocument {
   encoding: string;
 }
 
+export interface Entry {
+  role: "user" | "assistant" | "tool";
+  content: string;
+  reasoning?: string;
+  calls?: Call[];
+  callId?: string;
+  attachments?: Attachment[];
+  sources?: Record<string, string>;
+  keeps?: number;
+}
+
 export interface Rebinding {
   fromWorkspaceUri: string;
   toWorkspaceUri: string;
   at: number;
+}
+
+export interface DroppedTurn {
+  generationId: string;
+  clientRequestId: string;
+  trashId: string;
+  changedFiles?: boolean;
+  undone?: boolean;
 }
 
 export interface McpServer {
@@ -1140,17 +1214,6 @@ export interface Capabilities {
   search: boolean;
   git: boolean;
   terminal: boolean;
-}
-
-export interface Entry {
-  role: "user" | "assistant" | "tool";
-  content: string;
-  reasoning?: string;
-  calls?: Call[];
-  callId?: string;
-  attachments?: Attachment[];
-  sources?: Record<string, string>;
-  keeps?: number;
 }
 
 export interface Question {

@@ -9,6 +9,7 @@ from attrs import evolve
 from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime
 from whalepod.attachments.sending import lost_among
 from whalepod.workspace.completion import complete_path
+from whalepod_actors.rules.seen import Seen
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
@@ -20,6 +21,10 @@ _SLOW = (
     | rq.UndoGeneration
     | rq.ForkConversation
     | rq.DeleteConversation
+    | rq.GetTrash
+    | rq.EraseConversation
+    | rq.EmptyTrash
+    | rq.GetDroppedChanges
     | rq.ExportConversation
     | rq.ImportHistory
     | rq.CompletePath
@@ -37,6 +42,8 @@ class Answers:
         self.followed: set[str] = set()
         """The conversations whose events this client gets."""
         self.watching = False
+        self.turns_followed: set[str] = set()
+        self._turns_loaded: set[str] = set()
 
     def is_slow(self, request: rq.ClientMessage) -> bool:
         """Whether it is answered beside the requests that follow it, rather than ahead of them."""
@@ -60,10 +67,10 @@ class Answers:
                 return await self._submit(
                     self._chat(conversation_id), request_id, "", task="continue", source_generation_id=source
                 )
-            case rq.RetryGeneration(request_id, conversation_id, generation_id, text):
-                return await self._submit(
-                    self._chat(conversation_id), request_id, text or "", replacing=generation_id
-                )
+            case rq.RetryGeneration(request_id, conversation_id, generation_id, text, ids):
+                seen = Seen(self.turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
+                chat = self._chat(conversation_id)
+                return await self._submit(chat, request_id, text or "", seen, replacing=generation_id)
             case rq.CompactConversation(request_id, conversation_id):
                 return await self._submit(self._chat(conversation_id), request_id, "", task="compact")
             case rq.EditQueued(conversation_id, request_id, text):
@@ -111,6 +118,14 @@ class Answers:
                 await self._chat(conversation_id).delete()
             case rq.RestoreConversation(conversation_id):
                 await self._chat(conversation_id).restore()
+            case rq.GetTrash():
+                return replies.TrashListed(await runtime.trash())
+            case rq.EraseConversation(conversation_id):
+                await runtime.erase(conversation_id)
+            case rq.EmptyTrash():
+                await runtime.empty_trash()
+            case rq.GetDroppedChanges(conversation_id):
+                return replies.DroppedChanges(await self._chat(conversation_id).dropped_changes())
             case rq.ExportConversation(conversation_id, format):
                 return replies.ConversationExported(*await self._chat(conversation_id).export(format))
             case rq.ImportHistory():
@@ -178,36 +193,40 @@ class Answers:
         )
 
     def resync(self) -> replies.GenerationSnapshot:
+        self.turns_followed.clear()  # Some of their events were never sent.
         generations = [each for each in self._runtime.generations() if each.conversation_id in self.followed]
         return replies.GenerationSnapshot(generations, [], resync=True)
 
     def _snapshot(self, drafts: list[Drafts]) -> replies.GenerationSnapshot:
         self.followed.update(activity.conversation_id for activity in self._runtime.activity())
-        return replies.GenerationSnapshot(self._runtime.generations(), drafts)
+        generations = self._runtime.generations()
+        self.turns_followed.update(each.generation_id for each in generations)
+        return replies.GenerationSnapshot(generations, drafts)
 
     async def _send(self, request: rq.SendMessage) -> Answer:
         runtime, request_id = self._runtime, request.client_request_id
         chat = self._chat(
             request.conversation_id
-            or runtime.internals.conversation_started_by(request_id, runtime.workspace)
+            or runtime.internals.conversation_started_by(request_id, request.text, runtime.workspace)
         )
         if request.choices:
             await chat.choose(request.choices)
         return await self._submit(chat, request_id, request.text, attachments=request.attachments)
 
     async def _submit(
-        self, chat: Chat, request_id: str, text: str, replacing: str | None = None, **fields: Any
+        self, chat: Chat, request_id: str, text: str, seen: Seen | None = None, **fields: Any
     ) -> Answer:
         if not request_id:
             raise InvalidInput("clientRequestId is empty.")
         self.followed.add(chat.id)
         prompt = chat.internals.prompt(text, request_id, **fields)
-        position = await chat.internals.submit(chat.id, prompt, replacing)
+        position = await chat.internals.submit(chat.id, prompt, seen)
         return replies.MessageQueued(request_id, chat.id, position)
 
     async def _load(self, chat: Chat, before: int | None = None) -> Answer:
         view = await chat.view(before)
         self.followed.add(chat.id)
+        self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
         return replies.ConversationLoaded(*view)
 
     def _chat(self, conversation_id: str) -> Chat:

@@ -103,6 +103,8 @@ class Session:
         answers = self._answers
         if event.conversation_id in answers.followed:
             self._outbox.put_event(event)
+            if isinstance(event, ev.GenerationAccepted):
+                answers.turns_followed.add(event.generation_id)
         if answers.watching and isinstance(event, _CHANGES_ACTIVITY):
             self.refresh("activity")
             if isinstance(event, ev.Terminal):

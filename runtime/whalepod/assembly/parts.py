@@ -1,10 +1,13 @@
 """The adapters of one runtime."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import trio
 
+from whalepod_actors.ports.store import Leftovers
+from whalepod_protocol.errors import StorageError
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.settings import Settings
 
@@ -16,6 +19,7 @@ from ..deepseek.endpoint import Endpoint
 from ..deepseek.keys import Keys
 from ..host import Host
 from ..mcp.servers import McpServers
+from ..storage.conversations import images_of
 from ..storage.rules import WorkspaceRules
 from ..tools.files import Versions
 from ..undo import UndoStore
@@ -45,15 +49,20 @@ class Parts:
         self.mcp = McpServers(home, host, settings, self.keys.redact, nursery)
 
     async def keep_images_of(self, conversation: Conversation) -> None:
-        entries = (entry for message in conversation.messages for entry in message.transcript)
-        await self.attachments.use(conversation.id, [each for entry in entries for each in entry.attachments])
+        await self.attachments.use(conversation.id, images_of(conversation))
 
     async def release(self, conversation_id: str) -> None:
         """Let go of what a deleted conversation kept alive."""
         self.mcp.add_to(conversation_id, {})
         self.undo.forget(conversation_id)
         await self.processes.stop_jobs_of(conversation_id)
-        await self.deepseek.release_images(conversation_id)
+        with suppress(StorageError):  # It has been deleted all the same, and erasing it sees to its images.
+            await self.deepseek.release_images(conversation_id)
+
+    async def erase(self, leftovers: Leftovers, conversation_ids: set[str]) -> None:
+        """Remove what was kept for turns that those conversations have lost for good."""
+        await trio.to_thread.run_sync(self.undo.erase, leftovers.turns)
+        await self.attachments.erase(leftovers.images, conversation_ids)
 
     async def aclose(self) -> None:
         await self.web.aclose()

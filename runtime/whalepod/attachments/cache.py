@@ -58,11 +58,22 @@ class ImageCache:
         for image_id in released - self._used():
             with contextlib.suppress(FileNotFoundError):
                 os.utime(self._images / image_id)  # its time as unused starts now
-            for path in self._uploads.glob(f"{image_id}.*"):
-                orphaned.append(_read_upload(path))
-                path.unlink(missing_ok=True)
+            orphaned += self._take_uploads(image_id)
         self._trim()
-        return [upload for upload in orphaned if upload]
+        return orphaned
+
+    def erase(self, image_ids: set[str], conversation_ids: set[str]) -> list[Upload]:
+        """Remove the images that no other conversation uses. Returns their uploads, and forgets them."""
+        for use in self._uses.glob("*"):
+            if use.stem in image_ids and any(
+                use.name == _paired(use.stem, each) for each in conversation_ids
+            ):
+                use.unlink(missing_ok=True)
+        orphaned = []
+        for image_id in image_ids - self._used():
+            (self._images / image_id).unlink(missing_ok=True)
+            orphaned += self._take_uploads(image_id)
+        return orphaned
 
     def upload_of(self, image_id: str, url: str) -> Upload | None:
         return _read_upload(self._uploads / _paired(image_id, url))
@@ -72,6 +83,13 @@ class ImageCache:
 
     def forget_upload(self, image_id: str, url: str) -> None:
         (self._uploads / _paired(image_id, url)).unlink(missing_ok=True)
+
+    def _take_uploads(self, image_id: str) -> list[Upload]:
+        uploads = []
+        for path in self._uploads.glob(f"{image_id}.*"):
+            uploads.append(_read_upload(path))
+            path.unlink(missing_ok=True)
+        return [upload for upload in uploads if upload]
 
     def _used(self) -> set[str]:
         return {use.stem for use in self._uses.glob("*")}

@@ -61,6 +61,11 @@ class Attachments:
         """Undo every `use`, and return the uploads that are now unused. The local copies stay for a while."""
         return await _on_disk(self._cache.release, conversation_id)
 
+    async def erase(self, image_ids: Iterable[str], conversation_ids: set[str]) -> list[Upload]:
+        """Those conversations are done with these images. Remove the unused, and give their uploads."""
+        on_disk = set(filter(_is_on_disk, image_ids))
+        return await _on_disk(self._cache.erase, on_disk, conversation_ids) if on_disk else []
+
     async def upload_of(self, image_id: str, url: str) -> Upload | None:
         if not _is_on_disk(image_id):
             return None

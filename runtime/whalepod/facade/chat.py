@@ -1,20 +1,20 @@
-"""A conversation's handle in the Python API. It holds only an id: the state is the actor's."""
+"""A conversation's handle in the Python API. The state is the actor's."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
-from uuid import uuid4
 
 import trio
 from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.kit import Ask
+from whalepod_actors.rules import turns
+from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.events import PhaseChanged
-from whalepod_protocol.history import Conversation, Page
+from whalepod_protocol.history import Conversation, Message, Page
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.transcript import Attachment
-from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import UndoReport
 
 from ..misuse import guarded
@@ -46,6 +46,8 @@ class Chat:
         self.internals = runtime.internals
         """Not part of the API."""
         self._runtime = runtime
+        self._loaded: set[str] = set()
+        """The turns that this handle was given, or could have been."""
 
     @property
     def private(self) -> bool:
@@ -99,22 +101,27 @@ class Chat:
         return await self._turn("", task="continue", source_generation_id=generation_id)
 
     @guarded
-    async def retry(self, generation_id: str, text: str = "") -> Turn:
-        """Drop that turn and all after it, and send its prompt again, or `text` in its place."""
-        return await self._turn(text, replacing=generation_id)
+    async def retry(self, generation_id: str, text: str = "", *, seen: Sequence[str] | None = None) -> Turn:
+        """Send that turn's prompt again, or `text`. As it starts, that turn and all after it go to the trash.
+
+        Raises `Busy` if a later turn's id is not in `seen`. By default those count that this runtime ran,
+        or that were there when this handle was opened or last viewed.
+        """
+        known = Seen(self.internals.own_turns, self._loaded) if seen is None else Seen(set(seen))
+        return await self._turn(text, known, replacing=generation_id)
 
     @guarded
     async def compact(self) -> Turn:
         """Summarise the model's context now. What people see of the conversation stays whole."""
         return await self._turn("", task="compact")
 
-    async def _turn(self, text: str, replacing: str | None = None, **fields: Any) -> Turn:
+    async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> Turn:
         internals = self.internals
         prompt = internals.prompt(text, **fields)
         turn = Turn(self, prompt.client_request_id)
         internals.turns.add(turn)
         try:
-            await internals.submit(self.id, prompt, replacing)
+            await internals.submit(self.id, prompt, seen)
         except BaseException as error:
             # The prompt may be in the mailbox already, and would run with no one holding its turn.
             if not isinstance(error, Exception):
@@ -167,6 +174,7 @@ class Chat:
         return None if self.id in stirred or self.internals.ledger_of(self.id) else page
 
     def _view_of(self, page: Page, phase: PhaseChanged | None = None, saved: bool = True) -> View:
+        self._loaded.update(message.generation_id for message in page.conversation.messages)
         choices = self.internals.services.choices_of(page.conversation)
         return View(evolve(page.conversation, choices=choices), page.start, phase, saved)
 
@@ -195,12 +203,17 @@ class Chat:
         """A new conversation with the turns before that one, or with all of them."""
         internals, now = self.internals, self.internals.services.now()
         original = await self._ask(m.Copy(before))
-        fork = evolve(
-            original, id=str(uuid4()), created_at=now, updated_at=now, queue=[], usage=Usage(), allowed=()
-        )
+        fork = evolve(turns.as_new(original), created_at=now, updated_at=now)
         fork.choices = internals.services.choices_of(original)
         await internals.adopt(fork)
-        return Chat(self._runtime, fork.id)
+        chat = Chat(self._runtime, fork.id)
+        chat._loaded.update(message.generation_id for message in fork.messages)
+        return chat
+
+    @guarded
+    async def dropped_changes(self) -> list[Message]:
+        """The prompt and answer of each turn with changes that a retry dropped. `undo` takes them."""
+        return await self.internals.trash.dropped_changes((await self.view(before=0)).conversation)
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
@@ -220,7 +233,8 @@ class Chat:
     @guarded
     async def restore(self) -> None:
         """Take it back from the trash."""
-        await self.internals.store.restore(self.id)
+        await self.internals.trash.restore(self.id)
+        # A host's store may show a conversation only once it is back.
         await self.internals.parts.keep_images_of(await self._ask(m.Copy()))
 
     async def _ask(self, message: Ask[T]) -> T:

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal
-from uuid import uuid4
+from hashlib import sha256
+from typing import Any, Literal, TypeVar
+from uuid import UUID, uuid4
 
 import trio
 from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ledger import Ledger
+from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
+from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import Closed, InvalidInput, WhalepodError
+from whalepod_protocol.events import Event, GenerationAccepted
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.status import Drafts
@@ -25,7 +29,10 @@ from ..attachments.sending import locate
 from ..workspace.roots import Roots
 from . import views
 from .feed import Feed
+from .trash import TrashKeeper
 from .turn import OpenTurns
+
+T = TypeVar("T")
 
 REMEMBERED_REQUESTS = 10_000
 _STAND_INS: Mapping[str, str] = {"continue": "Continue", "compact": "Compact the context"}
@@ -37,6 +44,9 @@ class Internals:
         self.changes: Feed[Literal["settings", "jobs"]] = Feed()
         self.turns = OpenTurns()
         self.services.on_stranded = self.turns.interrupt_queued
+        self.trash = TrashKeeper(store, parts, self.services)
+        self.own_turns: dict[str, None] = {}
+        """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
         self._stopped = trio.Event()
         self._token = trio.lowlevel.current_trio_token()
@@ -60,6 +70,11 @@ class Internals:
                 "This runtime belongs to the trio run that opened it. From a thread, use `trio.from_thread`."
             )
 
+    def hear(self, event: Event) -> None:
+        if isinstance(event, GenerationAccepted):
+            _remember(self.own_turns, event.generation_id, None)
+        self.turns.hear(event)
+
     def announce_settings(self) -> None:
         self.changes.publish("settings")
 
@@ -80,7 +95,7 @@ class Internals:
         text = text or _STAND_INS.get(fields.get("task", ""), "")
         return Prompt(request_id or str(uuid4()), text, self.services.now(), **fields)
 
-    async def submit(self, conversation_id: str, prompt: Prompt, replacing: str | None = None) -> int:
+    async def submit(self, conversation_id: str, prompt: Prompt, seen: Seen | None = None) -> int:
         """Queue a prompt and give its place, for one who follows `runtime.events` and needs no `Turn`."""
         if self.store.is_private(conversation_id) and any(
             each.kind == "image" and not is_private(each.id) for each in prompt.attachments
@@ -93,7 +108,7 @@ class Internals:
             located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
             prompt = evolve(prompt, attachments=tuple(located))
         await self.parts.attachments.use(conversation_id, prompt.attachments)
-        self.supervisor.tell(m.Route(conversation_id, send := m.Send(prompt, replacing)))
+        self.supervisor.tell(m.Route(conversation_id, send := m.Send(prompt, seen)))
         return await send.wait()
 
     async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
@@ -116,20 +131,28 @@ class Internals:
         return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.parts.home)
 
     def create(self, binding: Binding, private: bool, choices: Choices) -> str:
-        now, model = self.services.now(), choices.model or self.services.settings.model
-        conversation = Conversation(
-            str(uuid4()), "", now, now, model, binding.uri, binding, choices=choices, private=private
-        )
+        conversation = self._blank(str(uuid4()), binding, private, choices)
         self.store.create(conversation)
         if choices.mode:
             self.services.mode_chosen.add(conversation.id)
         return conversation.id
 
-    def conversation_started_by(self, request_id: str, binding: Binding) -> str:
-        """A new conversation, or the one that this request has started before."""
+    def conversation_started_by(self, request_id: str, text: str, binding: Binding) -> str:
+        """A new conversation, or the one that this request has started before, in whichever runtime."""
         if request_id not in self._started_by:
-            self._remember(request_id, self.create(binding, False, Choices()))
+            # The request names it, so no table is needed that a crash could lose. The text and the workspace
+            # count too, since a script may number its requests from 1 at each run.
+            digest = sha256(dumps([request_id, text, binding.uri])).digest()
+            conversation_id = str(UUID(bytes=digest[:16], version=4))
+            self.store.create_if_missing(self._blank(conversation_id, binding, False, Choices()))
+            _remember(self._started_by, request_id, conversation_id)
         return self._started_by[request_id]
+
+    def _blank(self, conversation_id: str, binding: Binding, private: bool, choices: Choices) -> Conversation:
+        now, model = self.services.now(), choices.model or self.services.settings.model
+        return Conversation(
+            conversation_id, "", now, now, model, binding.uri, binding, choices=choices, private=private
+        )
 
     async def adopt(self, conversation: Conversation) -> None:
         """Store a conversation that was made elsewhere, such as a fork."""
@@ -150,10 +173,11 @@ class Internals:
                     conversation = await recover.wait()
                     drafts += views.drafts_of(conversation)
                     for first in conversation.messages[:1] or conversation.queue[:1]:
-                        self._remember(first.client_request_id, conversation_id)
+                        _remember(self._started_by, first.client_request_id, conversation_id)
         return drafts
 
-    def _remember(self, request_id: str, conversation_id: str) -> None:
-        self._started_by[request_id] = conversation_id
-        if len(self._started_by) > REMEMBERED_REQUESTS:
-            del self._started_by[next(iter(self._started_by))]
+
+def _remember(latest: dict[str, T], key: str, value: T) -> None:
+    latest[key] = value
+    if len(latest) > REMEMBERED_REQUESTS:
+        del latest[next(iter(latest))]

@@ -196,7 +196,7 @@ async def _running(
 ) -> AsyncIterator[None]:
     internals = runtime.internals
     with ExitStack() as stack:
-        stack.enter_context(runtime.events.listening(internals.turns.hear))
+        stack.enter_context(runtime.events.listening(internals.hear))
         stack.enter_context(runtime.events.listening(EventLog().hear))
         if approve is not None:
             stack.enter_context(runtime.events.listening(Approvals(runtime, approve, background).hear))
@@ -204,12 +204,15 @@ async def _running(
         background.start_soon(internals.supervise)
         background.start_soon(_chore, internals.parts.processes.end_orphans)
         background.start_soon(_chore, internals.recover)
+        background.start_soon(_chore, internals.trash.keep_sweeping)
         try:
             yield
         finally:
             with trio.CancelScope(shield=True):
                 await internals.shut_down()
                 internals.turns.close()
+                with trio.move_on_after(_CLOSE_SECONDS):
+                    await internals.trash.swept.wait()
                 with trio.move_on_after(_CLOSE_SECONDS):
                     await internals.parts.aclose()
 

@@ -10,7 +10,7 @@ from attrs import evolve
 from whalepod_actors import messages as m
 from whalepod_actors.ports.store import Listing
 from whalepod_protocol.events import Event
-from whalepod_protocol.history import Summary
+from whalepod_protocol.history import Summary, Trashed
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.status import Activity, ActorStatistics, Job, KeyStatus, LiveGeneration
 from whalepod_protocol.workspace import Binding
@@ -63,7 +63,7 @@ class Runtime:
     async def conversation(self, conversation_id: str) -> Chat:
         """A stored conversation. It goes on in its own workspace, unless it is given `rebind()`."""
         chat = Chat(self, conversation_id)
-        await chat.view(before=0)
+        await chat.view()
         return chat
 
     @guarded
@@ -75,6 +75,26 @@ class Runtime:
         stored = await self.internals.store.listing(query)
         summaries = {summary.id: summary for summary in stored.summaries} | live | self._live_summaries(query)
         return Listing(newest_first(summaries.values()), stored.problems)
+
+    @guarded
+    async def trash(self) -> list[Trashed]:
+        """What was deleted, or dropped by a retry, in the last 30 days. Newest first."""
+        return await self.internals.trash.listing()
+
+    @guarded
+    async def restore(self, conversation_id: str) -> Chat:
+        """Take an entry back from the trash. What a retry dropped returns as a conversation of its own."""
+        await Chat(self, conversation_id).restore()
+        return await self.conversation(conversation_id)
+
+    @guarded
+    async def erase(self, conversation_id: str) -> None:
+        """Delete an entry of the trash for good, with its undo data, images and what its retries dropped."""
+        await self.internals.trash.erase(conversation_id)
+
+    @guarded
+    async def empty_trash(self) -> None:
+        await self.internals.trash.erase(None)
 
     @guarded
     async def importable(self) -> int:

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from whalepod_protocol.history import Conversation, Message, Summary
+from whalepod_actors.ports.store import Leftovers
+from whalepod_protocol.history import Conversation, Message, Prompt, Summary
 from whalepod_protocol.timeline import Text
+from whalepod_protocol.transcript import Attachment, Entry
 
 
 def copy_of(conversation: Conversation, sharing: Sequence[Message] = ()) -> Conversation:
@@ -28,6 +30,17 @@ def copy_of_message(message: Message) -> Message:
 
 def is_blank(conversation: Conversation) -> bool:
     return not conversation.messages and not conversation.queue
+
+
+def images_of(conversation: Conversation) -> list[Attachment]:
+    entries = (entry for message in conversation.messages for entry in message.transcript)
+    holders: list[Prompt | Message | Entry] = [*conversation.queue, *conversation.messages, *entries]
+    return [each for holder in holders for each in holder.attachments if each.kind == "image"]
+
+
+def leftovers_of(conversation: Conversation) -> Leftovers:
+    turns = {message.generation_id for message in conversation.messages}
+    return Leftovers(turns, {image.id for image in images_of(conversation)})
 
 
 def matches(query: str, texts: Iterable[str]) -> bool:

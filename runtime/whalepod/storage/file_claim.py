@@ -1,8 +1,7 @@
 """One writer's hold on a conversation's two files."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.journal import Record
@@ -17,6 +16,7 @@ from .history_file import History
 from .layout import Layout, no_such
 from .recent import Recent
 from .scrub import Redact
+from .trash import FileTrash
 
 
 class FileClaim:
@@ -98,11 +98,12 @@ class FileClaim:
         return False
 
     def _delete(self) -> None:
-        # The checkpoint goes first, and for good: on its own it could bring the conversation back.
-        self._checkpoint.clear(keep_marker=False)
+        with ExitStack() as rollback:
+            if self._path.exists():
+                rollback.callback(disk.move, FileTrash(self._layout).move_in(self._id), self._path)
+            # Last, since it is the one step that cannot be taken back.
+            self._checkpoint.clear(keep_marker=False)
+            rollback.pop_all()
         sync_folder(self._layout.checkpoints)
-        if self._path.exists():
-            os.utime(self._path)  # Its time in the trash counts from now.
-            disk.move(self._path, self._layout.trashed(self._id))
         self._unstored.pop(self._id, None)
         self._recent.drop(self._id)

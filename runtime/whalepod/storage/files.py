@@ -2,17 +2,17 @@
 
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import trio
 
-from whalepod_actors.ports.store import Claim, Listing
+from whalepod_actors.ports.store import Claim, Leftovers, Listing
 from whalepod_protocol.errors import Busy
-from whalepod_protocol.history import Conversation, Page
+from whalepod_protocol.history import Conversation, Page, Trashed
 
-from . import disk, repair
+from . import disk, history_file, repair
 from .carpool import Carpool
 from .catalog import Catalog
 from .checkpoint import is_between_turns, read_origin
@@ -25,8 +25,9 @@ from .lock import Lock
 from .paging import page_of
 from .recent import Recent
 from .scrub import Redact
+from .trash import FileTrash
 
-TRASH_DAYS = 30
+_STALE_DRAFT_SECONDS = 86_400
 _STALE_LOCK_SECONDS = 60
 _HANDOVER_SECONDS = 2
 
@@ -36,6 +37,7 @@ class FileStore:
         self._redact = redact
         self._layout = Layout(home)
         self._catalog = Catalog(self._layout)
+        self._trash = FileTrash(self._layout)
         self._recent = Recent()
         self._carpool = Carpool()
         self._unstored: dict[str, Conversation] = {}
@@ -64,7 +66,25 @@ class FileStore:
         return await in_thread("list the conversations", lambda: self._catalog.listing(query))
 
     async def restore(self, conversation_id: str) -> None:
-        await in_thread("restore the conversation", lambda: self._restore(conversation_id))
+        await in_thread("restore the conversation", lambda: self._trash.restore(conversation_id))
+
+    async def keep_rewound(self, copy: Conversation, origin_id: str) -> None:
+        path = self._layout.trashed(copy.id, origin_id)
+        await in_thread(
+            "keep the dropped turns", lambda: history_file.write(path, copy, 0, redact=self._redact)
+        )
+
+    async def trashed(self, before: int | None = None) -> list[Trashed]:
+        return await in_thread("list the trash", lambda: self._trash.listing(before))
+
+    async def read_trashed(self, conversation_id: str) -> Conversation:
+        return await in_thread("read the trash", lambda: self._trash.read(conversation_id))
+
+    async def condemn(self, ids: Collection[str]) -> Leftovers:
+        return await in_thread("erase from the trash", lambda: self._trash.condemn(ids))
+
+    async def erase(self, ids: Collection[str]) -> None:
+        await in_thread("erase from the trash", lambda: self._trash.erase(ids))
 
     def _claim(self, conversation_id: str) -> tuple[Lock, FileClaim]:
         try:
@@ -90,9 +110,11 @@ class FileStore:
         return ids_in(self._layout.checkpoints, ".jsonl")
 
     def _tidy(self) -> None:
-        for entry in _older_than(self._layout.trash, TRASH_DAYS * 86_400):
-            with suppress(OSError):
-                os.unlink(entry)
+        # A kill can leave the draft of an atomic write, which would outlast its conversation.
+        for folder in (self._layout.histories, self._layout.trash, self._layout.damaged):
+            for entry in _older_than(folder, _STALE_DRAFT_SECONDS, ".whalepod-"):
+                with suppress(OSError):
+                    os.unlink(entry)
         for entry in _older_than(self._layout.locks, _STALE_LOCK_SECONDS):
             with suppress(OSError, Busy):
                 Lock(entry, "Its holder is alive.").release()
@@ -111,22 +133,11 @@ class FileStore:
             raise no_such(conversation_id)
         return page_of(origin, before)
 
-    def _restore(self, conversation_id: str) -> None:
-        layout = self._layout
-        trashed, path = layout.trashed(conversation_id), layout.history(conversation_id)
-        with layout.lock(conversation_id).held():
-            if not trashed.exists() or path.exists():
-                raise no_such(conversation_id)
-            disk.move(trashed, path)
-            if repair.read(layout, conversation_id, lambda reader: reader.header.queue):
-                disk.make_folder(layout.checkpoints)
-                layout.checkpoint(conversation_id).touch(0o600)
 
-
-def _older_than(folder: Path, seconds: float) -> list[Path]:
+def _older_than(folder: Path, seconds: float, prefix: str = "") -> list[Path]:
     old = []
     for entry in disk.entries(folder):
         with suppress(FileNotFoundError):
-            if entry.stat().st_mtime < time.time() - seconds:
+            if entry.name.startswith(prefix) and entry.stat().st_mtime < time.time() - seconds:
                 old.append(Path(entry))
     return old

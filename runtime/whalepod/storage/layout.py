@@ -28,6 +28,10 @@ def no_such(conversation_id: str) -> NotFound:
     return NotFound(f"There is no conversation {conversation_id!r:.140}.")
 
 
+def not_in_trash(conversation_id: str) -> NotFound:
+    return NotFound(f"There is no conversation {conversation_id!r:.140} in the trash.")
+
+
 def claimed_elsewhere(conversation_id: str) -> str:
     return f"The conversation {conversation_id} is in use in another window or process."
 
@@ -47,8 +51,8 @@ class Layout:
     def checkpoint(self, conversation_id: str) -> Path:
         return _file(self.checkpoints, conversation_id, ".jsonl")
 
-    def trashed(self, conversation_id: str) -> Path:
-        return _file(self.trash, conversation_id, ".json")
+    def trashed(self, conversation_id: str, rewound_from: str = "") -> Path:
+        return _file(self.trash, conversation_id, f".{rewound_from}.json" if rewound_from else ".json")
 
     def lock(self, conversation_id: str, patience_seconds: float = 0) -> Lock:
         path = _file(self.locks, conversation_id, ".lock")

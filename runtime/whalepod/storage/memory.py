@@ -1,17 +1,19 @@
-"""A store that keeps nothing beyond the process, and needs no thread and no clock."""
+"""A store that keeps nothing beyond the process, and needs no thread."""
 
-from collections.abc import AsyncIterator, Sequence
+import time
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 
 import trio
 
-from whalepod_actors.ports.store import Claim, Listing
+from whalepod_actors.ports.store import Claim, Leftovers, Listing
 from whalepod_protocol.errors import Busy
-from whalepod_protocol.history import Conversation, Page, Summary
+from whalepod_protocol.fold import State
+from whalepod_protocol.history import Conversation, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 
-from .conversations import copy_of, is_blank, matches, newest_first
-from .layout import check_new_id, claimed_elsewhere, no_such
+from .conversations import copy_of, is_blank, leftovers_of, matches, newest_first
+from .layout import check_new_id, claimed_elsewhere, no_such, not_in_trash
 from .paging import page_of
 
 
@@ -20,6 +22,18 @@ class _Stored:
         self.conversation = conversation
         self.journal: list[Record] = []
         self.settled = self.claimed = self.deleted = False
+        self.trashed_at = 0
+        """0 again once it is condemned."""
+        self.rewound_from = ""
+
+    def delete(self) -> None:
+        self.journal, self.deleted, self.trashed_at = [], True, time.time_ns() // 1_000_000
+
+    def as_it_stands(self) -> Conversation:
+        state = State(copy_of(self.conversation))
+        for record in self.journal:
+            state.apply(record)
+        return state.conversation
 
 
 class MemoryStore:
@@ -65,10 +79,50 @@ class MemoryStore:
 
     async def restore(self, conversation_id: str) -> None:
         await trio.lowlevel.checkpoint()
+        stored = self._find_trashed(conversation_id)
+        stored.deleted, stored.rewound_from = False, ""
+
+    async def keep_rewound(self, copy: Conversation, origin_id: str) -> None:
+        await trio.lowlevel.checkpoint()
+        stored = self._stored[copy.id] = _Stored(copy_of(copy))
+        stored.settled, stored.rewound_from = True, origin_id
+        stored.delete()
+
+    async def trashed(self, before: int | None = None) -> list[Trashed]:
+        await trio.lowlevel.checkpoint()
+        return [
+            Trashed(Summary.of(each.conversation), each.trashed_at, each.rewound_from)
+            for each in self._stored.values()
+            if each.deleted and each.settled and (before is None or each.trashed_at < before)
+        ]
+
+    async def read_trashed(self, conversation_id: str) -> Conversation:
+        await trio.lowlevel.checkpoint()
+        return copy_of(self._find_trashed(conversation_id).conversation)
+
+    async def condemn(self, ids: Collection[str]) -> Leftovers:
+        await trio.lowlevel.checkpoint()
+        held = Leftovers(set(), set())
+        for name, stored in self._stored.items():
+            if stored.deleted and name in ids:
+                stored.trashed_at = 0
+                held |= leftovers_of(stored.conversation)
+        for stored in self._stored.values():
+            if held.turns | held.images and (stored.trashed_at or not stored.deleted):
+                held -= leftovers_of(stored.as_it_stands())
+        return held
+
+    async def erase(self, ids: Collection[str]) -> None:
+        await trio.lowlevel.checkpoint()
+        for name in ids:
+            if (stored := self._stored.get(name)) and stored.deleted and not stored.trashed_at:
+                del self._stored[name]
+
+    def _find_trashed(self, conversation_id: str) -> _Stored:
         stored = self._stored.get(conversation_id)
-        if stored is None or not stored.deleted or not stored.settled:
-            raise no_such(conversation_id)
-        stored.deleted = False
+        if stored is None or not (stored.deleted and stored.settled and stored.trashed_at):
+            raise not_in_trash(conversation_id)
+        return stored
 
     def _find(self, conversation_id: str) -> _Stored:
         stored = self._stored.get(conversation_id)
@@ -100,5 +154,4 @@ class _MemoryClaim:
 
     async def delete(self) -> None:
         await trio.lowlevel.checkpoint()
-        self._stored.journal = []
-        self._stored.deleted = True
+        self._stored.delete()

@@ -14,7 +14,7 @@ import trio
 
 from tests.support.history import blank, folded, loaded, play, queued, stored, turn
 from whalepod.storage import history_file, recent
-from whalepod.storage.files import TRASH_DAYS, FileStore
+from whalepod.storage.files import FileStore
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import to_plain
 from whalepod_protocol.errors import Busy, NotFound, StorageError
@@ -397,21 +397,20 @@ async def test_racing_claimants_never_overlap(tmp_path):
     assert (await loaded(FileStore(tmp_path))).context_tokens == before + 40
 
 
-async def test_a_start_clears_old_trash_and_dead_locks_and_nothing_else(tmp_path):
+async def test_a_start_clears_old_drafts_and_dead_locks_and_nothing_else(tmp_path):
     store = FileStore(tmp_path)
-    long_ago = (time.time() - TRASH_DAYS * 86_400 - 60,) * 2
-    for id in ("old", "new", "kept"):
-        await stored(store, id)
-        os.utime(tmp_path / f"history/{id}.json", long_ago)
-    for id in ("old", "new"):
-        async with store.claim(id) as claim:
-            await claim.delete()
+    await stored(store, "kept")
     async with store.claim("kept"):
-        (tmp_path / "claims/dead.lock").touch()
-        for name in ("trash/old.json", "claims/dead.lock", "claims/kept.lock"):
-            os.utime(tmp_path / name, long_ago)
+        for name in ("claims/dead.lock", "history/.whalepod-old.tmp", "history/.whalepod-new.tmp"):
+            (tmp_path / name).touch()
+        for name in files(tmp_path).keys() - {"history/.whalepod-new.tmp"}:
+            os.utime(tmp_path / name, (time.time() - 2 * 86_400,) * 2)
         await FileStore(tmp_path).unsettled()
-        assert sorted(files(tmp_path)) == ["claims/kept.lock", "history/kept.json", "trash/new.json"]
+        assert sorted(files(tmp_path)) == [
+            "claims/kept.lock",
+            "history/.whalepod-new.tmp",
+            "history/kept.json",
+        ]
 
 
 async def test_the_lists_cache_spares_a_new_process_the_files_and_can_be_thrown_away(tmp_path, monkeypatch):
