@@ -233,8 +233,12 @@ class State:
             entry = transcript[position]
             if entry.role == "assistant":
                 break
-            # Its sources stay, so that the same context is not gathered and refused again.
-            transcript[position] = evolve(entry, content=WITHHELD, attachments=())
+            if entry.keeps is None:
+                # Its sources stay, so that the same context is not gathered and refused again.
+                transcript[position] = evolve(entry, content=WITHHELD, attachments=())
+            else:
+                # A summary may quote what was refused. Without it, all that it stood for is back.
+                del transcript[position]
             self.unchanged = min(self.unchanged, index)
         self._derive()
         self.recount()

@@ -105,3 +105,16 @@ async def test_a_prompt_whose_context_outgrows_the_real_window_is_sent_again_wit
         assert (await r.run("The question")).text == "Fine."
     assert r.sim.chats[-1].messages[-1]["content"].endswith("The question")
     assert not summaries(r)
+
+
+async def test_refused_content_takes_no_summary_with_it_and_does_not_come_back_in_one(tmp_path):
+    simulator = {"risky": "forbidden", "refusals": ["Content Exists Risk"], "summary": Reply("In short.")}
+    async with rig(tmp_path, long_task(3), simulator=simulator, **with_window(10 * WINDOW)) as r:
+        chat = await long_chat(r)
+        await compacted(chat)
+        assert (await (await chat.send("forbidden")).wait()).status == "error"
+        await chat.run("Next")
+        assert "Thought 1." in render(r.sim.chats[-1])
+        await compacted(chat)
+        assert (await chat.run("Last")).status == "completed"
+    assert "In short." in render(r.sim.chats[-1])

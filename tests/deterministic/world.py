@@ -121,7 +121,7 @@ class Life:
         world.judge.check(refusal is None, f"DeepSeek would refuse a request: {refusal}")
         await world.pause(0.3)
         self._maybe_fail()
-        if not request.tools or request.entries[-1].content == notes.SUMMARISE:
+        if not request.tools or request.entries[-1].content.startswith(notes.SUMMARISE):
             listener.text("content", json.dumps(self._opinion()))
             return ModelReply("stop")
         words = ["Text. ", "More. ", "Next I'll go on.", "<｜DSML｜ calls>" if world.unlucky() else "é "]
