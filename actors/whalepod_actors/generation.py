@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 FIRST_PROGRESS_REVIEW = 20
 PROGRESS_REVIEW_EVERY = 5
-MAX_REFUSED_ROUNDS = 10
+MAX_FRUITLESS_ROUNDS = 10
 MAX_CONTINUATIONS = 2
 
 
@@ -64,7 +64,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
         self._spending: Ask[bool] | None = None
         self._spending_allowed = settings.spending_limit_usd or math.inf
         self._advice: list[str] = []
-        self._refused_rounds = self._continuations = 0
+        self._fruitless_rounds = self._continuations = 0
         self._nudged = False
 
     @property
@@ -168,13 +168,15 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
             async with trio.open_nursery() as nursery:
                 self.spawn(nursery, self._call)
         done = run.state.answer.tool_calls[-len(calls) :]
-        self._refused_rounds = (
-            self._refused_rounds + 1 if all(call.status == "rejected" for call in done) else 0
+        fruitless = all(
+            call.status == "rejected" or call.tool_call_id in run.repeats.fruitless for call in done
         )
-        if self._refused_rounds == MAX_REFUSED_ROUNDS:
+        self._fruitless_rounds = self._fruitless_rounds + 1 if fruitless else 0
+        if self._fruitless_rounds == MAX_FRUITLESS_ROUNDS:
             raise TurnFailed(
                 "no_progress",
-                f"No progress: every call was refused for {MAX_REFUSED_ROUNDS} rounds in a row.",
+                f"No progress: for {MAX_FRUITLESS_ROUNDS} rounds in a row, every call was refused "
+                "or gave the same result as before.",
             )
         await briefing.follow_work(run, done)
 

@@ -1,5 +1,7 @@
 """One tool call: prepare, approve, lease, execute, report. It is never restarted."""
 
+import trio
+
 from whalepod_protocol import events
 from whalepod_protocol.errors import NotFound
 from whalepod_protocol.lifecycle import ToolOutcome
@@ -40,7 +42,7 @@ class ToolCallActor(Actor[Decide]):
     async def main(self) -> None:
         for _ in range(MAX_REVIEWS):
             action = await prepare(self._run.workbench.tools, self._call, may_be_cut=self._may_be_cut)
-            if not action.repeatable and self._run.repeats.is_done(self._call, self._run.lock.epoch):
+            if await self._run.repeats.is_done(self._call, self._run.lock.epoch):
                 raise Refused(notes.ALREADY_DONE)
             if await self._execute(action, reviewed=await self._authorise(action)):
                 return
@@ -108,13 +110,12 @@ class ToolCallActor(Actor[Decide]):
             await run.ledger.commit(started)
         else:
             run.ledger.record(started)
+        began = trio.current_time()
         result = await (self._change(action) if action.effect == "change" else action.run(self))
-        self._outcome = ("completed" if result.ok else "error", result)
-        if action.effect == "read":
-            if not action.repeatable and run.repeats.is_same(call, run.lock.epoch, result.text):
-                raise Refused(notes.SAME_RESULT)
-        elif result.conclusive:
-            run.repeats.note_done(call, run.lock.epoch, changed=action.effect == "change")
+        if news := run.repeats.judge(call, action, result, run.lock.epoch, trio.current_time() - began):
+            self._outcome = ("completed" if news.ok else "error", news)
+        else:
+            self._outcome = ("rejected", ToolResult(notes.SAME_RESULT, usage=result.usage))
         return True
 
     async def _change(self, action: Action) -> ToolResult:

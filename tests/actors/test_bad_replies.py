@@ -166,7 +166,7 @@ def test_leaked_markup_is_held_back_however_it_is_split(text, shown):
         assert (passed, markup.leaked) == ((text, False) if shown is None else (shown, True))
 
 
-async def test_a_command_repeats_only_after_another_mutation(tmp_path):
+async def test_a_change_repeats_only_after_another_mutation(tmp_path):
     test, edit = Probe("test", "change"), Probe("edit", "change")
     script = [Reply(calls=[call(name)]) for name in ("test", "test", "edit", "test")]
     async with rig(tmp_path, script, tools=[test, edit], approve=yes) as r:
@@ -174,7 +174,7 @@ async def test_a_command_repeats_only_after_another_mutation(tmp_path):
     assert [result.status for result in r.results] == ["completed", "rejected", "completed", "completed"]
 
 
-async def test_a_change_that_crashed_may_have_changed_something_so_a_command_repeats(tmp_path):
+async def test_a_change_that_crashed_may_have_changed_something_so_another_repeats(tmp_path):
     test, edit = Probe("test", "change"), Probe("edit", "change", error=OSError("half way"))
     script = [Reply(calls=[call(name)]) for name in ("test", "edit", "test")]
     async with rig(tmp_path, script, tools=[test, edit], approve=yes) as r:

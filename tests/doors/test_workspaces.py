@@ -67,7 +67,7 @@ async def test_files_and_commands_of_every_awkward_kind_work_with_default_settin
         (call("create_file", path=".git/config", content=""), "error", ".git"),
         (shell("sh -c 'sleep 600 & echo up'"), "completed", "Exit code 0.\nup"),
         (shell("echo hi; exit 3"), "error", "Exit code 3.\nhi"),
-        (shell("echo hi; exit 3"), "rejected", "already run"),
+        (shell("echo hi; exit 3"), "error", "Exit code 3.\nhi"),
         (shell("nohup ls"), "error", "detach"),
     ]
     async with simulation(calling(*(each[0] for each in expected))) as sim:

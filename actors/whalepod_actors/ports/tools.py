@@ -32,7 +32,9 @@ class ToolResult(NamedTuple):
     usage: Usage | None = None
     notice: Notice | None = None
     conclusive: bool = True
-    """False for a failure that leaves open whether the work was done. The call may then be made again."""
+    """False if it is not known to have changed anything. Like one that failed, it may then be repeated."""
+    stands: Callable[[], Awaitable[bool]] | None = None
+    """Whether a change is still as it was left. Once it is not, the call may be made again."""
 
 
 class Progress(Protocol):
@@ -59,7 +61,7 @@ class Action(NamedTuple):
     locks: bool = True
     """False for a change that runs outside the write lock, as a background job does."""
     repeatable: bool = False
-    """Exempt from the refusal of repeats, as polling a job is."""
+    """For a read that is not refused when its result is the same, as polling a job is not."""
 
 
 class Tool(Protocol):

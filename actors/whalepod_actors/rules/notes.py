@@ -55,7 +55,11 @@ def bridge(previous: Message | None, prompt: Message) -> str:
 NOT_STARTED = "Cancelled before it started. Nothing was changed."
 MAY_HAVE_RUN = "Interrupted while running. It may have run, wholly or in part: check before you do it again."
 CALL_CUT_OFF = "Nothing ran: the call was cut off at the output limit. Send it again in smaller pieces."
-ALREADY_DONE = "Refused: this same call has already run, and nothing has changed since. Use its result."
+ALREADY_DONE = (
+    "Refused: this same call has already run, as your latest change, and would be applied twice. "
+    "Use its result. If you do need it twice, word the call differently."
+)
+SAME_AGAIN = "[The same result as last time. If you are waiting for something, wait longer in the call.]"
 SAME_RESULT = "Refused: this repeats an earlier call, whose result above is unchanged. Use that."
 SAME_ERROR = "This same call has failed in the same way before. Do something different."
 KEEPS_CHANGING = "Stale: nothing ran, as its files kept changing during review. Read them and try again."

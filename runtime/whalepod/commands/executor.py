@@ -16,7 +16,6 @@ from whalepod_actors.ports.tools import ToolError
 from ..awake import move_on_after_awake
 from ..host import Command
 from .spawn import ProcessTree
-from .spawn import claimed_mark as claimed_mark
 from .tree import Ending
 
 _CHUNK_BYTES = 32 * 1024

@@ -14,6 +14,7 @@ from whalepod_actors.ports.tools import ToolError
 from ..logs import log
 from . import tree
 from .claims import Claim, claims_folder
+from .environment import adding_to
 
 _REAP_SECONDS = 1.0
 
@@ -58,11 +59,10 @@ class ProcessTree:
             no_terminal = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         else:
             no_terminal = {"start_new_session": True}
-        marks = f"{environment.get(tree.MARKS_VARIABLE, '')} {mark}".strip()
         root: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
             argv,
             cwd=cwd,
-            env={**environment, tree.MARKS_VARIABLE: marks},
+            env={**environment, **adding_to(tree.MARKS_VARIABLE, str(mark))},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,

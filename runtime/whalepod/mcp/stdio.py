@@ -3,8 +3,6 @@ bounds what it sends, and says why it ended.
 """
 
 import math
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -18,9 +16,7 @@ from mcp.types import ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_a
 
 from whalepod_protocol.codec import dumps
 
-from ..commands import tree
-from ..commands.environment import adding_to
-from ..commands.executor import claimed_mark
+from ..commands.spawn import ProcessTree, claimed_mark
 from ..storage.disk import in_thread, make_folder
 from .launch import Program
 from .lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
@@ -40,8 +36,7 @@ async def open_stdio(program: Program, home: Path, lost: Callable[[str], None]) 
     outgoing, to_say = anyio.create_memory_object_stream[SessionMessage](math.inf)
     with heard, incoming, outgoing, to_say:
         async with claimed_mark(home) as mark:
-            child = _Child(await _start(program, folder, mark), lost)
-            tree.stamp(child.process.pid, mark)
+            child = _Child(await ProcessTree.start(program.argv, folder, program.environment, mark), lost)
             try:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(child.write, to_say)
@@ -52,24 +47,7 @@ async def open_stdio(program: Program, home: Path, lost: Callable[[str], None]) 
                     nursery.cancel_scope.cancel()
             finally:
                 with trio.CancelScope(shield=True):
-                    await child.end(mark)
-
-
-async def _start(program: Program, folder: Path, mark: int) -> trio.Process:
-    if sys.platform == "win32":
-        no_terminal = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    else:
-        no_terminal = {"start_new_session": True}
-    process: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
-        program.argv,
-        cwd=folder,
-        env=program.environment | adding_to(tree.MARKS_VARIABLE, str(mark)),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        **no_terminal,
-    )
-    return process
+                    await child.end()
 
 
 def _unreadable_answer(request_id: int | str | None, reason: str) -> JSONRPCError:
@@ -78,11 +56,12 @@ def _unreadable_answer(request_id: int | str | None, reason: str) -> JSONRPCErro
 
 
 class _Child:
-    def __init__(self, process: trio.Process, lost: Callable[[str], None]) -> None:
+    def __init__(self, tree: ProcessTree, lost: Callable[[str], None]) -> None:
+        process = tree.root
         assert process.stdin
         assert process.stdout
         assert process.stderr
-        self.process, self._lost = process, lost
+        self.process, self._tree, self._lost = process, tree, lost
         self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
         self._last_words = b""
         self._open_outputs = 2
@@ -144,13 +123,11 @@ class _Child:
         said = "\n".join(lines[len(self._last_words) == _STDERR_BYTES :][-_STDERR_LINES:])
         self._lost(f"{ending}, after writing: {said}" if said else ending)
 
-    async def end(self, mark: int) -> None:
+    async def end(self) -> None:
         await self._stdin.aclose()
         with trio.move_on_after(_EXIT_SECONDS):
             await self.process.wait()
-        await trio.to_thread.run_sync(tree.end_marked, {mark}, self.process.pid)
-        with trio.move_on_after(_EXIT_SECONDS):
-            await self.process.wait()
+        await self._tree.end()
         await self._stdout.aclose()
         await self._stderr.aclose()
 

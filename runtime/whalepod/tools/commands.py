@@ -1,7 +1,10 @@
 """Tools that run commands, in the foreground or as background jobs."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import trio
@@ -17,7 +20,8 @@ from ..commands.proposal import propose
 from ..commands.screen import TAIL_CHARACTERS, Screen
 from ..host import Command
 from ..site import Site
-from ..workspace.roots import Place
+from ..workspace.roots import Place, Roots
+from ..workspace.untouched import untouched_from_now
 from .signature import Builtin
 
 DEFAULT_TIMEOUT_MS = 10 * 60_000
@@ -105,8 +109,12 @@ async def _run(
     variables = UNATTENDED | adding_to(LEASES_VARIABLE, site.scene.generation_id)
     command = Command(line, cwd.path, timeout_seconds, variables)
 
+    beside_a_job = any(
+        job.view.running for job in shell.processes.jobs_of(site.scene.conversation_id).values()
+    )
+
     def result(outcome: str, *, ok: bool) -> ToolResult:
-        plain = ToolResult(f"{outcome}\n{screen.text().rstrip() or '(no output)'}", ok)
+        plain = ToolResult(f"{outcome}\n{screen.text().rstrip() or '(no output)'}", ok, conclusive=False)
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
     try:
@@ -118,13 +126,29 @@ async def _run(
         raise
     if status is None:
         return result(f"Timed out after {timeout_seconds:g} s, and its processes were ended.", ok=False)
-    return result(f"{_exit(status)}.", ok=status == 0)
+    ended = result(f"{_exit(status)}.", ok=status == 0)
+    # What changed while it ran is taken for its own work, unless that is in doubt.
+    if not (ended.ok and ended.changes) or beside_a_job:
+        return ended
+    with trio.CancelScope(shield=True):  # The result must not be lost.
+        stands = await trio.to_thread.run_sync(untouched_from_now, _changed_files(site.roots, ended))
+    return ended._replace(conclusive=True, stands=stands)
+
+
+def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
+    for change in result.changes:
+        with suppress(ToolError):
+            yield roots.resolve(change.path, follow=False).path
 
 
 async def _start(shell: _Shell, line: str, cwd: Place, progress: Progress) -> ToolResult:
     job = shell.processes.start_job(shell.site.scene.conversation_id, line, cwd.path)
+
+    async def still_runs() -> bool:
+        return job.view.running
+
     try:
-        return await _report(job, after_seconds=_JOB_START_SECONDS)
+        return (await _report(job, after_seconds=_JOB_START_SECONDS))._replace(stands=still_runs)
     except trio.Cancelled:
         with trio.CancelScope(shield=True):
             await job.stop()

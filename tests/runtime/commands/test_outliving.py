@@ -7,6 +7,7 @@ import psutil
 import pytest
 import trio
 
+from tests.support.mcp_server import Fake
 from tests.support.processes import alive, open_shell, pid_in, python, until
 
 RUNTIME = """
@@ -26,6 +27,18 @@ async def main():
             status = await processes.run(Command(line, folder, float(timeout), {}), output.extend)
             (folder / "result").write_text(f"{status} {len(output)}")
 trio.run(main)
+"""
+
+MCP_CLIENT = """
+import sys, trio
+from pathlib import Path
+from whalepod.mcp.launch import Program
+from whalepod.mcp.stdio import open_stdio
+async def main(home):
+    async with open_stdio(Program(sys.argv[2:], {}), home, print):
+        (home / "started").touch()
+        await trio.sleep_forever()
+trio.run(main, Path(sys.argv[1]))
 """
 
 
@@ -76,3 +89,12 @@ async def test_a_process_that_may_not_be_signalled_is_not_passed_off_as_ended(tm
     os.kill(pid, signal.SIGKILL)
     assert result.text.endswith(f"[Whalepod could not end, and has left running: sleep (pid {pid}).]")
     assert "Whalepod ended" not in result.text
+
+
+async def test_a_killed_runtimes_mcp_server_ends_though_it_ignores_its_closed_input(tmp_path):
+    fake = Fake(tmp_path / "fake")
+    entry = fake.entry("stays")
+    with python(MCP_CLIENT, tmp_path, entry["command"], *entry["args"]) as runtime:
+        (pid,) = await until(lambda: (tmp_path / "started").exists() and fake.pids)
+        runtime.kill()
+        await until(lambda: not alive(pid))

@@ -10,6 +10,7 @@ from whalepod_protocol.timeline import Preview
 from ...redaction import REDACTED
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
+from ...workspace.untouched import untouched_from_now
 from .desk import Desk
 from .diffs import unified_diff
 from .disk import digest_of
@@ -145,7 +146,9 @@ class Proposal:
                 seen[step.before.place.shown] = digest = digest_of(step.after)
                 if step.view is not None:
                     self._desk.versions.keep(digest, step.view)
-        return ToolResult(f"{self._plan.report} {self._plan.note}".strip(), changes=self._changes, seen=seen)
+        report = f"{self._plan.report} {self._plan.note}".strip()
+        stands = untouched_from_now(place.path for place in self._places)
+        return ToolResult(report, changes=self._changes, seen=seen, stands=stands)
 
     def _way_on(self, present: list[Snapshot]) -> str:
         try:
