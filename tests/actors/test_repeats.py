@@ -1,8 +1,10 @@
 """Which repeated calls run, which are refused, and which count as no progress."""
 
 import math
+import os
 
 import pytest
+import trio
 
 from tests.support.harness import rig, workspace_in, yes
 from tests.support.probes import Probe
@@ -58,6 +60,24 @@ async def test_a_command_can_poll(work):
         "Exit code 0.\ndone",
     ]
     assert statuses(results) == ["completed"] * 3
+
+
+async def test_a_file_that_changes_while_a_poll_waits_is_not_taken_for_its_work(work, nursery):
+    os.mkfifo(work.parent / "pause")
+
+    async def change_it_meanwhile():
+        async with await trio.open_file(work.parent / "pause", "w"):
+            (work / "status").write_text("building\n")
+
+    def finish():
+        (work.parent / "pause").unlink()
+        (work.parent / "pause").write_text("done\n")
+
+    poll = shell("cat ../pause status")
+    nursery.start_soon(change_it_meanwhile)
+    _, results = await play(work, poll, finish, poll)
+    assert [result.result for result in results] == ["Exit code 0.\nbuilding", "Exit code 0.\ndone\nbuilding"]
+    assert results[0].changes
 
 
 async def test_a_flaky_test_can_run_again_even_if_it_leaves_a_report(work):

@@ -14,6 +14,7 @@ from whalepod_actors.rules.calls import clip
 from whalepod_protocol.errors import InvalidInput, WhalepodError, reason_of
 from whalepod_protocol.settings import McpServer
 
+from ..awake import move_on_after_awake
 from ..logs import log
 from .catalog import Catalog, catalog_of
 from .launch import Launch
@@ -153,7 +154,7 @@ class ServerActor(Actor[Call | Wanted]):
         self, connection: "Connection", unanswered: set[Call], lost: Callable[[str], None]
     ) -> None:
         async def forward(call: Call) -> None:
-            with call.scope, trio.move_on_after(self._patience.call) as deadline:
+            with call.scope, move_on_after_awake(self._patience.call) as deadline:
                 try:
                     call.answer(await connection.call(call.tool, call.arguments))
                 except ToolError as error:

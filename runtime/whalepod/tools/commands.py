@@ -29,6 +29,8 @@ MAX_TIMEOUT_MS = 30 * 60_000
 MAX_JOB_WAIT_MS = 60_000
 _JOB_START_SECONDS = 1.0
 """Long enough to see a job fail at once, as when its port is taken."""
+_POLLING_PROGRAMS = {"sleep", "cat", "head", "tail", "grep", "wc", "ls", "stat", "test", "jq", "echo", "date"}
+"""They write no file. This decides only whether a line may be repeated, never whether it may run."""
 
 
 class _Shell(NamedTuple):
@@ -128,11 +130,18 @@ async def _run(
         return result(f"Timed out after {timeout_seconds:g} s, and its processes were ended.", ok=False)
     ended = result(f"{_exit(status)}.", ok=status == 0)
     # What changed while it ran is taken for its own work, unless that is in doubt.
-    if not (ended.ok and ended.changes) or beside_a_job:
+    if not (ended.ok and ended.changes) or beside_a_job or _only_looks(line):
         return ended
     with trio.CancelScope(shield=True):  # The result must not be lost.
         stands = await trio.to_thread.run_sync(untouched_from_now, _changed_files(site.roots, ended))
     return ended._replace(conclusive=True, stands=stands)
+
+
+def _only_looks(text: str) -> bool:
+    from ..commands.syntax import parse
+
+    line = parse(text)
+    return line.plain and all(words[0] in _POLLING_PROGRAMS for words in line.commands)
 
 
 def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
