@@ -180,6 +180,10 @@ class ConversationActor(Actor[m.ToConversation]):
             case m.EditQueued():
                 await ledger.commit(turns.edit_queued(ledger.state, message.client_request_id, message.text))
                 message.answer(None)
+            case m.HoldQueued():
+                for record in turns.hold_queued(ledger.state, message.client_request_ids, message.held):
+                    ledger.record(record)
+                message.answer(None)
             case m.ResumeQueue():
                 ledger.record(journal.QueueHeld(False))
                 message.answer(None)
@@ -259,6 +263,8 @@ class ConversationActor(Actor[m.ToConversation]):
             ids, text = (self.name, accepted.generation_id), f"{failure} No turn was dropped."
             await self._conclude(events.StreamError(*ids, text, "internal", services.now()))
         else:
+            # Otherwise a crash could turn a prompt whose answer has been seen back into a draft.
+            await self._ledger.flush()
             self.spawn(self._nursery, self._generation)
 
     async def _rewind(self, prompt: Prompt) -> StorageError | None:

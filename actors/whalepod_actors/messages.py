@@ -68,6 +68,12 @@ class EditQueued(Ask[None]):
     """None removes the prompt."""
 
 
+@define(slots=False)
+class HoldQueued(Ask[None]):
+    client_request_ids: frozenset[str]
+    held: bool
+
+
 class ResumeQueue(Ask[None]):
     pass
 
@@ -123,6 +129,7 @@ class UndoFinished:
 ToConversation = (
     Send
     | EditQueued
+    | HoldQueued
     | ResumeQueue
     | Stop
     | Decide

@@ -114,6 +114,16 @@ class RemoveQueued(Request):
 
 
 @frozen
+class HoldQueued(Request):
+    """Hold these prompts back, as while one is edited, or release them, if still queued. `done`."""
+
+    type: ClassVar[str] = "holdQueuedMessages"
+    conversation_id: str
+    client_request_ids: list[str]
+    held: bool
+
+
+@frozen
 class ResumeQueue(Request):
     """Release the held prompts. `done`."""
 
@@ -373,6 +383,7 @@ ClientMessage = (
     | CompactConversation
     | EditQueued
     | RemoveQueued
+    | HoldQueued
     | ResumeQueue
     | CancelGeneration
     | ExecuteToolCall

@@ -69,6 +69,8 @@ def admit(state: State, prompt: Prompt, seen: Seen | None, *, steerable: bool) -
             or messages[-1].generation_status == "completed"
         ):
             raise InvalidInput("Only the last turn can be continued, and only if it did not complete.")
+        if any(queued.task == "continue" and not queued.held for queued in state.conversation.queue):
+            raise InvalidInput("That turn is already waiting to be continued.")
     return _checked(prompt)
 
 
@@ -79,6 +81,14 @@ def edit_queued(state: State, client_request_id: str, text: str | None) -> journ
     if text is None:
         return journal.PromptRemoved(client_request_id)
     return journal.PromptQueued(_checked(evolve(state.conversation.queue[position - 1], text=text)))
+
+
+def hold_queued(state: State, client_request_ids: frozenset[str], held: bool) -> list[journal.PromptQueued]:
+    return [
+        journal.PromptQueued(evolve(prompt, held=held))
+        for prompt in state.conversation.queue
+        if prompt.client_request_id in client_request_ids and prompt.held != held
+    ]
 
 
 def release_draft(state: State, sent_again: Prompt) -> journal.PromptQueued | None:
@@ -94,7 +104,7 @@ def release_draft(state: State, sent_again: Prompt) -> journal.PromptQueued | No
 def _checked(prompt: Prompt) -> Prompt:
     if not prompt.text.strip() and not prompt.attachments:
         raise InvalidInput("The prompt is empty.")
-    if len(prompt.text) > MAX_PROMPT_LENGTH:
+    if len(prompt.text) + sum(len(each.text or "") for each in prompt.attachments) > MAX_PROMPT_LENGTH:
         raise InvalidInput(
             f"A prompt may have {MAX_PROMPT_LENGTH:,} characters. Put the text in a file and name that."
         )

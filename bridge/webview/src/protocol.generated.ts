@@ -14,6 +14,7 @@ export type ClientMessage =
   | CompactConversation
   | EditQueued
   | RemoveQueued
+  | HoldQueued
   | ResumeQueue
   | CancelGeneration
   | ExecuteToolCall
@@ -185,6 +186,7 @@ export interface AnswerTo {
   compactConversation: MessageQueued;
   editQueuedMessage: Done;
   removeQueuedMessage: Done;
+  holdQueuedMessages: Done;
   resumeQueue: Done;
   cancelGeneration: CancelGenerationResult;
   executeToolCall: ToolCallActionAccepted;
@@ -285,6 +287,14 @@ export interface RemoveQueued {
   requestId?: string;
   conversationId: string;
   clientRequestId: string;
+}
+
+export interface HoldQueued {
+  type: "holdQueuedMessages";
+  requestId?: string;
+  conversationId: string;
+  clientRequestIds: string[];
+  held: boolean;
 }
 
 export interface ResumeQueue {

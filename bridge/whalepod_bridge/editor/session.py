@@ -75,7 +75,7 @@ class _Session:
                 self._runtime.host.secrets = SecretStorage(self._line)
                 self._runtime.internals.announce_settings()
             case wire.ResolvePath() | wire.NamePath():
-                self._line.tell(await trio.to_thread.run_sync(self._answer, message))
+                self._line.tell(await self._answer(message))
             case _:
                 await self._documents.note(message)
 
@@ -97,15 +97,22 @@ class _Session:
         for job in self._runtime.jobs():
             await self._runtime.stop_job(job.id)
 
-    def _answer(self, question: wire.ResolvePath | wire.NamePath) -> wire.EditorAnswer:
+    async def _answer(self, question: wire.ResolvePath | wire.NamePath) -> wire.EditorAnswer:
+        runtime = self._runtime
         try:
-            roots = Roots.capture(self._runtime.workspace, self._runtime.home)
-            if isinstance(question, wire.NamePath):
-                return wire.EditorAnswer(question.id, roots.shown(Path(question.path).resolve()))
-            real = roots.resolve(question.shown).path
+            if question.conversation_id:
+                roots = await runtime.internals.roots_of(question.conversation_id)
+            else:
+                roots = await trio.to_thread.run_sync(Roots.capture, runtime.workspace, runtime.home)
+            text = await trio.to_thread.run_sync(self._translate, roots, question)
         except WhalepodError as error:
             return wire.EditorAnswer(question.id, error=str(error))
-        return wire.EditorAnswer(question.id, str(self._as_opened(real)))
+        return wire.EditorAnswer(question.id, text)
+
+    def _translate(self, roots: Roots, question: wire.ResolvePath | wire.NamePath) -> str | None:
+        if isinstance(question, wire.NamePath):
+            return roots.shown(Path(question.path).resolve())
+        return str(self._as_opened(roots.resolve(question.shown).path))
 
     def _as_opened(self, real: Path) -> Path:
         """Under the editor's own name for the folder, or it would open a second copy of the file."""

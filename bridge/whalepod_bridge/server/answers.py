@@ -77,6 +77,8 @@ class Answers:
                 await self._chat(conversation_id).edit_queued(request_id, text)
             case rq.RemoveQueued(conversation_id, request_id):
                 await self._chat(conversation_id).edit_queued(request_id, None)
+            case rq.HoldQueued(conversation_id, request_ids, held):
+                await runtime.internals.hold_queued(conversation_id, request_ids, held)
             case rq.ResumeQueue(conversation_id):
                 self.followed.add(conversation_id)
                 await self._chat(conversation_id).resume_queue()

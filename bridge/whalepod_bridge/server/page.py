@@ -13,6 +13,7 @@ _FILES = {
     "/": ("index.html", "text/html"),
     "/app.js": ("app.js", "text/javascript"),
     "/temml.js": ("temml.js", "text/javascript"),
+    "/app.woff2": ("app.woff2", "font/woff2"),
     "/app.css": ("app.css", "text/css"),
 }
 

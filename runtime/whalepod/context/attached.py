@@ -11,6 +11,7 @@ from whalepod_protocol.transcript import Attachment
 from ..host import Buffer, Editor
 from ..workspace.roots import Place, Roots, is_git_folder, printable
 from ..workspace.secrets import is_secret
+from .delimit import digest
 from .packing import Piece, head
 from .reading import SECRET, Reading, read_text, too_long
 
@@ -47,7 +48,8 @@ def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) ->
         reading = Reading(None, SECRET)
     elif attachment.text is not None:
         preface = "The user selected this. The file may have changed since."
-        return Piece("file", f"file:{label}", label, *_bounded(attachment.text), preface, True), place.shown
+        key = f"file:{label} {digest(attachment.text)[:8]}"  # Two selections may share their lines.
+        return Piece("file", key, label, *_bounded(attachment.text), preface, True), place.shown
     else:
         reading = _lines(place.path, buffer, max(first or 1, 1), last)
     unsaved = "" if buffer.unsaved_text is None else ", with the editor's unsaved changes"

@@ -1,6 +1,6 @@
 """What Whalepod's own front ends use beside the documented API. It may change in any release."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, Literal, TypeVar
@@ -119,6 +119,10 @@ class Internals:
             return attachment
         private = self.store.is_private(conversation_id)
         return await self.parts.attachments.add(attachment.name, image, private=private)
+
+    async def hold_queued(self, conversation_id: str, request_ids: Iterable[str], held: bool) -> None:
+        self.supervisor.tell(m.Route(conversation_id, hold := m.HoldQueued(frozenset(request_ids), held)))
+        await hold.wait()
 
     # Conversations
 
