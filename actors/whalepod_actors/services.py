@@ -11,7 +11,7 @@ from whalepod_protocol.history import Conversation
 from whalepod_protocol.settings import Choices, Mode, Settings
 
 from .ports.model import Model
-from .ports.store import Store
+from .ports.store import StoreWithTrash
 from .ports.workspace import Workspaces
 from .rules.budget import Budget, budget_for
 
@@ -29,7 +29,7 @@ class ServerLimits:
 @define
 class Services:
     model: Model
-    store: Store
+    store: StoreWithTrash
     workspaces: Workspaces
     publish: Callable[[Event], None]
     """Neither blocks nor raises."""

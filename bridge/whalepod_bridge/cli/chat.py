@@ -42,6 +42,7 @@ async def _chat(arguments: argparse.Namespace) -> None:
     async with open_sitting(arguments, narrator.ask) as sitting:
         desk = _Desk(sitting, screen)
         conversation = await desk.conversation()
+        desk.last_shown = conversation.messages[-1].generation_id if conversation.messages else None
         settings = sitting.runtime.settings.with_choices(conversation.choices)
         screen.line(
             f"Whalepod in {conversation.workspace_binding.name}: {settings.model}, {settings.mode} mode. "
@@ -52,6 +53,7 @@ async def _chat(arguments: argparse.Namespace) -> None:
             try:
                 if line and (turn := await desk.obey(line)):
                     narrator.conclude(await sitting.follow(turn, narrator.hear))
+                    desk.last_shown = turn.generation_id or desk.last_shown
             except WhalepodError as error:
                 screen.line(str(error), RED)
         if (await desk.conversation()).title and not arguments.private:
@@ -62,6 +64,8 @@ class _Desk:
     def __init__(self, sitting: Sitting, screen: Screen) -> None:
         self._sitting, self._chat, self._screen = sitting, sitting.chat, screen
         self._attachments: list[Attachment] = []
+        self.last_shown: str | None = None
+        """The turn that the user takes for the last. Another window may have added one."""
 
     async def conversation(self) -> Conversation:
         return (await self._chat.view()).conversation
@@ -98,9 +102,9 @@ class _Desk:
             case "/undo" | "/redo":
                 await self._undo(redo=command == "/redo")
             case "/retry":
-                return await chat.retry(await self._last_turn())
+                return await chat.retry(self._last_turn(), seen=[])
             case "/continue":
-                return await chat.continue_turn(await self._last_turn())
+                return await chat.continue_turn(self._last_turn())
             case "/compact":
                 return await chat.compact()
             case "/usage":
@@ -113,13 +117,13 @@ class _Desk:
                 return turn
         return None
 
-    async def _last_turn(self) -> str:
-        if messages := (await self.conversation()).messages:
-            return messages[-1].generation_id
-        raise InvalidInput("There has been no turn yet.")
+    def _last_turn(self) -> str:
+        if self.last_shown is None:
+            raise InvalidInput("There has been no turn yet.")
+        return self.last_shown
 
     async def _undo(self, *, redo: bool) -> None:
-        screen, turn = self._screen, await self._last_turn()
+        screen, turn = self._screen, self._last_turn()
         plan = await self._chat.undo(turn, preview=True, redo=redo)
         if plan.by_command:
             screen.line("These changed while a command ran, perhaps by your own hand:", YELLOW)

@@ -7,8 +7,9 @@ from datetime import datetime
 import trio
 
 import whalepod
+from whalepod_protocol.history import TRASH_DAYS, Summary
 
-from .screen import YELLOW, Screen, one_line
+from .screen import DIM, YELLOW, Screen, one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export = actions.add_parser("export", help="whole, to standard output")
     export.add_argument("id", metavar="ID")
     export.add_argument("--format", choices=("markdown", "json"), default="json")
+    actions.add_parser("delete", help="move it to the trash").add_argument("id", metavar="ID")
+    actions.add_parser(
+        "trash", help=f"what was deleted, or dropped by a retry, in the last {TRASH_DAYS} days"
+    )
+    actions.add_parser("restore", help="take it back from the trash").add_argument("id", metavar="ID")
+    erase = actions.add_parser("erase", help="delete it from the trash for good, with its undo data")
+    which = erase.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", metavar="ID", nargs="?")
+    which.add_argument("--all", action="store_true", help="empty the trash")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,17 +41,35 @@ def run(arguments: argparse.Namespace) -> int:
 async def _run(arguments: argparse.Namespace) -> None:
     screen = Screen()
     async with whalepod.open_runtime(None) as runtime:
-        if arguments.action == "export":
-            _, content = await (await runtime.conversation(arguments.id)).export(arguments.format)
-            sys.stdout.buffer.write(content.encode(errors="replace"))
-        elif arguments.action == "show":
-            _, content = await (await runtime.conversation(arguments.id)).export()
-            screen.write(content, answer=True)
-        else:
-            summaries, problems = await runtime.history(arguments.query)
-            for each in summaries[: arguments.limit or None]:
-                when = datetime.fromtimestamp(each.updated_at / 1000).strftime("%Y-%m-%d %H:%M")
-                where, title = one_line(each.workspace_name, 16), one_line(each.title, 60)
-                screen.write(f"{each.id}  {when}  {where:16}  {title}\n", answer=True)
-            for problem in problems if summaries or problems else ["No conversations."]:
-                screen.line(problem, YELLOW)
+        match arguments.action:
+            case "export":
+                _, content = await (await runtime.conversation(arguments.id)).export(arguments.format)
+                sys.stdout.buffer.write(content.encode(errors="replace"))
+            case "show":
+                _, content = await (await runtime.conversation(arguments.id)).export()
+                screen.write(content, answer=True)
+            case "delete":
+                await (await runtime.conversation(arguments.id)).delete()
+                screen.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
+            case "trash":
+                for entry in (entries := await runtime.trash()):
+                    why = "retried" if entry.rewound_from else "deleted"
+                    screen.write(_row(entry.conversation, entry.trashed_at, why), answer=True)
+                if not entries:
+                    screen.line("The trash is empty.", YELLOW)
+            case "restore":
+                screen.line(f"Go on with --resume {(await runtime.restore(arguments.id)).id}", DIM)
+            case "erase":
+                await (runtime.empty_trash() if arguments.all else runtime.erase(arguments.id))
+            case _:
+                summaries, problems = await runtime.history(arguments.query)
+                for each in summaries[: arguments.limit or None]:
+                    screen.write(_row(each, each.updated_at), answer=True)
+                for problem in problems if summaries or problems else ["No conversations."]:
+                    screen.line(problem, YELLOW)
+
+
+def _row(summary: Summary, at: int, *columns: str) -> str:
+    when = datetime.fromtimestamp(at / 1000).strftime("%Y-%m-%d %H:%M")
+    where, title = one_line(summary.workspace_name, 16), one_line(summary.title, 60)
+    return "  ".join([summary.id, when, *columns, f"{where:16}", title]) + "\n"

@@ -62,7 +62,7 @@ class Parts:
     async def erase(self, leftovers: Leftovers, conversation_ids: set[str]) -> None:
         """Remove what was kept for turns that those conversations have lost for good."""
         await trio.to_thread.run_sync(self.undo.erase, leftovers.turns)
-        await self.attachments.erase(leftovers.images, conversation_ids)
+        await self.deepseek.erase_images(leftovers.images, conversation_ids)
 
     async def aclose(self) -> None:
         await self.web.aclose()

@@ -136,6 +136,10 @@ class DeepSeek:
         """A conversation was deleted: delete our uploads of the images that no other one uses."""
         await self._images.delete(await self._attachments.release(conversation_id))
 
+    async def erase_images(self, image_ids: set[str], conversation_ids: set[str]) -> None:
+        """As `Attachments.erase`, and delete our uploads of them."""
+        await self._images.delete(await self._attachments.erase(image_ids, conversation_ids))
+
     async def aclose(self) -> None:
         await self._api.aclose()
 

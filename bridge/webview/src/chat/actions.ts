@@ -20,10 +20,11 @@ export const carryOn = (tab: Tab, turn: Turn) => post(tab, { type: "continueGene
 
 /** Sends a turn's prompt again, or `text` instead. Resolves to whether the user went through with it. */
 export async function retry(tab: Tab, turn: Turn, text?: string): Promise<boolean> {
-  const dropsLaterTurns = chatOf(getState(), tab)?.messages.at(-1)?.generationId !== turn.generationId;
+  const shown = chatOf(getState(), tab)?.messages.flatMap(({ generationId }) => generationId || []) ?? [];
+  const seen = [...new Set(shown.slice(shown.lastIndexOf(turn.generationId) + 1))];
   const question = { title: translate("rewindTitle"), text: translate("rewindText"), agree: translate("rewindAgree") };
-  if (dropsLaterTurns && !(await confirm(question))) return false;
-  post(tab, { type: "retryGeneration", ...turn, text });
+  if (seen.length > 0 && !(await confirm(question))) return false;
+  post(tab, { type: "retryGeneration", ...turn, text, seen });
   return true;
 }
 

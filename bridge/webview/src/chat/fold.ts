@@ -63,6 +63,9 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
       return {
         ...chat,
         messages: chat.messages.map((each) => (isIt(each) ? { ...each, undone: event.undone } : each)),
+        dropped: chat.dropped?.map((turn) =>
+          turn.generationId === event.generationId ? { ...turn, undone: event.undone } : turn,
+        ),
       };
     }
     case "generationAccepted":

@@ -44,6 +44,8 @@ async function send(outgoing: Outgoing) {
     if (error instanceof Disconnected) return;
     giveBack(outgoing);
     complain(error);
+    // It may have been refused for a turn that another window made, which the user should see.
+    if (prompt.type === "retryGeneration") load(prompt.conversationId);
   } finally {
     inFlight.delete(outgoing);
   }

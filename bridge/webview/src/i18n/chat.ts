@@ -67,9 +67,15 @@ export const CHAT = {
   retry: ["Retry", "Reintentar", "重试"],
   rewindTitle: ["Drop the later turns?", "¿Descartar los turnos posteriores?", "要丢弃之后的轮次吗？"],
   rewindText: [
-    "This turn and all after it leave the conversation. Their changes to files stay. To keep the turns, fork instead.",
-    "Este turno y los siguientes salen de la conversación. Sus cambios en archivos se mantienen. Para conservarlos, bifurca el chat.",
-    "本轮及之后的所有轮次将从对话中移除，它们对文件的修改会保留。如需保留这些轮次，请改用分支。",
+    "This turn and all after it go to the trash for 30 days. Their changes to files stay; you can undo them under Review changes.",
+    "Este turno y los siguientes van a la papelera durante 30 días. Sus cambios en archivos se mantienen; puedes deshacerlos en Revisar cambios.",
+    "本轮及之后的所有轮次将移入回收站并保留 30 天。它们对文件的修改会保留，可在“查看更改”中撤销。",
+  ],
+  droppedTurn: ["Dropped by Retry or Edit", "Descartado al reintentar o editar", "已因重试或编辑而丢弃"],
+  droppedChangesStay: [
+    "The dropped turns’ changes are still in your files.",
+    "Los cambios de los turnos descartados siguen en tus archivos.",
+    "已丢弃轮次的修改仍保留在文件中。",
   ],
   rewindAgree: ["Drop and send", "Descartar y enviar", "丢弃并发送"],
   continue: ["Continue", "Continuar", "继续"],

@@ -1,3 +1,4 @@
+import { offerDroppedChanges } from "../changes/dropped";
 import { load } from "../chat/loading";
 import { attach, upload } from "../composer/attachments";
 import { deliver } from "../composer/outbox";
@@ -63,6 +64,7 @@ export function receive(message: Incoming) {
 
 function onEvent(event: RuntimeEvent) {
   const id = event.conversationId;
+  if (event.type === "conversationRewound") offerDroppedChanges(event);
   foldEvent(event);
   if (event.type === "conversationDeleted") forget(id);
   if (event.type === "conversationUpdated" && event.title)
