@@ -10,7 +10,13 @@ import trio
 from tests.support.mcp_server import Fake
 from tests.support.processes import alive, open_shell, pid_in, python, until
 
-RUNTIME = """
+# Otherwise any other runtime on this machine, such as another test's, would end the orphans.
+ALONE = """
+from whalepod.commands import claims
+claims.claims_folder = lambda home: home
+"""
+
+RUNTIME = f"""{ALONE}
 import os, sys, trio
 from pathlib import Path
 from whalepod.commands.processes import Processes
@@ -24,18 +30,18 @@ async def main():
             processes.start_job("c", line, folder)
         else:
             output = bytearray()
-            status = await processes.run(Command(line, folder, float(timeout), {}), output.extend)
-            (folder / "result").write_text(f"{status} {len(output)}")
+            status = await processes.run(Command(line, folder, float(timeout), {{}}), output.extend)
+            (folder / "result").write_text(f"{{status}} {{len(output)}}")
 trio.run(main)
 """
 
-MCP_CLIENT = """
+MCP_CLIENT = f"""{ALONE}
 import sys, trio
 from pathlib import Path
 from whalepod.mcp.launch import Program
 from whalepod.mcp.stdio import open_stdio
 async def main(home):
-    async with open_stdio(Program(sys.argv[2:], {}), home, print):
+    async with open_stdio(Program(sys.argv[2:], {{}}), home, print):
         (home / "started").touch()
         await trio.sleep_forever()
 trio.run(main, Path(sys.argv[1]))
