@@ -44,22 +44,32 @@ class TrashKeeper:
         async with self._erasing:
             entries = await self._store.trashed()
             if conversation_id is not None:
-                # What retries dropped from a deleted conversation holds its earlier turns too.
                 if not any(entry.conversation.id == conversation_id for entry in entries):
                     raise not_in_trash(conversation_id)
+                # The copies that its retries left hold its turns too.
                 entries = [e for e in entries if conversation_id in (e.conversation.id, e.rewound_from)]
             await self._erase(entries)
 
     async def keep_sweeping(self) -> None:
         while True:
             try:
-                async with self._erasing:
-                    await self._erase(await self._store.trashed(before=self._oldest_kept()))
+                await self._sweep()
             except WhalepodError:
                 log.exception("could not erase what has expired in the trash")
             finally:
                 self.swept.set()
             await trio.sleep(SWEEP_SECONDS)
+
+    async def _sweep(self) -> None:
+        async with self._erasing:
+            expired = await self._store.trashed(before=self._oldest_kept())
+            try:
+                await self._erase(expired)
+            except WhalepodError:
+                for entry in expired:  # One that is stuck must not keep the others.
+                    with suppress(WhalepodError):
+                        await self._erase([entry])
+                raise
 
     async def dropped_changes(self, conversation: Conversation) -> list[Message]:
         """They are read from the trash, so that erasing an entry leaves no copy of its diffs."""

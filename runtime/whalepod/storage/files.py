@@ -20,7 +20,7 @@ from .conversations import copy_of
 from .disk import in_thread
 from .file_claim import FileClaim
 from .history_file import HistoryReader
-from .layout import Layout, check_new_id, ids_in, no_such
+from .layout import HANDOVER_SECONDS, Layout, check_new_id, ids_in, no_such
 from .lock import Lock
 from .paging import page_of
 from .recent import Recent
@@ -29,7 +29,6 @@ from .trash import FileTrash
 
 _STALE_DRAFT_SECONDS = 86_400
 _STALE_LOCK_SECONDS = 60
-_HANDOVER_SECONDS = 2
 
 
 class FileStore:
@@ -91,9 +90,9 @@ class FileStore:
             lock = self._layout.lock(conversation_id)
         except Busy:
             # A writer tells of an outcome before it lets go, and whoever heard it may be here already.
-            if not is_between_turns(self._layout.checkpoint(conversation_id), _HANDOVER_SECONDS):
+            if not is_between_turns(self._layout.checkpoint(conversation_id), HANDOVER_SECONDS):
                 raise
-            lock = self._layout.lock(conversation_id, _HANDOVER_SECONDS)
+            lock = self._layout.lock(conversation_id, HANDOVER_SECONDS)
         try:
             return lock, FileClaim(
                 conversation_id, self._layout, self._recent, self._unstored, self._redact, self._carpool

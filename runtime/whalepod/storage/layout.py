@@ -9,6 +9,9 @@ from whalepod_protocol.errors import InvalidInput, NotFound
 from . import disk
 from .lock import Lock
 
+HANDOVER_SECONDS = 2
+"""How long to wait for a writer that has answered, and is about to let go."""
+
 # The names left out are devices on Windows, whatever their extension.
 _ID = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)\Z)[a-z0-9][a-z0-9_-]{0,127}", re.ASCII | re.IGNORECASE)
 

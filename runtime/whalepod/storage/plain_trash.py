@@ -5,6 +5,7 @@ from collections.abc import Collection
 from attrs import evolve
 
 from whalepod_actors.ports.store import Leftovers, Store
+from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.history import Conversation, Trashed
 
 from .layout import not_in_trash
@@ -25,6 +26,8 @@ class PlainTrash:
                 await claim.delete()
 
     async def trashed(self, before: int | None = None) -> list[Trashed]:
+        if before is None:
+            raise InvalidInput("This store cannot list or erase its trash: it lacks the methods of `Trash`.")
         return []
 
     async def read_trashed(self, conversation_id: str) -> Conversation:

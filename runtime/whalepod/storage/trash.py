@@ -27,7 +27,7 @@ from .checkpoint import Checkpoint, read_origin
 from .conversations import images_of, leftovers_of
 from .disk import Damaged, Stamp, TooNew
 from .history_file import History, reading
-from .layout import Layout, ids_in, is_id, not_in_trash
+from .layout import HANDOVER_SECONDS, Layout, ids_in, is_id, not_in_trash
 
 _ERASING = ".erasing"
 
@@ -60,8 +60,8 @@ class FileTrash:
     def restore(self, conversation_id: str) -> None:
         layout = self._layout
         history, checkpoint = layout.history(conversation_id), layout.checkpoint(conversation_id)
-        with layout.lock(conversation_id).held(), ExitStack() as rollback:
-            entry = self._find(conversation_id)
+        entry = self._find(conversation_id)
+        with layout.lock(conversation_id, HANDOVER_SECONDS).held(), ExitStack() as rollback:
             if history.exists():
                 raise InvalidInput(f"Another conversation has the id {conversation_id}. Delete it first.")
             header = _header(entry.path)
@@ -191,9 +191,9 @@ def _whole_if_readable(path: Path) -> History | None:
 
 
 def _header(path: Path) -> Conversation | None:
-    with suppress(StorageError), reading(path) as reader:
+    with suppress(StorageError, OSError), reading(path) as reader:
         return reader.header
-    return (history := _whole(path)) and history.conversation
+    return (history := _whole_if_readable(path)) and history.conversation
 
 
 def _first_turn(path: Path) -> str | None:
@@ -207,7 +207,7 @@ def _first_turn(path: Path) -> str | None:
 
 def _is_too_new(path: Path) -> bool:
     try:
-        with suppress(Damaged), reading(path):
+        with suppress(Damaged, OSError), reading(path):
             return False
     except TooNew:
         return True
