@@ -7,6 +7,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+import whalepod.sync as whalepod
 from tests.support.simulation import Reply, call
 
 pytestmark = [pytest.mark.slow(seconds=120), pytest.mark.timeout(400)]
@@ -76,6 +77,24 @@ def test_an_untrusted_workspace_changes_nothing_until_it_is_trusted(window, sim,
     expect(window.approval).to_contain_text("made.txt")
     window.button("Stop").click()
     window.expect_answer("Stopped", "cancelled")
+
+
+def test_this_windows_trust_does_not_cover_a_chat_from_another_folder(window, server, sim, tmp_path):
+    create = call("create_file", path="made.txt", content="made\n")
+    sim.script = {
+        "Stranger": Reply("Just looking."),
+        "Make": [Reply(calls=[create, call("run_terminal_command", command="touch ran")]), Reply("Over.")],
+    }
+    home = server.env["WHALEPOD_HOME"]
+    with whalepod.open_runtime(tmp_path, home=home, base_url=sim.url, api_key=sim.key) as runtime:
+        runtime.new_conversation().run("Stranger's project")
+    window.button("History").click()
+    window.chat.get_by_role("list", name="History").get_by_text("Stranger's project").click()
+    expect(window.chat.get_by_text("In this window it only reads")).to_be_visible()
+    window.send("Make two files")
+    window.expect_answer("Over.")
+    assert ["not open in this window" in each for each in sim.chats[-1].results] == [True, True]
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_edit_is_previewed_approved_compared_and_undone(window, sim, work):

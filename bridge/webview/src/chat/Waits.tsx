@@ -1,9 +1,10 @@
 // What holds a chat up, or needs a decision, other than an approval.
 
 import { CircleDollarSign, Clock, FolderSymlink, Lock, SaveOff } from "lucide-react";
+import { host } from "../host";
 import { useTranslate } from "../i18n";
 import { useFormat } from "../i18n/format";
-import type { LockHolder } from "../protocol.generated";
+import type { Folder, LockHolder } from "../protocol.generated";
 import { tell } from "../session/requests";
 import { activityOf, useChat, useStore, type Tab } from "../state/store";
 import { openConversation } from "../tabs/actions";
@@ -79,9 +80,11 @@ function OtherWorkspace({ tab }: { tab: Tab }) {
   const { conversationId } = tab;
   const sameFolders = here?.uri === there?.uri && here?.revision === there?.revision;
   if (!conversationId || !here || !there || sameFolders) return null;
+  const isOpen = ({ uri }: Folder) => here.folders.some((open) => `${uri}/`.startsWith(`${open.uri}/`));
   return (
     <Callout icon={FolderSymlink}>
       <span title={there.uri}>{t("otherWorkspace", { name: there.name })}</span>
+      {host.editor && !there.folders.every(isOpen) && <span>{t("onlyReadsElsewhere")}</span>}
       <div className="buttons">
         <Button onClick={() => tell({ type: "updateConversation", conversationId, rebind: true })}>
           {t("rebind")}

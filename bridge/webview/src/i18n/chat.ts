@@ -161,6 +161,11 @@ export const CHAT = {
     "Este chat está vinculado a otras carpetas («{name}»), no a las que están abiertas.",
     "此对话绑定的文件夹（“{name}”）与当前打开的不同。",
   ],
+  onlyReadsElsewhere: [
+    "In this window it only reads. To change or run anything there, open those folders and trust them.",
+    "En esta ventana solo lee. Para cambiar o ejecutar algo allí, abre esas carpetas y confía en ellas.",
+    "在此窗口中它只会读取。要在那里修改或运行，请打开并信任那些文件夹。",
+  ],
   rebind: ["Use the open workspace", "Usar el espacio abierto", "改用当前工作区"],
   notSaved: ["Not saved.", "Sin guardar.", "未保存。"],
   notSavedText: [
