@@ -14,6 +14,7 @@ from tests.support.harness import rig, workspace_in
 from tests.support.mcp_server import Fake
 from tests.support.simulation import Reply, simulation
 from tests.support.wire import connect, serve
+from whalepod.storage import document
 from whalepod.storage.settings import parse_settings
 from whalepod_protocol.settings import McpServer, Settings
 
@@ -131,3 +132,12 @@ async def test_a_running_server_takes_over_what_is_saved_elsewhere(tmp_path):
         with trio.fail_after(30):
             while not [each for each in client.matching("settings") if not each["settings"]["autoContext"]]:  # noqa: ASYNC110
                 await trio.sleep(0.02)
+
+
+async def test_a_file_that_is_empty_while_it_is_saved_does_not_bring_back_the_defaults(tmp_path, monkeypatch):
+    save(tmp_path, {"autoContext": False})
+    async with whalepod.open_runtime(None, home=tmp_path / "home") as runtime:
+        contents = [{"autoContext": False, "effort": "low"}, {}]
+        monkeypatch.setattr(document, "read", lambda _: contents.pop())
+        await runtime.reload_settings()
+        assert (runtime.settings.auto_context, runtime.settings.effort) == (False, "low")

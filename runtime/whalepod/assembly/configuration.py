@@ -15,6 +15,8 @@ from ..deepseek.endpoint import Endpoint
 from ..storage.settings import SettingsFile, read_settings
 from ..storage.spelling import no_such_setting
 
+_SAVING_SECONDS = 0.5
+
 
 class Configuration:
     def __init__(self, file: SettingsFile, saved: Settings) -> None:
@@ -52,7 +54,11 @@ class Configuration:
         """A file that has been broken since leaves the settings as they were."""
         async with self._using_file:
             try:
-                self._saved, self._unreadable = await self._file.load(), []
+                if (saved := await self._file.load()) == Settings() != self._saved:
+                    # An editor empties the file, or moves it away, as it saves.
+                    await trio.sleep(_SAVING_SECONDS)
+                    saved = await self._file.load()
+                self._saved, self._unreadable = saved, []
             except (InvalidInput, StorageError) as error:
                 self._unreadable = [f"The earlier settings stay in force. {error}"]
         return attrs.evolve(self._saved, **self._overrides)
