@@ -18,6 +18,12 @@ class Buffer(NamedTuple):
     unsaved_text: str | None = None
     encoding: str | None = None
     """A Python codec name."""
+    dirty: bool = False
+    """It has unsaved changes, though their text could not be had."""
+
+    @property
+    def has_unsaved_changes(self) -> bool:
+        return self.dirty or self.unsaved_text is not None
 
 
 class Editor:

@@ -53,20 +53,23 @@ class Documents(Editor):
     async def buffer(self, path: Path) -> Buffer | None:
         if not (document := self._open.get(path)):
             return None
-        unsaved = await self._ask(wire.GetUnsavedText(_new_id(), document.path)) if document.dirty else None
-        return Buffer(unsaved, _codec(document.encoding))
+        encoding, question = _codec(document.encoding), wire.GetUnsavedText(_new_id(), document.path)
+        try:
+            return Buffer(
+                await self._line.ask(question, _DOCUMENT_SECONDS) if document.dirty else None, encoding
+            )
+        except EditorError:
+            return Buffer(None, encoding, dirty=True)
 
     async def saved_since(self, epoch_seconds: float) -> list[Path]:
         return [path for path, saved_at in self._saved_at.items() if saved_at >= epoch_seconds]
 
     async def diagnostics(self, path: Path) -> list[str]:
         name = document.path if (document := self._open.get(path)) else str(path)
-        return (await self._ask(wire.GetDiagnostics(_new_id(), name)) or "").splitlines()
-
-    async def _ask(self, question: wire.GetUnsavedText | wire.GetDiagnostics) -> str | None:
         with contextlib.suppress(EditorError):
-            return await self._line.ask(question, _DOCUMENT_SECONDS)
-        return None
+            found = await self._line.ask(wire.GetDiagnostics(_new_id(), name), _DOCUMENT_SECONDS)
+            return (found or "").splitlines()
+        return []
 
 
 class SecretStorage:

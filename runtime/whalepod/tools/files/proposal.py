@@ -61,7 +61,7 @@ class Proposal:
         encodings = []
         for place in self._places:
             buffer = await self._site.editor.buffer(place.path)
-            if buffer and buffer.unsaved_text is not None:
+            if buffer and buffer.has_unsaved_changes:
                 raise ToolError(
                     f"{place.shown} has unsaved changes in the editor, which this would lose. "
                     "Ask the user to save or revert it."
