@@ -15,7 +15,7 @@ _COMMANDS = {
     "run": ("run", "run one prompt"),
     "serve": ("serve", "serve the chat page and the websocket bridge"),
     "acp": ("acp", "be an editor's agent, over the Agent Client Protocol"),
-    "history": ("history", "list, show or export conversations"),
+    "history": ("history", "list, show, export, delete or restore conversations"),
     "config": ("config", "show or change settings"),
     "login": ("login", "test an API key and keep it in the keyring"),
     "doctor": ("doctor", "check the key, the endpoint, tools, search and storage"),

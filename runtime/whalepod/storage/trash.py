@@ -141,7 +141,7 @@ class FileTrash:
         path, checkpoint = self._layout.history(conversation_id), self._layout.checkpoint(conversation_id)
         while True:
             origin, stamp = read_origin(checkpoint), _stamp(path)
-            history = _whole(path) if stamp else origin and History(origin)
+            history = _whole(path) if stamp else History(origin) if origin else None
             if history is None:
                 return
             state = State(history.conversation)
