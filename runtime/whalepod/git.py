@@ -61,6 +61,8 @@ class Git(NamedTuple):
     config: Mapping[str, str] = {}
     index_copy: Path | None = None
     """To use in place of the user's index."""
+    refreshes: bool = False
+    """Whether Git may bring the file times in `index_copy` up to date."""
 
     @classmethod
     def find(cls, folder: Path) -> Self | None:
@@ -112,8 +114,10 @@ class Git(NamedTuple):
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= _SAFE_ENVIRONMENT
         if self.index_copy:
-            # The lock is then on the copy, which Git may refresh.
-            environment |= {"GIT_INDEX_FILE": str(self.index_copy), "GIT_OPTIONAL_LOCKS": "1"}
+            environment |= {
+                "GIT_INDEX_FILE": str(self.index_copy),
+                "GIT_OPTIONAL_LOCKS": str(int(self.refreshes)),
+            }
         # `--work-tree`, because the configuration could name any folder as the tree.
         command = [self.program, "--no-pager", "-C", str(self.folder), f"--work-tree={self.top}"]
         command += [word for override in self.overrides for word in ("-c", override)]

@@ -1,230 +1,254 @@
-"""One repository's files just before a command, and what differs from them afterwards.
+"""One folder's files just before a command, and what differs from them afterwards.
 
-Clean files are in Git already, so only the others are copied. Git works on a private copy of the index, so
-nothing that the command stages, commits or stashes can hide a change.
+Clean files are in Git already, so only the others are copied. What Git ignores, and all of a folder outside
+Git, is only listed, but for small files with secrets: those are often the only copy, and hard to make again.
 """
 
 import os
-import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import trio
+from attrs import Factory, define
 
-from ..git import Git, split, together
+from ..git import Git, GitError, together
 from ..workspace.roots import Roots
-from . import disk
+from ..workspace.secrets import is_secret
+from . import disk, inventory
 from .disk import Content
-from .journal import Change
+from .inventory import Difference, Inventory, Listing, Tree
+from .stamps import MODE, SIZE, WRITTEN, Stamp, file_stamps, is_before, stamp_at
+from .status import Index, Status, Unwatchable, read_index, status, using
 from .tracked import Survey, mode_before, originals, survey
 
 MAX_FILES = 10_000
-MAX_COPIED_BYTES = 64 * 2**20
-_TIMESTAMP_GRAIN_NS = 2 * 10**9
-_NOT_KEPT = "an exact copy of it could not be kept"
-_WAS_IGNORED = "it may be the only copy of a file that Git ignored"
-
-Stamp = tuple[int, ...]
-Surveys = dict[Path, tuple[Stamp | None, Survey]]
-"""By folder. Each holds for as long as the index has that stamp."""
+MAX_SECRET_BYTES = 2**20
+MAX_CLEAN_ENTRIES = 2000
+"""Up to here, looking at each file ourselves is quicker than starting Git."""
 
 
-class Unwatchable(Exception):
-    """Its text says why."""
+class Repository(NamedTuple):
+    """What Git said of a folder, and copies of what it could not give back. It may serve many commands."""
+
+    git: Git
+    status: Status
+    refreshed: Index | None
+    """The index, with the file times that Git found."""
+    surveyed: tuple[Stamp | None, Survey]
+    """It holds for as long as the user's index has that stamp."""
+    dirty: Inventory
+    inner: list[str]
+    """Submodules and other repositories inside this one."""
+    top_level: frozenset[str]
+    tree: Tree | None
+
+    @classmethod
+    async def read(cls, git: Git, roots: Roots, earlier: "Repository | None") -> "Repository":
+        began = time.time_ns()
+        git = await git.disarmed()
+        place = await _git_folder(git)
+        index = await trio.to_thread.run_sync(read_index, place / "index")
+        stamp = index.stamp if index else None
+        surveyed = earlier.surveyed if earlier and earlier.surveyed[0] == stamp else None
+
+        async def look_over() -> None:
+            nonlocal surveyed
+            surveyed = surveyed or (stamp, await survey(private, len(index.data) if index else 0))
+
+        def copy_files(found: Status) -> "Repository":
+            assert surveyed
+            assert private.index_copy
+            folder, known = str(git.folder), surveyed[1]
+            _check_count(len(found.modified) + len(found.untracked))
+            paths = {*found.modified, *found.untracked, *_absolute(folder, known.opaque)}
+            if roots.home.is_relative_to(folder):
+                paths = {path for path in paths if not roots.in_home(Path(path))}
+            inner = [*found.repositories, *_absolute(folder, known.submodules)]
+            inner = [path for path in inner if _is_repository(Path(path))]
+            left_out = {*found.ignored, *inner, os.path.join(folder, ".git"), str(roots.home)}
+            everything = (
+                None if folder in left_out else Tree.walk(folder, left_out, MAX_CLEAN_ENTRIES + len(paths))
+            )
+            stamps = file_stamps(paths, everything or {})
+            # A sparse checkout has any number of opaque names without a file.
+            _check_count(sum(map(bool, stamps.values())))
+            dirty = Inventory(stamps, paths, earlier.dirty if earlier else None, began)
+            # Git makes a lock file in its folder whenever it changes HEAD, the index or the configuration.
+            signs = (git.top / ".git", place, place / "index", place / "reftable", place / "info/exclude")
+            tree = Tree(everything, signs, began) if everything else None
+            refreshed = read_index(private.index_copy)
+            return cls(git, found, refreshed, surveyed, dirty, inner, frozenset(os.listdir(folder)), tree)
+
+        async with using(git, index) as private:
+            found, _ = await together(partial(status, private._replace(refreshes=True)), look_over)
+            assert found
+            return await trio.to_thread.run_sync(copy_files, found)
+
+    @property
+    def size(self) -> int:
+        return self.dirty.size + (len(self.refreshed.data) if self.refreshed else 0)
+
+    def is_unchanged(self) -> bool:
+        """False if only Git can tell. It blocks."""
+        return bool(self.tree and self.tree.is_unchanged())
 
 
-class Differences(NamedTuple):
-    changes: list[Change]
-    head_moved: bool
-    new_repositories: list[Path]
+@define
+class Differences:
+    files: dict[str, Difference] = Factory(dict)
+    head_moved: bool = False
+    new_repositories: list[str] = Factory(list)
+    failure: Exception | None = None
+    """Why only the files that were known beforehand could be compared."""
+    lost_caches: list[str] = Factory(list)
+    unlisted: dict[str, bool] = Factory(dict)
+    """The changed folders that held too much to list, and whether each is gone."""
 
 
 class Baseline:
-    def __init__(self, git: Git, roots: Roots) -> None:
-        self._git, self._roots, self._folder = git, roots, git.folder
-        self._scratch: str | None = None
-        self._stamps: dict[str, Stamp | None] = {}
-        """Of the files that Git cannot restore; None for one that is missing."""
-        self._copies: dict[str, Content] = {}
-        self._ignored: set[str] = set()
-        self.repositories: list[Path] = []
-        """Submodules and other repositories inside this one."""
+    """For one command. Without a `repository` all of the folder is like an ignored one."""
 
-    async def take(self, surveys: Surveys) -> None:
-        index_stamp, index_size = await self._copy_index()
-        git = self._git
-        known = surveys.get(self._folder)
-
-        async def look_over() -> bytes:
-            if not known or known[0] != index_stamp:
-                surveys[self._folder] = (index_stamp, await survey(git, index_size))
-            return b""
-
-        options = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all", "--no-renames")
-        status = partial(git.run, "status", "--porcelain", "-z", *options, "--", ".")
-        listing, self._head, _ = await together(status, git.head, look_over)
-        await trio.to_thread.run_sync(self._copy_files, split(listing), surveys[self._folder][1])
-
-    async def compare(self) -> Differences:
-        git = self._git
-        raw, others, head = await together(
-            partial(
-                git.run, "diff-files", "-z", "--raw", "--relative", "--no-renames", "--ignore-submodules=all"
-            ),
-            partial(git.run, "ls-files", "-z", "--others", "--exclude-standard"),
-            git.head,
+    def __init__(self, folder: Path, home: Path, repository: Repository | None, earlier: Self | None) -> None:
+        """It blocks."""
+        self.repository, self._folder, self._home = repository, str(folder), home
+        self._ignored = repository.status.ignored if repository else [self._folder]
+        self._listing = listing = Listing(self._ignored, self._folder, home)
+        secrets = [path for path, stamp in listing.files.items() if _is_small_secret(path, stamp)]
+        self._loose: Inventory = Inventory(
+            listing.files, secrets, earlier._loose if earlier else None, listing.taken
         )
-        fields = split(raw)
-        tracked = {
-            name: (int(entry[1:7], 8), int(entry[8:14], 8))
-            for entry, name in zip(fields[::2], fields[1::2], strict=True)
-            if name not in self._stamps
-        }
-        # A file that has only stopped being ignored is not the command's to take away.
-        new = [name for name in split(others) if name not in self._stamps and not self._was_ignored(name)]
-        if len(tracked) + len(new) > MAX_FILES:
-            raise Unwatchable(f"a command changed more than {MAX_FILES:,} files")
-        old = await originals(git, tracked, MAX_COPIED_BYTES)
-        files = [name for name in new if not name.endswith("/")]
-        changes = await trio.to_thread.run_sync(self._changes, tracked, old, files)
-        inner = [self._folder / name for name in new if name.endswith("/")]
-        return Differences(
-            changes, head != self._head, [each for each in inner if each not in self.repositories]
-        )
-
-    def close(self) -> None:
-        if self._scratch:
-            shutil.rmtree(self._scratch, ignore_errors=True)
-
-    async def _copy_index(self) -> tuple[Stamp | None, int]:
-        async def disarm() -> bytes:
-            self._git = await self._git.disarmed()
-            return b""
-
-        def copy(index: Path) -> os.stat_result | None:
-            import tempfile
-
-            self._scratch = tempfile.mkdtemp(prefix="whalepod-index-")
-            self._git = self._git._replace(index_copy=Path(self._scratch, "index"))
-            if status := disk.look(index):
-                # With its time, by which Git knows which entries are too young to trust.
-                shutil.copy2(index, self._scratch)
-            return status
-
-        _, place = await together(disarm, partial(self._git.run, "rev-parse", "--absolute-git-dir"))
-        status = await trio.to_thread.run_sync(copy, Path(os.fsdecode(place.removesuffix(b"\n")), "index"))
-        return _stamp(status), status.st_size if status else 0
-
-    def _copy_files(self, entries: list[str], known: Survey) -> None:
-        prefix = self._git.prefix
-        names, inner = set[str](), set(known.submodules)
-        for entry in entries:
-            state, name = entry[:2], entry[3:].removeprefix(prefix)
-            if state == "!!" and prefix.startswith(entry[3:]):
-                raise Unwatchable("Git ignores that folder")
-            if state == "!!":
-                self._ignored.add(name.removesuffix("/"))
-            elif name.endswith("/"):
-                inner.add(name)
-            elif state[1] != " ":
-                names.add(name)
-        _check_count(len(names))
-        names.update(known.opaque)
-        self.repositories = [
-            self._folder / name for name in inner if self._is_repository(self._folder / name)
-        ]
-        found = {name: self._look(name) for name in names if not self._roots.in_home(self._folder / name)}
-        sizes = {name: status.st_size for name, status in found.items() if status}
-        # A sparse checkout has any number of opaque names without a file.
-        _check_count(len(sizes))
-        self._stamps = {name: _stamp(status) for name, status in found.items()}
-        room = MAX_COPIED_BYTES
-        for name in sorted(sizes, key=sizes.__getitem__):
-            with suppress(OSError):
-                if (room := room - sizes[name]) >= 0 and (content := disk.read(self._folder / name)):
-                    self._copies[name] = content
-        self._top_level = set(os.listdir(self._folder))
+        inner = {*listing.repositories, *(repository.inner if repository else ())}
+        self.inner = sorted(inner - {self._folder})
+        self._unknown = {*listing.unlisted, *listing.caches, *inner}
+        """A file in one of these was not seen beforehand, which does not make it new."""
         self._taken = time.time_ns()
 
-    def _changes(
-        self, tracked: dict[str, tuple[int, int]], old: dict[str, bytes], new: list[str]
-    ) -> list[Change]:
-        found = {name: self._look(name) for name in (*self._stamps, *tracked, *new)}
-        changes, room = [], MAX_COPIED_BYTES
-        for name in sorted(found, key=lambda name: status.st_size if (status := found[name]) else 0):
-            path, status = self._folder / name, found[name]
-            if self._roots.in_home(path) or self._untouched(name, status):
-                continue
-            existed = name in tracked or self._stamps.get(name) is not None
-            before, after = self._copies.get(name), None
-            if name in old:
-                before = Content(old[name], mode_before(*tracked[name], status))
-            with suppress(OSError):
-                if status and (room := room - status.st_size) >= 0:
-                    after = disk.read(path)
-            if (existed and not before) or (status and not after):
-                before, after = (Content(b"") if there else None for there in (existed, status))
-                changes.append(Change(path, before, after, obstacle=_NOT_KEPT))
-            elif before != after:
-                changes.append(Change(path, before, after, 0 if before else self._made_folders(name)))
-        return self._spare_ignored(changes, found)
+    @property
+    def is_ignored(self) -> bool:
+        return self._ignored == [self._folder]
 
-    def _spare_ignored(self, changes: list[Change], found: dict[str, os.stat_result | None]) -> list[Change]:
-        """An ignored file that the command renamed looks new, and undo would delete its only copy."""
-        known = {change.before.data for change in changes if change.before}
-        old = {
-            self._folder / name for name, status in found.items() if status and not self._is_recent(status)
-        }
-        suspects = {
-            path for path, before, after, *_ in changes if path in old and after and after.data not in known
-        }
-        if not suspects or not any(map(self._has_lost_files, self._ignored)):
-            return changes
-        return [each._replace(obstacle=_WAS_IGNORED) if each.path in suspects else each for each in changes]
+    @property
+    def size(self) -> int:
+        return self._loose.size + (self.repository.size if self.repository else 0)
 
-    def _has_lost_files(self, name: str) -> bool:
-        path = self._folder / name
-        return not os.path.lexists(path) or (path.is_dir() and self._is_recent(os.lstat(path)))
+    @property
+    def inventories(self) -> list[Inventory]:
+        return [self._loose, self.repository.dirty] if self.repository else [self._loose]
 
-    def _is_recent(self, status: os.stat_result) -> bool:
-        """Whether it may have been written to since the command started."""
-        return status.st_mtime_ns > self._taken - _TIMESTAMP_GRAIN_NS
+    async def compare(self) -> Differences:
+        found = Differences()
+        if await trio.to_thread.run_sync(self._compare_without_git, found):
+            return found
+        assert self.repository
+        now = None
+        try:
+            now = await self._compare_tracked(self.repository, found)
+        except (Unwatchable, GitError, OSError) as error:
+            found.failure = error
+        await trio.to_thread.run_sync(self._compare_others, self.repository, now, found)
+        return found
 
-    def _look(self, name: str) -> os.stat_result | None:
-        path = self._folder / name
-        status = disk.look(path)
-        return None if status is None or disk.behind_link(path) else status
-
-    def _is_repository(self, folder: Path) -> bool:
-        return not disk.behind_link(folder / ".git") and os.path.exists(folder / ".git")
-
-    def _untouched(self, name: str, status: os.stat_result | None) -> bool:
-        if name not in self._stamps or self._stamps[name] != _stamp(status):
+    def _compare_without_git(self, found: Differences) -> bool:
+        """False if Git has to be asked."""
+        if self.repository and not self.is_ignored and not self.repository.is_unchanged():
             return False
-        # A file written twice within one tick of the clock has one stamp.
-        return not (status and name in self._copies and self._is_recent(status))
+        self._compare_loose(self._ignored, found)
+        return True
 
-    def _was_ignored(self, name: str) -> bool:
-        parts = name.split("/")
-        return any("/".join(parts[: depth + 1]) in self._ignored for depth in range(len(parts)))
+    async def _compare_tracked(self, old: Repository, found: Differences) -> Status:
+        if not await trio.Path(old.git.top, ".git").exists():
+            raise Unwatchable("its .git is gone")
+        async with using(await old.git.disarmed(), old.refreshed) as git:
+            now = await status(git)
+            modes = {path: each for path, each in now.modified.items() if path not in old.dirty.stamps}
+            if len(modes) + len({*now.untracked} - old.dirty.stamps.keys()) > MAX_FILES:
+                raise Unwatchable(f"a command changed more than {MAX_FILES:,} files")
+            names = {Path(path).relative_to(self._folder).as_posix(): path for path in modes}
+            clean = await originals(git, names, inventory.MAX_COPIED_BYTES)
+        stamps = await trio.to_thread.run_sync(file_stamps, modes)
+        for name, (data, identity, inode) in clean.items():
+            path = names[name]
+            seen = old.tree and old.tree.stamps.get(path)
+            mode = disk.mode_of(seen[MODE]) if seen else mode_before(*modes[path], stamps[path])
+            found.files[path] = Difference(Content(data, mode, identity), stamps[path], identity, inode)
+        found.head_moved = now.head != old.status.head
+        found.new_repositories += [path for path in now.repositories if self._is_new(path)]
+        return now
 
-    def _made_folders(self, name: str) -> int:
-        """Git does not see empty folders, but one is old if its parent has not been written to."""
-        top, *rest = name.split("/")
-        if top not in self._top_level:
-            return len(rest)
-        above = (self._folder / name).parents[1 : len(rest)]
-        written = [self._is_recent(os.lstat(folder)) for folder in above]
-        return [*written, False].index(False)
+    def _compare_others(self, old: Repository, now: Status | None, found: Differences) -> None:
+        found.files.update(old.dirty.differences({}))
+        self._compare_loose(now.ignored if now else [], found)
+        for path, stamp in file_stamps(filter(self._is_new, now.untracked if now else ())).items():
+            found.files[path] = Difference(None, stamp)
+        for path, each in found.files.items():
+            if each.now and not each.before:
+                found.files[path] = each._replace(made=self._made_folders(Path(path)))
+
+    def _compare_loose(self, ignored: list[str], found: Differences) -> None:
+        old, now = self._listing, Listing(ignored, self._folder, self._home)
+        for path, each in self._loose.differences(now.files):
+            found.files[path] = each._replace(covered=bool(each.before and each.before.data is not None))
+        for path in filter(self._is_new, now.files.keys() - old.files.keys()):
+            covered, made = _is_small_secret(path, now.files[path]), self._made_folders(Path(path))
+            found.files[path] = Difference(None, now.files[path], covered=covered, made=made)
+        found.new_repositories += filter(self._is_new, now.repositories)
+        found.lost_caches = [path for path in old.caches if not os.path.lexists(path)]
+        for path, stamp in old.unlisted.items():
+            if (present := stamp_at(path)) != stamp:
+                found.unlisted[path] = present is None
+
+    def _is_new(self, path: str) -> bool:
+        """A file that has only stopped being ignored, or being in a repository of its own, is not."""
+        if path in self._loose.stamps or (self.repository and path in self.repository.dirty.stamps):
+            return False
+        while len(path) >= len(self._folder) and path not in self._unknown:
+            path, name = os.path.split(path)
+            if not name:
+                break
+        return path not in self._unknown
+
+    def _made_folders(self, path: Path) -> int:
+        folders = path.parents[: len(path.relative_to(self._folder).parts) - 1]
+        old = self.repository
+        new = [str(folder) not in self._listing.folders for folder in folders]
+        if old and old.tree:
+            new = [
+                each and str(folder) not in old.tree.stamps for each, folder in zip(new, folders, strict=True)
+            ]
+        elif old and folders and folders[-1].name in old.top_level:
+            # Git does not see empty folders, but one is old if its parent has not been written to.
+            new = [
+                each and self._was_written(folder.parent)
+                for each, folder in zip(new, folders[:-1], strict=False)
+            ]
+        return [*new, False].index(False)
+
+    def _was_written(self, folder: Path) -> bool:
+        stamp = stamp_at(folder)
+        return bool(stamp and not is_before(stamp[WRITTEN], self._taken))
+
+
+async def _git_folder(git: Git) -> Path:
+    if await trio.Path(git.top, ".git").is_dir():
+        return git.top / ".git"
+    return Path(os.fsdecode((await git.run("rev-parse", "--absolute-git-dir")).removesuffix(b"\n")))
+
+
+def _absolute(folder: str, names: Iterable[str]) -> list[str]:
+    return [os.path.join(folder, name.replace("/", os.sep)) for name in names]
+
+
+def _is_repository(folder: Path) -> bool:
+    return not disk.behind_link(folder / ".git") and os.path.exists(folder / ".git")
+
+
+def _is_small_secret(path: str, stamp: Stamp) -> bool:
+    return stamp[SIZE] <= MAX_SECRET_BYTES and is_secret(path)
 
 
 def _check_count(files: int) -> None:
     if files > MAX_FILES:
         raise Unwatchable(f"more than {MAX_FILES:,} files there are modified, untracked or filtered")
-
-
-def _stamp(status: os.stat_result | None) -> Stamp | None:
-    return status and (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -14,13 +14,15 @@ from ..redaction import SEAL, Redactor
 from .disk import Content
 
 MAX_TURN_BYTES = 128 * 2**20
+RUNNING = "running"
+"""The subject of the note that stands for as long as a command runs."""
 _UNKNOWN_KEY = "it held an API key, which is never stored, and Whalepod no longer has that key"
 
 Author = Literal["tool", "command", "undo", "redo"]
 
 
 class Kept(NamedTuple):
-    """A `Content` whose bytes are in the journal."""
+    """A `Content` by its digest. The journal has its bytes, unless they did not fit."""
 
     digest: str
     mode: int | None
@@ -44,6 +46,16 @@ class Step(NamedTuple):
     after: Kept | None
     made: int
     obstacle: str
+    command: int
+    """How many of the turn's commands had ended before it."""
+
+
+class Uncovered(NamedTuple):
+    """A change to a file that undo does not cover, and can only name. A size of None is no file."""
+
+    path: Path
+    size_before: int | None
+    size_after: int | None
 
 
 class Journal:
@@ -65,6 +77,12 @@ class Journal:
         """What cannot be undone, by subject."""
         self.moved: set[Path] = set()
         """Folders whose HEAD moved during a command."""
+        self.uncovered: dict[Path, tuple[Uncovered, int]] = {}
+        """Over the whole turn, each with the last command that changed it."""
+        self.unlisted_losses: list[tuple[int, bool]] = []
+        """The commands that removed files whose names are not known, and whether that is certain."""
+        self.commands = 0
+        """How many have ended."""
         self._blobs: dict[str, tuple[int, int]] = {}
 
     def load(self) -> None:
@@ -74,7 +92,9 @@ class Journal:
     def content(self, kept: Kept | None) -> Content | None:
         if kept is None:
             return None
-        offset, size = self._blobs.get(kept.digest, (0, 0))
+        if kept.digest not in self._blobs:
+            return Content(None, kept.mode, kept.digest)
+        offset, size = self._blobs[kept.digest]
         with self._opened("rb") as stream:
             stream.seek(offset)
             data = stream.read(size)
@@ -83,18 +103,37 @@ class Journal:
                 return Content(original, kept.mode)
         raise OSError(0, _UNKNOWN_KEY if SEAL in data else "its undo data is damaged")
 
+    def lacks(self, digest: str) -> bool:
+        return digest not in self._blobs
+
     def add(self, author: Author, changes: Iterable[Change]) -> bool:
-        """Write them down. False if some did not fit, and so cannot be undone."""
+        """Write them down. False if some were too much for the turn, and their bytes were left out."""
         fitted = True
         with self._appending() as stream:
             for path, before, after, made, obstacle in changes:
-                needed = sum(len(each.data) for each in (before, after) if each)
-                if author in ("tool", "command") and stream.tell() + needed > MAX_TURN_BYTES:
-                    obstacle = f"the turn changed more than {MAX_TURN_BYTES // 2**20} MiB"
-                    fitted = False
-                kept = [None if obstacle else self._keep(stream, each) for each in (before, after)]
+                kept: list[Kept | None] = []
+                for content in (before, after):
+                    kept.append(each := content and Kept(content.digest, content.mode))
+                    if not (content and each) or content.data is None or each.digest in self._blobs:
+                        continue
+                    if author in ("undo", "redo") or stream.tell() + len(content.data) <= MAX_TURN_BYTES:
+                        self._keep(stream, each.digest, content.data)
+                    else:
+                        fitted = False
                 _write(stream, "step", str(path), author, *kept, made, obstacle)
+            if not fitted:
+                limit = f"{MAX_TURN_BYTES // 2**20} MiB"
+                _write(stream, "note", "full", f"The turn changed more than {limit}, and not all was copied.")
         return fitted
+
+    def add_uncovered(self, changes: Iterable[Uncovered]) -> None:
+        with self._appending() as stream:
+            for path, *sizes in changes:
+                _write(stream, "uncovered", str(path), *sizes)
+
+    def add_unlisted_loss(self, *, certain: bool) -> None:
+        with self._appending() as stream:
+            _write(stream, "unlisted loss", certain)
 
     def note(self, subject: str, text: str) -> None:
         """An empty `text` takes the note back."""
@@ -105,16 +144,11 @@ class Journal:
         with self._appending() as stream:
             _write(stream, "moved", str(folder))
 
-    def _keep(self, stream: IO[bytes], content: Content | None) -> Kept | None:
-        if content is None:
-            return None
-        digest = sha256(content.data).hexdigest()
-        if digest not in self._blobs:
-            sealed = self._redactor.seal(content.data)
-            _write(stream, "blob", digest, len(sealed))
-            self._blobs[digest] = (stream.tell(), len(sealed))
-            stream.write(sealed)
-        return Kept(digest, content.mode)
+    def _keep(self, stream: IO[bytes], digest: str, data: bytes) -> None:
+        sealed = self._redactor.seal(data)
+        _write(stream, "blob", digest, len(sealed))
+        self._blobs[digest] = (stream.tell(), len(sealed))
+        stream.write(sealed)
 
     @contextmanager
     def _opened(self, mode: str) -> Iterator[IO[bytes]]:
@@ -154,10 +188,18 @@ class Journal:
                         self._blobs[digest] = (stream.tell(), size)
                         stream.seek(size, os.SEEK_CUR)
                     case ["step", path, author, before, after, made, obstacle]:
-                        step = Step(author, before and Kept(*before), after and Kept(*after), made, obstacle)
+                        before, after = (each and Kept(*each) for each in (before, after))
+                        step = Step(author, before, after, made, obstacle, self.commands)
                         self.steps.setdefault(Path(path), []).append(step)
+                    case ["uncovered", path, before, after] if Path(path) not in self.steps:
+                        if earlier := self.uncovered.get(path := Path(path)):
+                            before = earlier[0].size_before
+                        self.uncovered[path] = Uncovered(path, before, after), self.commands
+                    case ["unlisted loss", certain]:
+                        self.unlisted_losses.append((self.commands, certain))
                     case ["note", subject, text]:
                         self.notes[subject] = text
+                        self.commands += subject == RUNNING and not text
                     case ["moved", folder]:
                         self.moved.add(Path(folder))
                 self.size = stream.tell()

@@ -1,18 +1,22 @@
-"""Walking a turn's steps back, file by file. A file is put back whole, or left alone as a conflict."""
+"""Walking a turn's steps back. A file is put back whole, or left alone as a conflict."""
 
+import os
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
+from stat import S_ISREG
 
 from whalepod_protocol.workspace import UndoReport
 
-from ..workspace.roots import Roots, is_git_folder, printable
+from ..workspace.roots import Roots, is_git_folder
 from . import disk
 from .disk import LINK, Content
 from .journal import Author, Change, Journal, Kept, Step
+from .losses import Losses
 from .merge import take_back
-
-_MAX_REASONS = 20
+from .plan import Plan
+from .report import NO_COPY, report
+from .stamps import MODE, SIZE, file_stamps, identity_of
 
 
 class _Conflict(Exception):
@@ -23,96 +27,139 @@ class Rewind:
     """One undo or redo. It blocks."""
 
     def __init__(self, journal: Journal, roots: Roots, unsaved: Collection[Path], *, redo: bool) -> None:
-        self._journal, self._roots, self._unsaved = journal, roots, unsaved
+        self._journal, self._roots, self._unsaved, self._redo = journal, roots, unsaved, redo
         self._author: Author = "redo" if redo else "undo"
-        self._deleted: set[Path] = set()
+        self._conflicts: dict[Path, str] = {}
 
     def run(self, *, preview: bool) -> UndoReport:
-        reverted, by_command, conflicts = [], [], {}
-        # What the turn left comes before what it deleted: a file may stand where a folder has to return.
-        for path, steps in sorted(self._journal.steps.items(), key=lambda item: item[1][-1].after is None):
-            name = self._roots.shown(path) or printable(str(path))
+        changes = []
+        for path, steps in self._journal.steps.items():
             try:
-                if not self._rewind(path, steps, preview):
-                    continue
-            except _Conflict as conflict:
-                conflicts[name] = str(conflict)
-            except OSError as error:
-                conflicts[name] = error.strerror or str(error)
-            else:
-                reverted.append(name)
-                if any(step.author == "command" for step in steps):
-                    by_command.append(name)
-        reasons = [f"{name} was left alone: {conflicts[name]}." for name in sorted(conflicts)[:_MAX_REASONS]]
-        notes = dict.fromkeys(filter(None, self._journal.notes.values())) if self._author == "undo" else {}
-        return UndoReport(
-            sorted(reverted), sorted(conflicts), sorted(by_command), "\n".join([*notes, *reasons])
-        )
+                if change := self._way_back(path, steps):
+                    changes.append(change)
+            except (_Conflict, OSError) as error:
+                self._refuse(path, error)
+        plan = Plan(changes, self._conflicts, Losses(self._journal, redo=self._redo), self._roots)
+        if plan.order and not preview:
+            self._carry_out(plan)
+        return report(self._journal, self._roots, plan.changes, self._conflicts, redo=self._redo)
 
-    def _rewind(self, path: Path, steps: list[Step], preview: bool) -> bool:
-        """Whether the file changes."""
+    def _refuse(self, path: Path, error: Exception) -> None:
+        self._conflicts[path] = getattr(error, "strerror", None) or str(error)
+
+    def _way_back(self, path: Path, steps: list[Step]) -> Change | None:
         last = steps[-1]
         if last.author in ("undo", "redo"):
             steps = [last]
-        elif self._author == "redo" or _comes_to_nothing(steps):
-            return False
-        hidden = self._check_place(path)
+        elif self._redo or self._comes_to_nothing(steps):
+            return None
+        if not self._roots.shown(path) or self._roots.in_home(path) or any(map(is_git_folder, path.parts)):
+            raise _Conflict("it is outside the workspace")
+        if disk.behind_link(path) and not self._is_under_our_link(path):
+            raise _Conflict("one of its folders is now a link")
         if obstacle := next((step.obstacle for step in steps if step.obstacle), ""):
             raise _Conflict(obstacle)
-        now = wanted = None if hidden else disk.read(path)
+        now = wanted = self._present(path, steps)
         if last.author == self._author:
             # Done already, unless a crash came between writing it down and doing it.
-            if _same(now, self._journal.content(last.before)):
+            before = self._journal.content(last.before)
+            if _same(now, before) or (before and before.data is None and now is None):
                 wanted = self._journal.content(last.after)
         else:
             for step in reversed(steps):
                 wanted = _step_back(wanted, *map(self._journal.content, (step.before, step.after)))
         if _same(now, wanted):
-            return False
+            return None
         if path in self._unsaved:
             raise _Conflict("the editor has unsaved changes to it")
         if any(map(path.is_relative_to, self._journal.moved)):
             raise _Conflict("Git's HEAD moved while a command ran")
-        if now is None:
-            self._check_room(path)
-        if not preview:
-            self._journal.add(self._author, [Change(path, now, wanted, disk.missing_folders(path))])
-            # The write lock does not keep the user out, and the journal's sync took a while.
-            if disk.behind_link(path) or disk.read(path) != now:
+        return Change(path, now, wanted, disk.missing_folders(path))
+
+    def _carry_out(self, plan: Plan) -> None:
+        try:
+            self._journal.add(self._author, plan.changes.values())
+        except OSError as error:
+            for path in plan.order:
+                self._refuse(path, error)
+            plan.changes.clear()
+            return
+        moved_away, staying, failed = set[Path](), dict[Path, str](), False
+        for position, path in enumerate(plan.order):
+            if failed and plan.changes[path].before:
+                staying, failed = plan.must_stay(plan.order[position:]), False
+            try:
+                if path in staying:
+                    raise _Conflict(staying[path])
+                if any(other in self._conflicts for other in plan.waits_for.get(path, ())):
+                    raise _Conflict("it depends on a file that could not be put back")
+                self._make(plan, path, moved_away)
+            except (_Conflict, OSError) as error:
+                self._refuse(path, error)
+                del plan.changes[path]
+                failed |= path not in staying
+
+    def _make(self, plan: Plan, path: Path, moved_away: set[Path]) -> None:
+        source, wanted = plan.sources.get(path), plan.changes[path].after
+        # The write lock does not keep the user out, and the journal's sync took a while.
+        for each in filter(None, {path, source}):
+            expected = None if each in moved_away else plan.changes[each].before
+            if disk.behind_link(each) or not _same(self._present(each, self._journal.steps[each]), expected):
                 raise _Conflict("it has just changed")
-            disk.restore(path, wanted, made=max(step.made for step in steps))
-        if wanted is None:
-            self._deleted.add(path)
-        return True
+        if wanted:
+            disk.restore(path, wanted, source)
+            moved_away.update(filter(None, [source]))
+        else:
+            disk.remove(path, made=max(step.made for step in self._journal.steps[path]))
 
-    def _check_place(self, path: Path) -> bool:
-        """Whether the path lies under a file or link that this run deletes, as a preview only pretends to."""
-        if not self._roots.shown(path) or self._roots.in_home(path) or any(map(is_git_folder, path.parts)):
-            raise _Conflict("it is outside the workspace")
-        if any(folder in self._deleted and disk.look(folder) for folder in path.parents):
-            return True
-        if disk.behind_link(path):
-            raise _Conflict("one of its folders is now a link")
-        return False
+    def _present(self, path: Path, steps: list[Step]) -> Content | None:
+        """What is there, without its bytes if it is a file of which the turn kept none."""
+        stamp = file_stamps([os.fspath(path)])[os.fspath(path)]
+        if stamp is None:
+            return None
+        sides = (side for step in steps for side in (step.before, step.after) if side)
+        lacking = {side.digest for side in sides if self._journal.lacks(side.digest)}
+        mode, mark = disk.mode_of(stamp[MODE]), identity_of(stamp)
+        if mark in lacking or (S_ISREG(stamp[MODE]) and stamp[SIZE] > disk.MAX_FILE_BYTES):
+            return Content(None, mode, mark)
+        content = disk.read(path)
+        return (
+            Content(None, mode, content.digest)
+            if lacking and content and content.digest in lacking
+            else content
+        )
 
-    def _check_room(self, path: Path) -> None:
-        if any(folder not in self._deleted and disk.look(folder) for folder in path.parents):
-            raise _Conflict("a file stands where its folder was")
-        if any(each not in self._deleted and disk.look(each) for each in path.rglob("*")):
-            raise _Conflict("a folder stands in its place")
+    def _is_under_our_link(self, path: Path) -> bool:
+        """Whether the turn made the link in its way. The plan sees to it that the link goes first."""
+        link = next((folder for folder in reversed(path.parents) if disk.look(folder)), None)
+        return link in self._journal.steps
 
+    def _comes_to_nothing(self, steps: list[Step]) -> bool:
+        """Whether the turn left the file as it found it, with no one else in between."""
 
-def _comes_to_nothing(steps: list[Step]) -> bool:
-    """Whether the turn left the file as it found it, with no one else in between."""
-    links = pairwise([steps[-1], *steps])
-    return all(not step.obstacle and _same(earlier.after, step.before) for earlier, step in links)
+        def follows(left: Kept | None, found: Kept | None) -> bool:
+            # Without their bytes, two commands may know one scratch file by different marks.
+            if left and found and steps[0].before is None and steps[-1].after is None:
+                return (
+                    _same(left, found)
+                    or self._journal.lacks(left.digest)
+                    or self._journal.lacks(found.digest)
+                )
+            return _same(left, found)
+
+        links = pairwise([steps[-1], *steps])
+        return all(not step.obstacle and follows(earlier.after, step.before) for earlier, step in links)
 
 
 def _same(one: Content | Kept | None, other: Content | Kept | None) -> bool:
     if one is None or other is None:
         return one is other
     modes = {one.mode, other.mode}
-    return one[0] == other[0] and (len(modes) == 1 or (None in modes and LINK not in modes))
+    return _same_bytes(one, other) and (len(modes) == 1 or (None in modes and LINK not in modes))
+
+
+def _same_bytes(one: Content | Kept, other: Content | Kept) -> bool:
+    return one.digest == other.digest if None in (one[0], other[0]) else one[0] == other[0]
 
 
 def _step_back(now: Content | None, before: Content | None, after: Content | None) -> Content | None:
@@ -123,10 +170,17 @@ def _step_back(now: Content | None, before: Content | None, after: Content | Non
         return before
     if not (now and before and after) or LINK in (now.mode, before.mode, after.mode):
         raise _Conflict("it has changed since")
-    if before.data == after.data or now.data == before.data:
-        data: bytes | None = now.data
-    else:
-        data = before.data if now.data == after.data else take_back(before.data, after.data, now.data)
-    if data is None:
+    mode = before.mode if now.mode == after.mode else now.mode
+    if _same_bytes(before, after) or _same_bytes(now, before):
+        return now._replace(mode=mode)
+    if _same_bytes(now, after):
+        return before._replace(mode=mode)
+    if before.data is None:
+        raise _Conflict(NO_COPY)
+    if (
+        after.data is None
+        or now.data is None
+        or (data := take_back(before.data, after.data, now.data)) is None
+    ):
         raise _Conflict("it has changed since")
-    return Content(data, before.mode if now.mode == after.mode else now.mode)
+    return Content(data, mode)

@@ -16,10 +16,10 @@ from whalepod_protocol.workspace import UndoReport
 from ..host import Editor
 from ..redaction import Redactor
 from ..workspace.roots import Roots
-from .baseline import Surveys
 from .journal import MAX_TURN_BYTES, Journal
 from .rewind import Rewind
 from .turn import TurnLog
+from .watch import Baselines
 
 MAX_STORE_BYTES = 512 * 2**20
 MAX_MEMORY_BYTES = 64 * 2**20
@@ -36,12 +36,12 @@ class UndoStore:
         self._redactor = redactor or Redactor()
         self._private: dict[str, tuple[str, Journal]] = {}
         """By generation, each with its conversation."""
-        self._surveys: Surveys = {}
+        self._baselines: Baselines = {}
 
     def turn(self, scene: Scene, roots: Roots, editor: Editor) -> TurnLog:
         """It costs nothing until the turn changes something."""
         begin = self._begin_in_memory if scene.private else self._begin_on_disk
-        return TurnLog(partial(begin, scene), roots, editor, self._surveys)
+        return TurnLog(partial(begin, scene), roots, editor, self._baselines, self._redactor)
 
     async def undo(
         self,

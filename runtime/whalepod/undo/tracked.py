@@ -8,7 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ..git import Git, split, together
-from .disk import LINK, MAX_FILE_BYTES, mode_of
+from . import disk
+from .disk import LINK, mode_of
+from .stamps import MODE, Stamp, identity
 
 _MAX_INDEX_TO_READ_FILES = 2**19
 """About 5,000 files."""
@@ -18,7 +20,16 @@ _MARKED_AS_TEXT = ":(exclude,attr:!text !eol !crlf)"
 _NOT_FILTERED = ":(attr:!filter)"
 # Git does not say which line ends a binary file has, though it converts them if the file is marked as text.
 _MIXED = re.compile(rb"(?:^|\0)i/\S* +w/(?:mixed |-text +attr/text(?!=auto))[^\t]*\t([^\0]*)")
-_INDEX_ENTRY = re.compile(rb"\d+ (\w+) 0\t([^\0]*)\0(?:  .*\n){4}  size: (\d+)\t.*\n")
+_INDEX_ENTRY = re.compile(
+    rb"\d+ (\w+) 0\t([^\0]*)\0  .*\n  mtime: (\d+):(\d+)\n  .*\tino: (\d+)\n  .*\n  size: (\d+)\t.*\n"
+)
+
+
+class Original(NamedTuple):
+    data: bytes | None
+    """None unless the bytes are known for certain, and fit."""
+    identity: str
+    inode: int
 
 
 class Survey(NamedTuple):
@@ -50,23 +61,26 @@ async def survey(git: Git, index_size: int) -> Survey:
     )
 
 
-async def originals(git: Git, names: Collection[str], room: int) -> dict[str, bytes]:
-    """By name, for those that are known for certain and fit in `room` bytes."""
+async def originals(git: Git, names: Collection[str], room: int) -> dict[str, Original]:
+    """By name. The smallest `room` bytes of them are read."""
     if not names:
         return {}
     # A command line is short, so many names are picked from the whole list instead.
     scope = [f":(literal){name}" for name in names] if sum(map(len, names)) < 4000 and len(names) < 50 else []
     listing = await git.run("ls-files", "-z", "--stage", "--debug", "--", *scope)
     wanted = set(map(os.fsencode, names))
-    entries = [
-        (int(size), blob, name) for blob, name, size in _INDEX_ENTRY.findall(listing) if name in wanted
-    ]
+    entries, found = [], {}
+    for blob, name, seconds, nanoseconds, inode, size in _INDEX_ENTRY.findall(listing):
+        if name in wanted:
+            entries.append((int(size), blob, os.fsdecode(name)))
+            mark = identity(int(inode), int(size), int(seconds) * 10**9 + int(nanoseconds))
+            found[os.fsdecode(name)] = Original(None, mark, int(inode))
     chosen = []
     for size, blob, name in sorted(entries):
-        if size <= MAX_FILE_BYTES and (room := room - size) >= 0:
+        if size <= disk.MAX_FILE_BYTES and (room := room - size) >= 0:
             chosen.append((size, blob, name))
     output = await git.run("cat-file", "--batch", stdin=b"".join(blob + b"\n" for _, blob, _ in chosen))
-    found, offset = {}, 0
+    offset = 0
     for size, _, name in chosen:
         start = output.index(b"\n", offset) + 1
         length = output[offset:start].split()[-1]
@@ -74,9 +88,7 @@ async def originals(git: Git, names: Collection[str], room: int) -> dict[str, by
             offset = start
             continue
         offset = start + int(length) + 1
-        data = _as_checked_out(output[start : offset - 1], size)
-        if data is not None:
-            found[os.fsdecode(name)] = data
+        found[name] = found[name]._replace(data=_as_checked_out(output[start : offset - 1], size))
     return found
 
 
@@ -89,13 +101,13 @@ def _as_checked_out(blob: bytes, size: int) -> bytes | None:
     return None
 
 
-def mode_before(old: int, new: int, status: os.stat_result | None) -> int | None:
+def mode_before(old: int, new: int, now: Stamp | None) -> int | None:
     """Git knows only whether a file was executable. The other bits are taken to be what they are now."""
     if stat.S_ISLNK(old):
         return LINK
-    if status is None or not stat.S_ISREG(status.st_mode):
+    if now is None or not stat.S_ISREG(now[MODE]):
         return 0o755 if old & stat.S_IXUSR else None
-    mode = mode_of(status)
+    mode = mode_of(now[MODE])
     if old == new:
         return mode
     return mode | (mode & 0o444) >> 2 if old & stat.S_IXUSR else mode & ~0o111

@@ -14,12 +14,14 @@ from whalepod_protocol.timeline import Notice
 from whalepod_protocol.workspace import FileChange
 
 from ..host import Editor
+from ..redaction import Redactor
 from ..workspace.roots import Roots
 from . import disk
-from .baseline import Surveys
 from .disk import LINK, Content
-from .journal import Change, Journal
-from .watch import Watch
+from .journal import RUNNING, Change, Journal
+from .report import listed
+from .shown import file_changes
+from .watch import Baselines, Watch
 
 _UNFINISHED = "A command was running when Whalepod stopped, so what it changed cannot be undone."
 
@@ -32,8 +34,16 @@ class Effects:
 
 
 class TurnLog:
-    def __init__(self, begin: Callable[[], Journal], roots: Roots, editor: Editor, surveys: Surveys) -> None:
-        self._begin, self._roots, self._editor, self._surveys = begin, roots, editor, surveys
+    def __init__(
+        self,
+        begin: Callable[[], Journal],
+        roots: Roots,
+        editor: Editor,
+        baselines: Baselines,
+        redact: Redactor,
+    ) -> None:
+        self._begin, self._roots, self._editor = begin, roots, editor
+        self._baselines, self._redact = baselines, redact
         self._reported: set[str] = set()
 
     @cached_property
@@ -47,7 +57,7 @@ class TurnLog:
         """
         try:
             status = disk.look(path)
-            mode = disk.mode_of(status) if status else None
+            mode = disk.mode_of(status.st_mode) if status else None
             old = disk.read(path) if mode == LINK else None if before is None else Content(before, mode)
             new = None if after is None else Content(after, None if mode == LINK else mode)
             self._journal.add("tool", [Change(path, old, new, disk.missing_folders(path))])
@@ -59,63 +69,58 @@ class TurnLog:
     @asynccontextmanager
     async def command(self) -> AsyncIterator[Effects]:
         """Wraps a command, under the write lock. Trouble here is a notice, and never stops the command."""
-        effects, watch, started = Effects(), Watch(self._roots, self._surveys), time.time()
-        try:
-            await watch.start()
-            if watch.watching:
-                await trio.to_thread.run_sync(self._mark_running)
-        except BaseException:
-            watch.close()
-            raise
+        effects, watch, started = Effects(), Watch(self._roots, self._baselines), time.time()
+        await watch.start()
+        if watch.has_repository:
+            await trio.to_thread.run_sync(self._mark_running)
         try:
             yield effects
         finally:
             # Git's own deadline bounds this.
             with trio.CancelScope(shield=True):
-                changes = await watch.finish()
-                saved = await self._editor.saved_since(started) if changes else []
-                await trio.to_thread.run_sync(self._keep, watch, changes, saved, effects)
+                await watch.finish()
+                saved = await self._editor.saved_since(started) if watch.changes else []
+                await trio.to_thread.run_sync(self._keep, watch, saved, effects)
 
     def _mark_running(self) -> None:
         with suppress(OSError):
-            self._journal.note("running", _UNFINISHED)
+            self._journal.note(RUNNING, _UNFINISHED)
 
-    def _keep(self, watch: Watch, changes: list[Change], saved: Collection[Path], effects: Effects) -> None:
-        watch.close()
-        effects.changes = tuple(self._shown(change) for change in changes)
-        gaps = list(watch.gaps)
-        if lost := next((change for change in changes if change.obstacle), None):
-            gaps.append(
-                f"A command's change to {self._roots.shown(lost.path)} cannot be undone: {lost.obstacle}."
-            )
+    def _keep(self, watch: Watch, saved: Collection[Path], effects: Effects) -> None:
+        effects.changes = file_changes(watch.changes, watch.secret_contents(), self._roots, self._redact)
+        warnings = [*watch.gaps, *self._irreversible(watch)]
         saved = {Path(os.path.realpath(path)) for path in saved}
         changes = [
             change._replace(obstacle="the editor saved it while a command ran")
             if change.path in saved
             else change
-            for change in changes
+            for change in watch.changes
         ]
         try:
+            journal = self._journal
             for folder in watch.moved:
-                self._journal.head_moved(folder)
-            if changes and not self._journal.add("command", changes):
-                gaps.append("This turn's commands changed too much for all of it to be undone.")
-            for gap in gaps:
-                if gap not in self._journal.notes:
-                    self._journal.note(gap, gap)
-            if watch.watching:
-                self._journal.note("running", "")
+                journal.head_moved(folder)
+            if changes and not journal.add("command", changes):
+                warnings.append("This turn's commands changed too much for all of it to be undone.")
+            if watch.uncovered:
+                journal.add_uncovered(watch.uncovered)
+            if watch.unlisted_losses:
+                journal.add_unlisted_loss(certain=any(watch.unlisted_losses))
+            for text in (*watch.gaps, *watch.remarks):
+                if text not in journal.notes:
+                    journal.note(text, text)
+            if watch.has_repository or changes or watch.uncovered or watch.unlisted_losses:
+                journal.note(RUNNING, "")
         except OSError as error:
-            gaps.append(
+            warnings.append(
                 f"This turn's commands cannot be undone: undo data cannot be saved ({error.strerror})."
             )
-        if news := [gap for gap in gaps if gap not in self._reported]:
+        if news := [text for text in warnings if text not in self._reported]:
             self._reported.update(news)
             effects.notice = Notice("undo_unavailable", " ".join(news))
 
-    def _shown(self, change: Change) -> FileChange:
-        name = self._roots.shown(change.path)
-        assert name is not None
-        if change.before and change.after:
-            return FileChange(name, "modified", by_command=True)
-        return FileChange(name, "deleted" if change.before else "created", by_command=True)
+    def _irreversible(self, watch: Watch) -> list[str]:
+        return [
+            f"A command's change to {listed(self._roots, paths, 5)} cannot be undone: {reason}."
+            for reason, paths in watch.irreversible.items()
+        ]

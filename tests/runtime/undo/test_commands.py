@@ -10,7 +10,7 @@ import trio
 from tests.support.repository import Turn, repository, shell, tree, write
 from whalepod.host import Editor
 from whalepod.undo import baseline, disk, tracked
-from whalepod_protocol.workspace import FileChange, UndoReport
+from whalepod_protocol.workspace import UndoReport
 
 
 async def assert_round_trip(turn, script, folder=None):
@@ -64,8 +64,10 @@ async def test_command_changes_are_listed_apart(tmp_path, work):
         "echo 2 > a; rm b; echo 1 > c; echo 1 > out.log; touch -t 200101010000 same edited"
     )
     kinds = {"./a": "modified", "./b": "deleted", "./c": "created"}
-    assert effects.changes == tuple(FileChange(*each, by_command=True) for each in kinds.items())
-    assert await turn.undo() == UndoReport([*kinds, "./edited"], [], [*kinds])
+    assert {each.path: each.kind for each in effects.changes if each.by_command} == kinds
+    report = await turn.undo()
+    assert report == UndoReport([*kinds, "./edited"], [], [*kinds], report.note)
+    assert report.note.startswith("./out.log was left alone")
     assert (work / "out.log").exists()
 
 
@@ -188,7 +190,9 @@ async def test_outside_git_the_turn_is_told_once_and_no_process_starts(tmp_path,
     notice = (await turn.run("touch a")).notice
     assert notice.code == "undo_unavailable"
     assert (await turn.run("touch b")).notice is None
-    assert await turn.undo() == UndoReport(["./edited"], [], [], notice.text)
+    report = await turn.undo()
+    assert report == UndoReport(["./edited"], [], [], report.note)
+    assert report.note.startswith(f"{notice.text}\n./a, ./b were left alone")
 
 
 async def test_without_git_the_command_still_runs(tmp_path, work, monkeypatch):
@@ -205,7 +209,7 @@ async def test_without_git_the_command_still_runs(tmp_path, work, monkeypatch):
         (":", "seq 100 > a", "./a cannot be undone"),
         ("seq 100 > a", "echo 1 > a", "./a cannot be undone"),
         (":", "git init -q inner; touch inner/a", "new repository"),
-        (":", "rm -rf .git", "git "),
+        (":", "rm -rf .git", ".git is gone"),
     ],
 )
 async def test_what_cannot_be_undone_is_said_and_left_alone(
@@ -219,7 +223,7 @@ async def test_what_cannot_be_undone_is_said_and_left_alone(
     assert notice.code == "undo_unavailable"
     assert reason in notice.text
     after = tree(work)
-    assert notice.text in (await turn.undo()).note
+    assert notice.text.partition("undone: ")[2] in (await turn.undo()).note
     assert tree(work) == after
 
 
@@ -297,17 +301,11 @@ async def test_our_own_folder_inside_the_workspace_is_not_a_change(tmp_path, wor
     ]
 
 
-@pytest.mark.parametrize(
-    ("move", "kept"), [(".env env.old", "env.old"), ("data old", "old/f"), ("data/f f", "f")]
-)
-async def test_an_ignored_file_that_was_renamed_is_not_deleted(tmp_path, work, move, kept):
-    files = {".gitignore": ".env\ndata/\n", ".env": "only copy", "data/f": "only copy", "a": "tracked"}
-    repository(work, files, "touch -t 200101010000 .env data/f data a")
-    turn = Turn(tmp_path)
-    await turn.run(f"mv {move}; mv a b; touch new")
-    report = await turn.undo()
-    assert (report.reverted, report.conflicts) == (["./a", "./b", "./new"], [f"./{kept}"])
-    assert (work / kept).read_text() == "only copy"
+@pytest.mark.parametrize("move", [".env env.old", "data old", "data/f f", "data/deep/f f", "a data/a"])
+async def test_an_ignored_file_that_was_renamed_is_moved_back(tmp_path, work, move):
+    files = {".gitignore": ".env\ndata/\n", ".env": "1", "data/f": "22", "data/deep/f": "333", "a": "4444"}
+    repository(work, files)
+    await assert_round_trip(Turn(tmp_path), f"mv {move}; touch new")
 
 
 async def test_unpacked_files_are_undone_though_their_dates_are_old(tmp_path, work):
