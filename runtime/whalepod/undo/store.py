@@ -120,7 +120,7 @@ async def _unsaved(editor: Editor | None, paths: list[Path]) -> set[Path]:
     async def ask(editor: Editor) -> None:
         while paths:
             buffer = await editor.buffer(path := paths.pop())
-            if buffer and buffer.unsaved_text is not None:
+            if buffer and buffer.has_unsaved_changes:
                 unsaved.add(path)
 
     if editor:
