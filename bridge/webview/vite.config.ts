@@ -1,6 +1,6 @@
 import { defineConfig } from "vite";
 
-// One script and one style sheet under fixed names, because the VS Code extension writes its own HTML around them.
+// Files have fixed names, because the bridge lists those that it serves, and the VS Code extension writes its own HTML.
 export default defineConfig({
   base: "./",
   build: {
@@ -10,7 +10,7 @@ export default defineConfig({
     modulePreload: false,
     chunkSizeWarningLimit: 1024,
     rolldownOptions: {
-      output: { entryFileNames: "app.js", assetFileNames: "app[extname]" },
+      output: { entryFileNames: "app.js", chunkFileNames: "[name].js", assetFileNames: "app[extname]" },
       // "use client" in libraries means nothing without a server.
       checks: { moduleLevelDirective: false },
     },

@@ -78,6 +78,7 @@ def test_an_edit_is_approved_by_keyboard_then_undone_and_redone(open_chat):
     expect(chat.queue).to_contain_text("A thought")
     assert not chat.sent("executeToolCall")
 
+    chat.button("Remove queued prompt").click()
     chat.page.keyboard.press("Control+Enter")
     chat.answer("1 file changed")
     assert (chat.work / "a.py").read_text() == "x = 2\n"

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { insert, openFile, openLink, saveFile } from "./chat/actions";
-import { attachFile, attachSelection } from "./chat/attachments";
+import { attachExcerpt, attachFile, selectedIn } from "./chat/attachments";
 import { Attention } from "./chat/attention";
 import { ChatView, type PageRequest, VIEW_ID } from "./chat/view";
 import { DiffViewer } from "./diff/viewer";
@@ -18,7 +18,10 @@ export function activate(context: vscode.ExtensionContext): void {
       case "vscode/openDiff":
         return diffs.open(request.path, request.diff);
       case "vscode/openFile":
-        return openFile(await (await supervisor.editor()).resolve(request.path), request.line);
+        return openFile(
+          await (await supervisor.editor()).resolve(request.path, await chat.conversationId),
+          request.line,
+        );
       case "vscode/insert":
         return insert(request.text);
       case "vscode/openLink":
@@ -34,9 +37,22 @@ export function activate(context: vscode.ExtensionContext): void {
     }
   }
 
+  /** Opens the chat, to learn which conversation the file is for. */
+  async function nameInChat(uri: vscode.Uri) {
+    await chat.open();
+    return (await supervisor.editor()).name(uri, await chat.conversationId);
+  }
+
+  async function addSelection(editor: vscode.TextEditor) {
+    const { uri } = editor.document;
+    // Taken before any wait, during which the user may type.
+    const excerpts = selectedIn(editor);
+    const shown = await nameInChat(uri);
+    await chat.open(...excerpts.map((excerpt) => attachExcerpt(uri, shown, excerpt)));
+  }
+
   async function addFiles(uris: vscode.Uri[]) {
-    for (const uri of uris)
-      await reportingErrors(async () => chat.open(await attachFile(uri, await supervisor.editor())));
+    for (const uri of uris) await reportingErrors(async () => chat.open(await attachFile(uri, await nameInChat(uri))));
   }
 
   const commands: Record<string, (...args: unknown[]) => unknown> = {
@@ -46,10 +62,7 @@ export function activate(context: vscode.ExtensionContext): void {
     // A menu passes the file that was clicked, and the explorer then all that are selected.
     addFile: (clicked = vscode.window.activeTextEditor?.document.uri, selected) =>
       addFiles((Array.isArray(selected) ? selected : [clicked]).filter((uri) => uri instanceof vscode.Uri)),
-    addSelection: async () => {
-      const editor = vscode.window.activeTextEditor;
-      if (editor) await chat.open(await attachSelection(editor, await supervisor.editor()));
-    },
+    addSelection: () => vscode.window.activeTextEditor && addSelection(vscode.window.activeTextEditor),
     restart: () => supervisor.restart(),
     showLog: () => log.show(),
   };

@@ -7,6 +7,8 @@ export type ConnectionState = "starting" | "open" | "closed" | "failed";
 export type ToExtension =
   /** Sent on every mount. The extension opens a fresh socket for the page. */
   | { type: "vscode/ready" }
+  /** Follows `vscode/ready`, and each change. Paths are meant in this conversation's folders, or else the window's. */
+  | { type: "vscode/showing"; conversationId?: string }
   /** `path` is as the runtime shows it (`./src/a.py`); `diff` is the recorded unified diff. */
   | { type: "vscode/openDiff"; path: string; diff: string }
   | { type: "vscode/openFile"; path: string; line?: number }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
-/** The page may load our two files and show images that it already holds. It can reach nothing else. */
+/** The page may load our own files and show images that it already holds. It can reach nothing else. */
 export function pageHtml(webview: vscode.Webview, folder: vscode.Uri): string {
   const nonce = randomUUID();
   const url = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(folder, name)).toString();
@@ -9,6 +9,7 @@ export function pageHtml(webview: vscode.Webview, folder: vscode.Uri): string {
     "default-src 'none'",
     `script-src 'nonce-${nonce}'`,
     `style-src ${webview.cspSource}`,
+    `font-src ${webview.cspSource}`,
     "img-src data: blob:",
     "base-uri 'none'",
     "form-action 'none'",

@@ -7,7 +7,7 @@ import { Relay } from "./relay";
 
 export const VIEW_ID = "whalepod.chat";
 
-export type PageRequest = Exclude<ToExtension, { type: "vscode/ready" }>;
+export type PageRequest = Exclude<ToExtension, { type: "vscode/ready" | "vscode/showing" }>;
 
 /** The side bar's page. Protocol messages pass through; requests to the editor go to `onRequest`. */
 export class ChatView implements vscode.WebviewViewProvider {
@@ -15,6 +15,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   /** Set while a page is mounted. */
   private relay?: Relay;
   private undelivered: FromExtension[] = [];
+  private shown = Promise.withResolvers<string | undefined>();
   private badge?: vscode.ViewBadge;
   private readonly appearances = new vscode.EventEmitter<void>();
   readonly onDidAppear = this.appearances.event;
@@ -40,6 +41,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     view.onDidDispose(() => {
       this.relay?.dispose();
       this.view = this.relay = undefined;
+      this.shown = Promise.withResolvers();
     });
     view.webview.html = pageHtml(view.webview, this.pageFolder);
   }
@@ -49,6 +51,11 @@ export class ChatView implements vscode.WebviewViewProvider {
     await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
     this.undelivered.push(...messages);
     this.flush();
+  }
+
+  /** The id of the conversation in front, unless it is a new one. It waits for a page to be mounted. */
+  get conversationId(): Promise<string | undefined> {
+    return this.shown.promise;
   }
 
   setBadge(badge: vscode.ViewBadge | undefined): void {
@@ -64,6 +71,9 @@ export class ChatView implements vscode.WebviewViewProvider {
       this.relay?.dispose();
       this.relay = new Relay(this.supervisor, (delivered) => void page.postMessage(delivered));
       this.flush();
+    } else if (message.type === "vscode/showing") {
+      this.shown.resolve(message.conversationId);
+      this.shown = { ...this.shown, promise: Promise.resolve(message.conversationId) };
     } else {
       void reportingErrors(() => this.onRequest(message));
     }

@@ -4,7 +4,8 @@ import { describe } from "../log";
 import type { EditorAnswer, FromEditor, NamePath, ResolvePath, ToEditor } from "../protocol";
 import { type Address, connect, type Socket } from "../runtime/socket";
 import { errorsIn } from "./diagnostics";
-import { openFiles, pushState } from "./state";
+import { openFiles } from "./documents";
+import { pushState } from "./state";
 import { Terminals } from "./terminals";
 
 /** The socket on which this window lends the runtime its documents, secrets and terminals. */
@@ -40,14 +41,15 @@ export class EditorLink {
     return this.socket.closed;
   }
 
-  /** The file that the chat calls `shown`, such as `./src/a.py`. */
-  async resolve(shown: string): Promise<vscode.Uri> {
-    return vscode.Uri.file((await this.ask({ type: "resolvePath", id: randomUUID(), shown })) ?? "");
+  /** The file that a conversation, or else a new one, calls `shown`, such as `./src/a.py`. */
+  async resolve(shown: string, conversationId?: string): Promise<vscode.Uri> {
+    return vscode.Uri.file((await this.ask({ type: "resolvePath", id: randomUUID(), shown, conversationId })) ?? "");
   }
 
-  /** What the chat calls this file, unless it is outside the workspace. */
-  async name(uri: vscode.Uri): Promise<string | undefined> {
-    return uri.scheme === "file" ? this.ask({ type: "namePath", id: randomUUID(), path: uri.fsPath }) : undefined;
+  /** What a conversation, or else a new one, calls this file, unless it is outside its workspace. */
+  async name(uri: vscode.Uri, conversationId?: string): Promise<string | undefined> {
+    if (uri.scheme !== "file") return undefined;
+    return this.ask({ type: "namePath", id: randomUUID(), path: uri.fsPath, conversationId });
   }
 
   private async ask(question: ResolvePath | NamePath): Promise<string | undefined> {

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import type { FromEditor } from "../protocol";
+import { openFiles } from "./documents";
 
 const MAX_SELECTION_CHARACTERS = 100_000;
 const SELECTION_DELAY_MS = 50;
@@ -12,12 +13,8 @@ export function workspaceFolders(): string[] {
   return uris.filter((uri) => uri.scheme === "file" && existsSync(uri.fsPath)).map((uri) => uri.fsPath);
 }
 
-export function openFiles(): vscode.TextDocument[] {
-  return vscode.workspace.textDocuments.filter(({ uri, isClosed }) => uri.scheme === "file" && !isClosed);
-}
-
 /** Lines count from 1. A selection that ends at the start of a line leaves that line out. */
-export function selectedLines({ start, end }: vscode.Selection) {
+export function selectedLines({ start, end }: vscode.Range) {
   return { startLine: start.line + 1, endLine: end.character === 0 && end.line > start.line ? end.line : end.line + 1 };
 }
 
@@ -28,6 +25,10 @@ export function pushState(send: (message: FromEditor) => void): vscode.Disposabl
     const summary = JSON.stringify(documents);
     if (summary !== lastDocuments) send({ type: "documentsOpened", documents });
     lastDocuments = summary;
+  };
+  const pushSave = ({ uri }: { uri: vscode.Uri }) => {
+    pushDocuments();
+    if (uri.scheme === "file") send({ type: "documentSaved", path: uri.fsPath });
   };
   const pushWorkspace = () =>
     send({ type: "workspaceOpened", folders: workspaceFolders(), trusted: vscode.workspace.isTrusted });
@@ -44,10 +45,13 @@ export function pushState(send: (message: FromEditor) => void): vscode.Disposabl
     vscode.workspace.onDidOpenTextDocument(pushDocuments),
     vscode.workspace.onDidCloseTextDocument(pushDocuments),
     vscode.workspace.onDidChangeTextDocument(pushDocuments),
-    vscode.workspace.onDidSaveTextDocument(({ uri }) => {
-      pushDocuments();
-      if (uri.scheme === "file") send({ type: "documentSaved", path: uri.fsPath });
-    }),
+    vscode.workspace.onDidSaveTextDocument(pushSave),
+    vscode.workspace.onDidOpenNotebookDocument(pushDocuments),
+    vscode.workspace.onDidCloseNotebookDocument(pushDocuments),
+    vscode.workspace.onDidChangeNotebookDocument(pushDocuments),
+    vscode.workspace.onDidSaveNotebookDocument(pushSave),
+    // A notebook can become dirty, or clean, with no event of its own.
+    vscode.window.tabGroups.onDidChangeTabs(pushDocuments),
     vscode.workspace.onDidChangeWorkspaceFolders(pushWorkspace),
     vscode.workspace.onDidGrantWorkspaceTrust(pushWorkspace),
     vscode.window.onDidChangeActiveTextEditor(pushFocusSoon),

@@ -76,9 +76,19 @@ function show(options: vscode.TerminalOptions, lifetime: AbortSignal): vscode.Te
   lifetime.throwIfAborted();
   const terminal = vscode.window.createTerminal(options);
   lifetime.addEventListener("abort", () => terminal.dispose());
-  terminal.show(/* preserveFocus: */ true);
+  if (!usersTerminalIsInFront()) terminal.show(/* preserveFocus: */ true);
   return terminal;
 }
+
+/** VS Code does not say where the keyboard is, so a terminal of the user's always keeps the panel. */
+function usersTerminalIsInFront(): boolean {
+  const front = vscode.window.activeTerminal;
+  if (!front || (front.creationOptions as vscode.TerminalOptions).iconPath === ICON) return false;
+  return front !== spare || front.state.isInteractedWith;
+}
+
+/** The shell that keeps the panel open. It becomes the user's when they type in it. */
+let spare: vscode.Terminal | undefined;
 
 /**
  * When its last terminal closes, VS Code hides the panel and moves the keyboard to the editor, so the rest of a
@@ -90,5 +100,6 @@ function keepPanelOpen() {
     const { iconPath, hideFromUser, location } = creationOptions as vscode.TerminalOptions;
     return iconPath !== ICON && !hideFromUser && (location ? location === PANEL : !inEditor);
   };
-  if (!vscode.window.terminals.some(outlastsOurs)) vscode.window.createTerminal({ location: PANEL });
+  if (!vscode.window.terminals.some(outlastsOurs))
+    spare = vscode.window.createTerminal({ location: PANEL, isTransient: true });
 }

@@ -2,6 +2,7 @@ import { CornerDownRight, FoldVertical, GitFork, Pencil, Play } from "lucide-rea
 import { Chips } from "../composer/Chips";
 import { useTranslate } from "../i18n";
 import type { Message } from "../protocol.generated";
+import { endEdit, startEdit, useEdit } from "../state/edits";
 import { useChat, type Tab } from "../state/store";
 import { CopyButton, IconButton } from "../ui/buttons";
 import { TextEditor } from "../ui/TextEditor";
@@ -9,19 +10,14 @@ import { fork, retry, turnOf } from "./actions";
 
 const TASK_ICONS = { guide: <CornerDownRight />, continue: <Play />, compact: <FoldVertical /> };
 
-interface Props {
-  tab: Tab;
-  message: Message;
-  editing: boolean;
-  setEditing: (id: string | undefined) => void;
-}
-
-export function Prompt({ tab, message, editing, setEditing }: Props) {
+export function Prompt({ tab, message }: { tab: Tab; message: Message }) {
   const t = useTranslate();
   const busy = useChat(tab, (chat) => !!chat.running);
   const { task, content, attachments } = message;
   const turn = turnOf(tab, message);
-  const stopEditing = () => setEditing(undefined);
+  const subject = { conversationId: tab.conversationId ?? "", kind: "prompt", id: message.id } as const;
+  const edit = useEdit(subject);
+  const stopEditing = () => endEdit(subject);
   return (
     <article className="prompt" aria-label={t("prompt")}>
       {task && (
@@ -29,10 +25,10 @@ export function Prompt({ tab, message, editing, setEditing }: Props) {
           {TASK_ICONS[task]} {t(`task.${task}`)}
         </p>
       )}
-      {editing && turn ? (
+      {edit && turn ? (
         <TextEditor
           label={t("editPrompt")}
-          initial={content}
+          edit={edit}
           action={t("resend")}
           cancel={stopEditing}
           submit={(text) => void retry(tab, turn, text).then((sent) => sent && stopEditing())}
@@ -49,7 +45,7 @@ export function Prompt({ tab, message, editing, setEditing }: Props) {
                   icon={Pencil}
                   label={t("editPrompt")}
                   disabled={busy}
-                  onClick={() => setEditing(message.id)}
+                  onClick={() => startEdit(subject, content)}
                 />
               )}
               {turn && (

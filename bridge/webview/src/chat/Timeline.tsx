@@ -21,15 +21,13 @@ interface RowProps {
   /** Absent for the running answer. Its row reads it from the store, so that a delta renders no other row. */
   settled: Message | undefined;
   latest: boolean;
-  editing: boolean;
-  setEditing: (id: string | undefined) => void;
 }
 
-const Row = memo(function Row({ tab, id, settled, latest, editing, setEditing }: RowProps) {
+const Row = memo(function Row({ tab, id, settled, latest }: RowProps) {
   const message = useChat(tab, (chat) => settled ?? chat.running);
   if (message?.id !== id) return null;
   if (message.role !== "user") return <Answer tab={tab} message={message} latest={latest} />;
-  return <Prompt tab={tab} message={message} editing={editing} setEditing={setEditing} />;
+  return <Prompt tab={tab} message={message} />;
 });
 
 export function Timeline({ tab }: { tab: Tab }) {
@@ -41,7 +39,8 @@ export function Timeline({ tab }: { tab: Tab }) {
     () => [...messages.map(({ id }) => id), ...(runningId ? [runningId] : [])],
     [messages, runningId],
   );
-  const [editing, setEditing] = useState<string>();
+  const edits = useStore((state) => state.edits);
+  const beingEdited = edits.map(({ id }) => ids.indexOf(id)).filter((index) => index >= 0);
 
   const scroller = useRef<HTMLDivElement>(null);
   const { away, jump } = useFollowing(scroller);
@@ -68,7 +67,7 @@ export function Timeline({ tab }: { tab: Tab }) {
           data={ids}
           itemSize={TYPICAL_HEIGHT_PX}
           shift={shown.prepended}
-          keepMounted={editing && ids.includes(editing) ? [ids.indexOf(editing)] : undefined}
+          keepMounted={beingEdited}
           onScroll={(offset) => offset < LOAD_WITHIN_PX && showEarlier()}
         >
           {(id, index) => (
@@ -78,14 +77,7 @@ export function Timeline({ tab }: { tab: Tab }) {
                   <Button onClick={showEarlier}>{t("showEarlier")}</Button>
                 </p>
               )}
-              <Row
-                tab={tab}
-                id={id}
-                settled={messages[index]}
-                latest={index === ids.length - 1}
-                editing={editing === id}
-                setEditing={setEditing}
-              />
+              <Row tab={tab} id={id} settled={messages[index]} latest={index === ids.length - 1} />
             </div>
           )}
         </Virtualizer>

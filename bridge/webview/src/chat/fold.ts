@@ -10,6 +10,7 @@ import {
   type RuntimeEvent,
   type StreamDone,
   type StreamError,
+  type Text,
   type TimelineEvent,
   type ToolCall,
   type Usage,
@@ -100,6 +101,10 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
       return change({ timeline: grow(answer.timeline, event) });
     case "streamTimelineReset":
       return change({ timeline: answer.timeline.filter(({ id }) => !event.eventIds.includes(id)) });
+    case "streamTimelineCut":
+      return change({
+        timeline: answer.timeline.map((each) => (each.id === event.eventId ? { ...each, cut: true } : each)),
+      });
     case "streamTimelineToolGroup":
       return change({
         timeline: [...answer.timeline, event.event],
@@ -170,8 +175,27 @@ function move(calls: ToolCall[], id: string, changes: Partial<ToolCall>): ToolCa
   return changeCall(calls, id, () => ({ question: undefined, output: undefined, ...changes }));
 }
 
+/** The timeline as it is read: content that the output limit cut in two is one text. */
+export function rejoined(timeline: TimelineEvent[]): TimelineEvent[] {
+  const events: TimelineEvent[] = [];
+  let unfinished: Text | undefined;
+  for (const event of timeline) {
+    if (event.type === "content") {
+      if (!unfinished) events.push((unfinished = { ...event, content: "" }));
+      unfinished.content += event.content;
+      if (!event.cut) unfinished = undefined;
+    } else {
+      events.push(event);
+      if (event.type === "tool-group") unfinished = undefined;
+    }
+  }
+  return events;
+}
+
 function end(answer: Message, terminal: StreamDone | StreamError): Message {
-  const content = answer.timeline.flatMap((event) => (event.type === "content" ? [event.content] : [])).join("\n\n");
+  const content = rejoined(answer.timeline)
+    .flatMap((event) => (event.type === "content" ? [event.content] : []))
+    .join("\n\n");
   return terminal.type === "streamError"
     ? { ...answer, content, generationStatus: "error", error: terminal.error, errorCode: terminal.code }
     : { ...answer, content, generationStatus: terminal.status, generationStopReason: terminal.reason };

@@ -1,4 +1,5 @@
 import type { Message, Text, ToolCall } from "../protocol.generated";
+import { rejoined } from "./fold";
 
 export type Step = Text | ToolCall;
 
@@ -11,7 +12,7 @@ export function segmentsOf({ id, timeline, toolCalls, content }: Message): Segme
   if (timeline.length === 0) return content ? [{ id, text: content }] : [];
   const calls = new Map(toolCalls.map((call) => [`${call.round} ${call.toolCallId}`, call]));
   const segments: Segment[] = [];
-  for (const event of timeline) {
+  for (const event of rejoined(timeline)) {
     if (event.type === "content") {
       if (event.content.trim()) segments.push({ id: event.id, text: event.content });
       continue;

@@ -1,10 +1,10 @@
-import { FileText, Image as ImageIcon, X } from "lucide-react";
+import { FileText, Image as ImageIcon, TriangleAlert, X } from "lucide-react";
 import { useState } from "react";
 import { useTranslate } from "../i18n";
 import type { Attachment } from "../protocol.generated";
 import { useQuery } from "../session/useQuery";
 import { IconButton } from "../ui/buttons";
-import { identify } from "./attachments";
+import { identify, lossCheck } from "./attachments";
 
 function Thumbnail({ id, name }: { id: string; name: string }) {
   const { answer } = useQuery({ type: "getImage", id });
@@ -31,12 +31,16 @@ interface Props {
 
 export function Chips({ attachments, pending = [], remove }: Props) {
   const t = useTranslate();
+  const { answer } = useQuery(lossCheck(attachments));
+  const isLost = ({ id }: Attachment) => !!answer?.lost.some((lost) => lost.id === id);
   return (
     <ul className="chips buttons small" aria-label={t("attachments")}>
       {attachments.map((each) => (
-        <li key={identify(each)} className="row" title={each.name}>
+        <li key={identify(each)} className="row" title={isLost(each) ? t("attachmentLost") : each.name}>
           {each.kind === "image" && each.id ? (
             <Thumbnail id={each.id} name={each.name} />
+          ) : isLost(each) ? (
+            <TriangleAlert className="warning" role="img" aria-hidden={false} aria-label={t("attachmentLost")} />
           ) : (
             <FileText className="muted" />
           )}

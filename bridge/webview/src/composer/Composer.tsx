@@ -44,7 +44,7 @@ export function Composer({ tab }: { tab: Tab }) {
   const generationId = useChat(tab, (chat) => chat.running?.generationId);
   const turn = tab.conversationId && generationId ? { conversationId: tab.conversationId, generationId } : undefined;
   const ready = !isEmpty(draft) && uploads.length === 0;
-  const completion = usePathCompletion(tab.key, draft.text);
+  const completion = usePathCompletion(tab, draft.text);
   const needsKey = useStore((state) => state.runtime?.key.source === "none");
 
   // The keyboard is taken only from elsewhere in this page, and not from someone who is arrowing through the tabs.

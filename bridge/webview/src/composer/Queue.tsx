@@ -1,34 +1,39 @@
 import { CirclePause, Clock, Pencil, Play, X } from "lucide-react";
-import { useState } from "react";
 import { useShallow } from "zustand/react/shallow";
 import { useTranslate } from "../i18n";
 import type { Prompt } from "../protocol.generated";
-import { request, tell } from "../session/requests";
+import { tell } from "../session/requests";
+import { useEdit } from "../state/edits";
 import { attempt } from "../state/feedback";
 import { useChat, useStore, type Tab } from "../state/store";
 import { Button, IconButton } from "../ui/buttons";
 import { TextEditor } from "../ui/TextEditor";
 import { useLasting } from "../ui/time";
+import { Chips } from "./Chips";
 import { textOf } from "./outbox";
+import { editsOfQueue, endQueueEdit, startQueueEdit } from "./queueEdits";
 
-function Queued({ conversationId, prompt }: { conversationId: string; prompt: Prompt }) {
+function Queued({ conversationId, prompt, queue }: { conversationId: string; prompt: Prompt; queue: Prompt[] }) {
   const t = useTranslate();
-  const [editing, setEditing] = useState(false);
-  const { task, text } = prompt;
+  const subject = { conversationId, kind: "queued", id: prompt.clientRequestId } as const;
+  const edit = useEdit(subject);
+  const { task, text, attachments } = prompt;
   const which = { conversationId, clientRequestId: prompt.clientRequestId };
   const typed = !task || task === "guide";
-  const stopEditing = () => setEditing(false);
-  const save = (text: string) => attempt(request({ type: "editQueuedMessage", ...which, text }).then(stopEditing));
+  const end = (text?: string) => attempt(endQueueEdit(subject, text));
   return (
     <li className="card-head">
-      {editing ? (
-        <TextEditor label={t("editQueued")} initial={text} action={t("save")} submit={save} cancel={stopEditing} />
+      {edit ? (
+        <TextEditor label={t("editQueued")} edit={edit} action={t("save")} submit={end} cancel={() => end()} />
       ) : (
         <>
           <span className="grow truncate" title={text}>
             {typed ? text : t(`task.${task}`)}
           </span>
-          {typed && <IconButton icon={Pencil} label={t("editQueued")} onClick={() => setEditing(true)} />}
+          {!!attachments?.length && <Chips attachments={attachments} />}
+          {typed && (
+            <IconButton icon={Pencil} label={t("editQueued")} onClick={() => attempt(startQueueEdit(subject, queue))} />
+          )}
           <IconButton
             icon={X}
             label={t("removeQueued")}
@@ -50,14 +55,17 @@ export function Queue({ tab }: { tab: Tab }) {
   const held = queue.some((prompt) => prompt.held);
   const count = queue.length + unsent.length;
   const { conversationId = "" } = tab;
+  const editing = useStore((state) => editsOfQueue(state.edits, conversationId).length > 0);
   // Every prompt passes through here, most within a few milliseconds.
   if (!useLasting(count > 0, 200)) return null;
   return (
     <section className="queue card small" aria-label={t("queuedPrompts")}>
       <div className="card-head muted">
         {held ? <CirclePause className="warning" /> : <Clock />}
-        <span className="grow truncate">{t(held ? "heldCount" : "queuedCount", { n: count })}</span>
-        {held && (
+        <span className="grow truncate">
+          {t(editing ? "waitingForEdit" : held ? "heldCount" : "queuedCount", { n: count })}
+        </span>
+        {held && !editing && (
           <Button icon={Play} onClick={() => tell({ type: "resumeQueue", conversationId })}>
             {t("sendHeld")}
           </Button>
@@ -65,7 +73,7 @@ export function Queue({ tab }: { tab: Tab }) {
       </div>
       <ul>
         {queue.map((prompt) => (
-          <Queued key={prompt.clientRequestId} conversationId={conversationId} prompt={prompt} />
+          <Queued key={prompt.clientRequestId} conversationId={conversationId} prompt={prompt} queue={queue} />
         ))}
         {unsent.map((outgoing) => (
           <li key={outgoing.request.clientRequestId} className="card-head">

@@ -7,7 +7,13 @@ import { setState, updateDraft, type Tab } from "../state/store";
 /** The runtime has tighter limits for each kind. This one spares the page from encoding what no kind allows. */
 const LARGEST_FILE_MB = 32;
 
-export const identify = (each: Attachment) => [each.id, each.name, each.startLine, each.endLine].join(":");
+export const identify = (each: Attachment) => [each.id, each.name, each.startLine, each.endLine, each.text].join(":");
+
+/** The question of which of these the runtime has lost, unless none can be. */
+export function lossCheck(attachments: Attachment[]) {
+  const snapshots = attachments.filter(({ kind }) => kind === "snapshot");
+  return snapshots.length > 0 ? ({ type: "checkAttachments", attachments: snapshots } as const) : undefined;
+}
 
 export function attach(tabKey: string, attachment: Attachment) {
   updateDraft(tabKey, ({ attachments }) => ({

@@ -1,10 +1,13 @@
 // A prompt is always in one of three places: the draft, this outbox, or the runtime's store.
 
 import { adopt, load } from "../chat/loading";
+import { translate as t } from "../i18n";
+import type { Attachment } from "../protocol.generated";
 import { Disconnected, request } from "../session/requests";
-import { complain } from "../state/feedback";
-import { getState, setState, tabOf, updateDraft, updateTab, type Outgoing, type Tab } from "../state/store";
+import { complain, confirm } from "../state/feedback";
+import { chatOf, getState, returnToDraft, setState, tabOf, updateTab, type Outgoing, type Tab } from "../state/store";
 import { removeTab, select } from "../tabs/actions";
+import { lossCheck } from "./attachments";
 
 type WithoutId<R> = R extends unknown ? Omit<R, "clientRequestId"> : never;
 
@@ -30,27 +33,44 @@ export const textOf = ({ request }: Outgoing) => ("text" in request ? (request.t
 
 async function send(outgoing: Outgoing) {
   const tab = getState().tabs.find(({ key }) => key === outgoing.tabKey)!;
-  let prompt = outgoing.request;
   inFlight.add(outgoing);
   try {
-    if (prompt.type === "sendMessage") {
-      const conversationId = tab.conversationId ?? (tab.private ? await renewPrivateChat(tab) : undefined);
-      prompt = { ...prompt, conversationId, choices: tab.conversationId ? undefined : tab.choices };
-    }
-    const { conversationId } = await request(prompt);
-    if (!tab.conversationId) bind(tab, conversationId);
+    const check = lossCheck(attachmentsOf(tab, outgoing.request));
+    if (!check || (await acceptsLoss((await request(check)).lost))) await submit(tab, outgoing.request);
+    else giveBack(outgoing);
   } catch (error) {
     // It is sent again under the same id, which starts nothing twice.
     if (error instanceof Disconnected) return;
     giveBack(outgoing);
     complain(error);
     // It may have been refused for a turn that another window made, which the user should see.
-    if (prompt.type === "retryGeneration") load(prompt.conversationId);
+    if (outgoing.request.type === "retryGeneration") load(outgoing.request.conversationId);
   } finally {
     inFlight.delete(outgoing);
   }
   setState(({ outbox }) => ({ outbox: outbox.filter((each) => each !== outgoing) }));
   deliver();
+}
+
+async function submit(tab: Tab, prompt: Outgoing["request"]) {
+  if (prompt.type === "sendMessage") {
+    const conversationId = tab.conversationId ?? (tab.private ? await renewPrivateChat(tab) : undefined);
+    prompt = { ...prompt, conversationId, choices: tab.conversationId ? undefined : tab.choices };
+  }
+  const { conversationId } = await request(prompt);
+  if (!tab.conversationId) bind(tab, conversationId);
+}
+
+function attachmentsOf(tab: Tab, prompt: Outgoing["request"]): Attachment[] {
+  if (prompt.type !== "retryGeneration") return ("attachments" in prompt && prompt.attachments) || [];
+  const messages = chatOf(getState(), tab)?.messages;
+  return messages?.find(({ generationId }) => generationId === prompt.generationId)?.attachments ?? [];
+}
+
+async function acceptsLoss(lost: Attachment[]): Promise<boolean> {
+  const paths = lost.map(({ name }) => name);
+  const question = { title: t("lostTitle"), text: t("lostText"), paths, agree: t("sendWithout") };
+  return lost.length === 0 || confirm(question);
 }
 
 /** A private chat ends with its runtime. A draft that outlived it must not land in a stored conversation. */
@@ -73,9 +93,6 @@ function bind(tab: Tab, conversationId: string) {
 }
 
 function giveBack(outgoing: Outgoing) {
-  const attachments = "attachments" in outgoing.request ? (outgoing.request.attachments ?? []) : [];
-  updateDraft(outgoing.tabKey, (draft) => ({
-    text: [textOf(outgoing), draft.text].filter(Boolean).join("\n\n"),
-    attachments: [...attachments, ...draft.attachments],
-  }));
+  const attachments = "attachments" in outgoing.request ? outgoing.request.attachments : [];
+  returnToDraft(outgoing.tabKey, textOf(outgoing), attachments);
 }

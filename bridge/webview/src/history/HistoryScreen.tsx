@@ -6,6 +6,7 @@ import { useFormat } from "../i18n/format";
 import type { Summary } from "../protocol.generated";
 import { request } from "../session/requests";
 import { useQuery } from "../session/useQuery";
+import { endEdit, startEdit, useEdit } from "../state/edits";
 import { attempt, toast } from "../state/feedback";
 import { getState, tabOf, updateTab, useStore } from "../state/store";
 import { forget, openConversation } from "../tabs/actions";
@@ -21,13 +22,14 @@ const PAGE = 30;
 function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) {
   const t = useTranslate();
   const format = useFormat();
-  const [renaming, setRenaming] = useState(false);
   const { id: conversationId, title, updatedAt, workspaceName } = summary;
+  const subject = { conversationId, kind: "title", id: conversationId } as const;
+  const renaming = useEdit(subject);
 
   async function rename(title: string) {
     await request({ type: "updateConversation", conversationId, title });
     updateTab(tabOf(getState(), conversationId)?.key, { title });
-    setRenaming(false);
+    endEdit(subject);
     refresh();
   }
   async function remove() {
@@ -43,10 +45,10 @@ function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) 
       {renaming ? (
         <TextEditor
           label={t("title")}
-          initial={title}
+          edit={renaming}
           action={t("save")}
           submit={(text) => attempt(rename(text.trim()))}
-          cancel={() => setRenaming(false)}
+          cancel={() => endEdit(subject)}
         />
       ) : (
         <>
@@ -57,7 +59,7 @@ function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) 
             </span>
           </button>
           <span className="entry-actions row">
-            <IconButton icon={Pencil} label={t("rename")} onClick={() => setRenaming(true)} />
+            <IconButton icon={Pencil} label={t("rename")} onClick={() => startEdit(subject, title)} />
             <IconButton
               icon={Download}
               label={t("exportMarkdown")}
@@ -117,7 +119,7 @@ export function HistoryScreen() {
         ))}
       </ul>
       {total > PAGE && (
-        <div className="pager row small muted">
+        <div className="pager row small muted" data-repeatable>
           <IconButton
             icon={ChevronLeft}
             label={t("newer")}

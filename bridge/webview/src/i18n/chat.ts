@@ -38,6 +38,28 @@ export const CHAT = {
     "No se pudo leer {name}. ¿Es una carpeta?",
     "无法读取 {name}。它是文件夹吗？",
   ],
+  attachmentLost: [
+    "Not kept: the model gets only its name",
+    "No se conserva: el modelo solo recibe su nombre",
+    "未保留：模型只能看到文件名",
+  ],
+  lostTitle: ["Send without these files?", "¿Enviar sin estos archivos?", "不带这些文件发送？"],
+  lostText: [
+    "An attached copy of a text file is never stored, so it does not outlast a restart. For the model to read it, attach it again.",
+    "La copia adjunta de un archivo de texto nunca se guarda, así que no sobrevive a un reinicio. Para que el modelo la lea, vuelve a adjuntarla.",
+    "附加的文本文件副本不会被存储，重启后即丢失。若要让模型读取，请重新添加。",
+  ],
+  sendWithout: ["Send without them", "Enviar sin ellos", "仍然发送"],
+  editRescued: [
+    "What you were typing has moved to the message box.",
+    "Lo que escribías ha pasado al cuadro de mensaje.",
+    "你正在输入的内容已移到消息框。",
+  ],
+  chordSent: [
+    "Your text was sent, and nothing was approved. To approve, use the button.",
+    "Tu texto se envió y no se aprobó nada. Para aprobar, usa el botón.",
+    "文字已发送，未批准任何操作。如需批准，请点击按钮。",
+  ],
 
   queuedPrompts: ["Queued prompts", "Mensajes en cola", "排队中的消息"],
   queuedCount: ["{n} queued", "{n} en cola", "{n} 条排队中"],
@@ -46,6 +68,7 @@ export const CHAT = {
     "{n} borrador retenido|{n} borradores retenidos",
     "{n} 条草稿已暂留",
   ],
+  waitingForEdit: ["Waiting for your edit", "Esperando tu edición", "等待你完成编辑"],
   sendHeld: ["Send now", "Enviar ya", "立即发送"],
   editQueued: ["Edit queued prompt", "Editar mensaje en cola", "编辑排队消息"],
   removeQueued: ["Remove queued prompt", "Quitar mensaje de la cola", "移除排队消息"],

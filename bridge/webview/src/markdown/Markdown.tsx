@@ -3,6 +3,7 @@ import { createElement, Fragment, memo, useMemo, useState, type CSSProperties, t
 import { host } from "../host";
 import { growingParser, parseBlocks, type Block } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
+import { Formula } from "./Formula";
 import "./markdown.css";
 
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
@@ -52,6 +53,10 @@ function leaf(token: Token, growing: boolean): ReactNode {
       return <CodeBlock code={token.content} language={token.info.trim().split(/[\s:]/)[0] ?? ""} growing={growing} />;
     case "code_inline":
       return <InlineCode text={token.content} />;
+    case "formula":
+      return <Formula tex={token.content} block={token.block} />;
+    case "task":
+      return <input type="checkbox" checked={token.content !== ""} disabled />;
     case "image":
       return <Link href={attribute(token, "src")}>{token.content || attribute(token, "src")}</Link>;
     case "softbreak":

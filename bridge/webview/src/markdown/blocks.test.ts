@@ -25,6 +25,14 @@ lazily
 
     indented
 
+So:
+$$
+x
+=
+- y
+$$
+- [x] done
+
 The end.`;
 
 const shape = (blocks: Block[]) => blocks.map((block) => block.map(({ type, content }) => [type, content]));
@@ -35,6 +43,20 @@ test.each(["\n", "\r\n"])("a growing text parses as it would whole, wherever it 
   for (let end = 0; end <= text.length; end++) {
     expect(shape(parse(text.slice(0, end)))).toEqual(shape(parseBlocks(text.slice(0, end))));
   }
+});
+
+test.each([
+  ["Let $x_1$ and \\( y^2 \\) be, and $$z$$.", ["x_1", " y^2 ", "z"]],
+  ["即$a+b$的和", ["a+b"]],
+  ["\\[\na\n= b\n\\]\n$$c$$", ["\na\n= b\n", "c"]],
+  ["$$a$$ and then words\n\nMore", ["a"]],
+  ["It costs 5$ and 6$, or $5-$10. Try $HOME/$USER, ${a}${b}, $(pwd)/$(date), `$a$` or \\$b\\$", []],
+  ["$$\nnever closed", []],
+])("the formulas in %j", (text, formulas) => {
+  const tokens = parseBlocks(text)
+    .flat()
+    .flatMap((token) => token.children ?? token);
+  expect(tokens.filter(({ type }) => type === "formula").map(({ content }) => content)).toEqual(formulas);
 });
 
 test("finished blocks are not parsed again", () => {

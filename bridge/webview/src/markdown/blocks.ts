@@ -1,7 +1,9 @@
 import MarkdownIt, { type Token } from "markdown-it";
+import cjkFriendly from "markdown-it-cjk-friendly";
+import { extensions } from "./extensions";
 
 /** HTML in an answer stays text. Bare names such as `setup.py` are files here, not web addresses. */
-const markdown = new MarkdownIt({ html: false, linkify: true });
+const markdown = new MarkdownIt({ html: false, linkify: true }).use(cjkFriendly).use(extensions);
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
 /** The tokens of one top-level paragraph, list, table or code block. */

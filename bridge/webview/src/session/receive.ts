@@ -2,6 +2,7 @@ import { offerDroppedChanges } from "../changes/dropped";
 import { load } from "../chat/loading";
 import { attach, upload } from "../composer/attachments";
 import { deliver } from "../composer/outbox";
+import { leaveQueueHeld } from "../composer/queueEdits";
 import { host } from "../host";
 import type { Incoming } from "../host/host";
 import { translate } from "../i18n";
@@ -66,6 +67,7 @@ function onEvent(event: RuntimeEvent) {
   const id = event.conversationId;
   if (event.type === "conversationRewound") offerDroppedChanges(event);
   foldEvent(event);
+  if (event.type === "streamError" || (event.type === "streamDone" && event.status === "cancelled")) leaveQueueHeld(id);
   if (event.type === "conversationDeleted") forget(id);
   if (event.type === "conversationUpdated" && event.title)
     updateTab(tabOf(getState(), id)?.key, { title: event.title });

@@ -1,4 +1,4 @@
-import { setState, type Confirmation, type Toast } from "./store";
+import { getState, setState, type Confirmation, type Toast } from "./store";
 
 const MOST_TOASTS = 3;
 
@@ -26,6 +26,7 @@ export function attempt(action: Promise<unknown>) {
 }
 
 export function confirm(question: Omit<Confirmation, "answer">): Promise<boolean> {
+  getState().confirmation?.answer(false);
   return new Promise((resolve) => {
     const answer = (agreed: boolean) => {
       setState({ confirmation: undefined });

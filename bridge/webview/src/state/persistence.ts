@@ -4,26 +4,28 @@ import { setState, useStore, type State } from "./store";
 
 const VERSION = 1;
 
-type Kept = Pick<State, "tabs" | "currentKey" | "drafts" | "outbox"> & { version: number };
+type Kept = Pick<State, "tabs" | "currentKey" | "drafts" | "edits" | "outbox"> & { version: number };
 
 /** Both hosts may write this to disk, so of a chat that may be private it holds only the id. */
-function worthKeeping({ tabs, currentKey, drafts, outbox }: State): Kept {
-  const stored = new Set(tabs.filter((tab) => !tab.private).map((tab) => tab.key));
+function worthKeeping({ tabs, currentKey, drafts, edits, outbox }: State): Kept {
+  const storedTabs = tabs.filter((tab) => !tab.private);
+  const stored = new Set(storedTabs.map((tab) => tab.key));
   return {
     version: VERSION,
     currentKey,
     tabs: tabs.map((tab) => ({ ...tab, title: tab.private === false ? tab.title : "", loadError: undefined })),
     drafts: Object.fromEntries(Object.entries(drafts).filter(([key]) => stored.has(key))),
+    edits: edits.filter((edit) => storedTabs.some((tab) => tab.conversationId === edit.conversationId)),
     outbox: outbox.filter(({ tabKey }) => stored.has(tabKey)),
   };
 }
 
-/** Carries tabs, drafts and unacknowledged prompts across a reload. */
+/** Carries tabs, drafts, edits and unacknowledged prompts across a reload. */
 export function persist() {
   const { version, ...kept } = (host.kept() ?? {}) as Kept;
   if (version === VERSION) setState(kept);
 
-  const parts = (state: State) => [state.tabs, state.currentKey, state.drafts, state.outbox];
+  const parts = (state: State) => [state.tabs, state.currentKey, state.drafts, state.edits, state.outbox];
   useStore.subscribe((state, before) => {
     if (shallow(parts(state), parts(before))) return;
     try {

@@ -34,6 +34,21 @@ export interface Draft {
   attachments: Attachment[];
 }
 
+/** What is being edited or answered: a queued prompt, a sent one, a title, or a call that is to be rejected. */
+export interface Subject {
+  conversationId: string;
+  kind: "queued" | "prompt" | "title" | "call";
+  id: string;
+}
+
+/** Text in a box other than the message box. It is kept here, since components come and go. */
+export interface Edit extends Subject {
+  initial: string;
+  text: string;
+  /** The queued prompts that are held back until this edit ends. */
+  holds?: string[];
+}
+
 /** A prompt that the runtime has not acknowledged yet. */
 export interface Outgoing {
   tabKey: string;
@@ -73,6 +88,7 @@ export interface State {
   jobs: Job[];
   /** By tab key. */
   drafts: Record<string, Draft>;
+  edits: Edit[];
   uploads: { tabKey: string; name: string }[];
   outbox: Outgoing[];
   toasts: Toast[];
@@ -96,6 +112,7 @@ export const useStore = create<State>(() => {
     activity: {},
     jobs: [],
     drafts: {},
+    edits: [],
     uploads: [],
     outbox: [],
     toasts: [],
@@ -129,6 +146,14 @@ export function updateDraft(key: string, change: (draft: Draft) => Partial<Draft
     const draft = drafts[key] ?? NO_DRAFT;
     return { drafts: { ...drafts, [key]: { ...draft, ...change(draft) } } };
   });
+}
+
+/** Puts words that have lost their place ahead of those in the message box. */
+export function returnToDraft(key: string, text: string, attachments: Attachment[] = []) {
+  updateDraft(key, (draft) => ({
+    text: [text, draft.text].filter(Boolean).join("\n\n"),
+    attachments: [...attachments, ...draft.attachments],
+  }));
 }
 
 export const isEmpty = (draft = NO_DRAFT) => !draft.text.trim() && draft.attachments.length === 0;

@@ -2,6 +2,7 @@ import { adopt, load } from "../chat/loading";
 import { translate } from "../i18n";
 import type { ConversationLoaded } from "../protocol.generated";
 import { request, tell } from "../session/requests";
+import { rescue } from "../state/edits";
 import { attempt, confirm, toast } from "../state/feedback";
 import {
   activityOf,
@@ -33,8 +34,11 @@ export function select({ key, conversationId }: Tab) {
   if (conversationId && !(conversationId in getState().chats)) load(conversationId);
 }
 
+const editsIn = (tab: Tab) => getState().edits.filter((edit) => edit.conversationId === tab.conversationId);
+
 /** Whether the tab has words of the user's that the runtime has not stored. */
-const holdsWords = (tab: Tab) => !isEmpty(getState().drafts[tab.key]) || isSending(getState(), tab);
+const holdsWords = (tab: Tab) =>
+  !isEmpty(getState().drafts[tab.key]) || isSending(getState(), tab) || editsIn(tab).length > 0;
 
 export const isUnused = (tab: Tab) => !tab.conversationId && !tab.private && !holdsWords(tab);
 
@@ -111,6 +115,7 @@ export async function closeTab(tab: Tab) {
 export function forget(conversationId: string) {
   const tab = tabOf(getState(), conversationId);
   if (!tab) return;
+  editsIn(tab).forEach(rescue);
   if (!holdsWords(tab)) return removeTab(tab);
   updateTab(tab.key, { conversationId: undefined, title: "", unseen: undefined });
   dropUnshownChats();

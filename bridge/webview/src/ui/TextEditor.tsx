@@ -1,20 +1,21 @@
-import { useState } from "react";
 import { useTranslate } from "../i18n";
+import { keepEdit } from "../state/edits";
+import type { Edit } from "../state/store";
 import { Button } from "./buttons";
 import { editingKeys } from "./keys";
 
 interface Props {
   label: string;
-  initial: string;
+  edit: Edit;
   action: string;
   submit: (text: string) => void;
   cancel: () => void;
 }
 
-/** Edits a text in place. It stays open, with what was typed, until its owner removes it. */
-export function TextEditor({ label, initial, action, submit, cancel }: Props) {
+/** Edits a text in place. It stays open, with what was typed, until its owner ends the edit. */
+export function TextEditor({ label, edit, action, submit, cancel }: Props) {
   const t = useTranslate();
-  const [text, setText] = useState(initial);
+  const { initial, text } = edit;
   const finish = () => text.trim() && submit(text);
   return (
     <div className="stack grow">
@@ -24,7 +25,7 @@ export function TextEditor({ label, initial, action, submit, cancel }: Props) {
         autoFocus
         value={text}
         onFocus={({ target }) => target.value === initial && target.setSelectionRange(initial.length, initial.length)}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => keepEdit({ ...edit, text: event.target.value })}
         onKeyDown={editingKeys(finish, cancel)}
       />
       <div className="buttons">
