@@ -22,6 +22,8 @@ pytestmark = [
 KILLS = int(os.environ.get("WHALEPOD_KILLS", "4"))
 KILLS_PER_STORE = 10
 LINES = 5_000
+DAEMON = "setsid sleep 600 & sleep 0.1"
+"""In a script, since a command line that says `setsid` is refused."""
 
 
 def busy_model(serials):
@@ -32,7 +34,7 @@ def busy_model(serials):
         work = [
             call("create_file", path=f"{serial}.txt", content=f"{serial}\n" * 50),
             call("edit_file", path="big.txt", search="END", replace=f"{serial} END"),
-            call("run_terminal_command", command=f"echo {serial} >> ran.log; setsid sleep 600 & sleep 0.1"),
+            call("run_terminal_command", command=f"echo {serial} >> ran.log; bash daemon.sh"),
         ]
         return Reply(reasoning="Some thought first.", calls=[work[serial % 3]], pace=500)
 
@@ -84,7 +86,7 @@ def check_files(work, big):
 @pytest.mark.parametrize("first", range(0, KILLS, KILLS_PER_STORE))
 async def test_no_kill_loses_or_repeats_work(tmp_path, first):
     dice, big, acknowledged = random.Random(first), "a line of the big file\n" * LINES, {}
-    work = workspace_in(tmp_path, {"big.txt": big + "END\n", "ran.log": ""})
+    work = workspace_in(tmp_path, {"big.txt": big + "END\n", "ran.log": "", "daemon.sh": DAEMON})
     kills = min(KILLS_PER_STORE, KILLS - first)
     async with simulation(busy_model(count(1)), keep_requests=False) as sim:
         for life in range(kills + 1):
@@ -108,9 +110,12 @@ async def test_no_kill_loses_or_repeats_work(tmp_path, first):
                     results = dice.choice([0, 1, 3, 6, 12])
                     await eventually(lambda n=results: len(client.matching("toolCallResult")) >= n)
                     await trio.sleep(dice.uniform(0, 0.3))
+                    if life % 2:  # Every other kill hits a command that has started its daemon.
+                        await eventually(lambda: any(p.info["name"] == "sleep" for p in processes_in(work)))
                     nursery.cancel_scope.cancel()
                     served.process.kill()
                 assert "streamError" not in [frame["type"] for frame in client.matching(*TERMINAL)]
             # Before any other Whalepod could do it.
             await eventually(lambda: not processes_in(work))
     assert acknowledged
+    assert kills < 2 or (work / "ran.log").read_text()

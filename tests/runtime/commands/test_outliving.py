@@ -7,7 +7,6 @@ import psutil
 import pytest
 import trio
 
-from tests.support.mcp_server import Fake
 from tests.support.processes import alive, open_shell, pid_in, python, until
 
 # Otherwise any other runtime on this machine, such as another test's, would end the orphans.
@@ -98,9 +97,8 @@ async def test_a_process_that_may_not_be_signalled_is_not_passed_off_as_ended(tm
 
 
 async def test_a_killed_runtimes_mcp_server_ends_though_it_ignores_its_closed_input(tmp_path):
-    fake = Fake(tmp_path / "fake")
-    entry = fake.entry("stays")
-    with python(MCP_CLIENT, tmp_path, entry["command"], *entry["args"]) as runtime:
-        (pid,) = await until(lambda: (tmp_path / "started").exists() and fake.pids)
+    with python(MCP_CLIENT, tmp_path, "/bin/sh", "-c", "echo $$ > ../pid; exec /bin/sleep 120") as runtime:
+        pid = await pid_in(tmp_path / "pid")
+        await until((tmp_path / "started").exists)
         runtime.kill()
         await until(lambda: not alive(pid))
