@@ -7,38 +7,58 @@ from whalepod_protocol.transcript import Call
 
 from .messages import Decision
 from .ports.tools import Action
-from .rules import notes
+from .rules import allowing, notes
 from .rules.failure import Refused
-from .rules.permissions import TABLE, Verdict, kind_of
+from .rules.permissions import Authority, Verdict, authority_for, may_be_covered
 from .run import Run
 
 Ask = Callable[[events.Approval], Awaitable[Decision]]
 
 
-async def authorise(run: Run, call: Call, action: Action, verdict: Verdict, ask: Ask) -> bool:
-    """Return if the action may run: True if a person said so."""
-    kind = kind_of(action, verdict)
-    if kind and TABLE[run.mode][kind] == "run":
-        return False
-    rule = None if action.sensitive or verdict.risk == "critical" else action.rule
-    if rule and run.services.redact(rule) != rule:
-        rule = None  # Rules are stored, and keys never are.
-    if rule and (rule in run.state.conversation.allowed or await run.workbench.allows(rule)):
-        return False
-    if verdict.is_sure and verdict.decision == "revise":
+async def authorise(run: Run, call: Call, action: Action, verdict: Verdict, ask: Ask) -> Authority:
+    """Say what lets the action run, or raise `Refused`."""
+    coverable = may_be_covered(action, verdict)
+    rules = await _rules_in_force(run, call, action) if coverable else set()
+    authority = authority_for(action, verdict, run.mode, rules)
+    if authority == "revise":
         raise Refused(notes.revise(verdict.reason))
+    if authority:
+        return authority
     if not run.services.attended:
         raise Refused(notes.NO_ONE_TO_ASK)
-    function = events.Function(call.name, call.arguments)
+
+    offers = allowing.offers_for(action, rules) if coverable else []
+    # Rules are stored, and keys never are.
+    offers = [offer for offer in offers if all(run.services.redact(rule) == rule for rule in offer)]
+    private = run.state.conversation.private
     decision = await ask(
         events.Approval(
-            action.preview, bool(rule), verdict.risk, verdict.reason, id=call.id, function=function
+            action.preview,
+            bool(offers),
+            verdict.risk,
+            verdict.reason,
+            scopes=tuple(map(allowing.coverage, offers)),
+            conversation_only=private,
+            id=call.id,
+            function=events.Function(call.name, call.arguments),
         )
     )
     if not decision.approved:
         raise Refused(notes.rejected(decision.note))
-    if rule and decision.always == "conversation":
-        run.ledger.record(journal.Allowed(rule))
-    elif rule and decision.always == "workspace":
-        await run.workbench.allow(rule)
-    return True
+    for rule in allowing.chosen(offers, action, decision.scope) if decision.always else ():
+        if decision.always == "workspace" and not private:
+            await run.workbench.allow(rule)
+        else:
+            run.ledger.record(journal.Allowed(rule))
+    return "person"
+
+
+async def _rules_in_force(run: Run, call: Call, action: Action) -> set[str]:
+    rules = set(run.services.allowed)
+    # A host names a tool, and cannot know how its own rule is spelt.
+    if action.rule and allowing.tool_rule(call.name) in rules:
+        rules.add(action.rule)
+    # What was saved was meant for work that someone watches.
+    if run.services.attended:
+        rules.update(run.state.conversation.allowed, await run.workbench.rules())
+    return rules

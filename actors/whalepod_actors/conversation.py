@@ -202,6 +202,9 @@ class ConversationActor(Actor[m.ToConversation]):
                 self.spawn(self._nursery, undoing)
             case m.Copy(before):
                 message.answer(turns.turns_before(ledger.state, before))
+            case m.Revoke(rule):
+                await ledger.commit(journal.Revoked(rule))
+                message.answer(None)
             case m.Recover():
                 message.answer(ledger.state.conversation)
             case m.Delete():

@@ -1,11 +1,12 @@
 """All that the actors say to each other. An `Ask[T]` is answered with a T."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import define
 
 from whalepod_protocol.events import Terminal
 from whalepod_protocol.history import Conversation, Prompt
+from whalepod_protocol.rules import Always, Scope
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.workspace import Binding, UndoReport
 
@@ -27,8 +28,10 @@ class Decision(NamedTuple):
     """A person's answer to an approval."""
 
     approved: bool
-    always: Literal["conversation", "workspace"] | None = None
+    always: Always | None = None
     note: str = ""
+    scope: Scope | None = None
+    """Which of the question's `scopes` to always allow. Without it: this exact command, or this one tool."""
 
 
 @define(slots=False)
@@ -106,6 +109,11 @@ class Copy(Ask[Conversation]):
     before: str | None = None
 
 
+@define(slots=False)
+class Revoke(Ask[None]):
+    rule: str
+
+
 class Delete(Ask[None]):
     pass
 
@@ -137,6 +145,7 @@ ToConversation = (
     | Update
     | Undo
     | Copy
+    | Revoke
     | Delete
     | Recover
     | SlotGranted

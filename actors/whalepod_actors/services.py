@@ -39,6 +39,8 @@ class Services:
     settings: Settings
     attended: bool
     """Whether anyone can be asked."""
+    allowed: frozenset[str] = frozenset()
+    """The rules that the host passed."""
 
     on_stranded: Callable[[str], None] = lambda conversation_id: None
     """A conversation has died for good with prompts in its queue."""

@@ -60,7 +60,8 @@ class ToolCallActor(Actor[Decide]):
             run.enter("reviewing")
             evidence = await evidence_of(action)
             verdict = await self._reviewer.judge(self._call, action, evidence)
-        return None if await authorise(run, self._call, action, verdict, self._ask_user) else evidence
+        authority = await authorise(run, self._call, action, verdict, self._ask_user)
+        return None if authority == "person" else evidence
 
     def _refuse_if_forbidden(self, action: Action) -> None:
         if action.effect == "change" and not self._run.workbench.trusted:

@@ -4,7 +4,7 @@ The model's own entries in the transcript are derived here from the timeline and
 So what a person saw and what the model is sent cannot disagree, wherever a journal was cut.
 """
 
-from attrs import evolve
+from attrs import evolve, fields
 
 from . import events as ev
 from . import journal
@@ -79,7 +79,7 @@ class State:
                 self.answer.tool_calls += map(evolve, record.tool_calls)
             case ev.ConfirmationRequired():
                 for asked in record.tool_calls:
-                    question = Question(asked.preview, asked.can_always_allow, asked.risk, asked.reason)
+                    question = Question(*(getattr(asked, field.name) for field in fields(Question)))
                     self._move(asked.id, "awaiting_confirmation").question = question
             case ev.ToolCallMoved():
                 self._move(record.tool_call_id, record.status)
@@ -117,6 +117,8 @@ class State:
                 conversation.queue = [evolve(prompt, held=record.held) for prompt in conversation.queue]
             case journal.Allowed():
                 conversation.allowed += (record.rule,)
+            case journal.Revoked():
+                conversation.allowed = tuple(rule for rule in conversation.allowed if rule != record.rule)
             case ev.ConversationUpdated():
                 self._update(record)
             case ev.ConversationRewound():

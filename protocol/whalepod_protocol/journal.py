@@ -54,8 +54,14 @@ class Allowed:
     rule: str
 
 
+@frozen
+class Revoked:
+    type: ClassVar[str] = "revoked"
+    rule: str
+
+
 QueueRecord = PromptQueued | PromptRemoved | QueueHeld
-PrivateRecord = QueueRecord | Told | Withheld | Allowed
+PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked
 
 Record = (
     PrivateRecord

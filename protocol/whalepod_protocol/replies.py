@@ -7,6 +7,7 @@ from attrs import frozen
 from .events import PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
+from .rules import Rule
 from .settings import Settings
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
 from .transcript import Attachment
@@ -198,6 +199,12 @@ class SettingsState(Reply):
 
 
 @frozen
+class Rules(Reply):
+    type: ClassVar[str] = "rules"
+    rules: list[Rule]
+
+
+@frozen
 class Statistics(Reply):
     type: ClassVar[str] = "statistics"
     supervisor: ActorStatistics
@@ -227,5 +234,6 @@ Answer = (
     | AttachmentsChecked
     | Image
     | SettingsState
+    | Rules
     | Statistics
 )

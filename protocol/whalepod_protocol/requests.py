@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from attrs import frozen
 
+from .rules import Always, Scope
 from .settings import Choices
 from .transcript import Attachment
 
@@ -151,9 +152,11 @@ class ExecuteToolCall(Request):
     generation_id: str
     tool_call_id: str
     action: Literal["execute", "reject"]
-    always: Literal["conversation", "workspace"] | None = None
+    always: Always | None = None
     note: str = ""
     """Given to the model with a rejection."""
+    scope: Scope | None = None
+    """Which of the question's `scopes` to always allow. Without it: this exact command, or this one tool."""
 
 
 @frozen
@@ -367,6 +370,23 @@ class SetApiKey(Request):
 
 
 @frozen
+class GetRules(Request):
+    """What is always allowed in that conversation and its workspace, or else in this workspace. `rules`."""
+
+    type: ClassVar[str] = "getRules"
+    conversation_id: str | None = None
+
+
+@frozen
+class RevokeRule(Request):
+    """Take away one of the rules that `getRules` gives. `rules`, with those that are left."""
+
+    type: ClassVar[str] = "revokeRule"
+    id: str
+    conversation_id: str | None = None
+
+
+@frozen
 class GetStatistics(Request):
     """`statistics`."""
 
@@ -411,5 +431,7 @@ ClientMessage = (
     | GetSettings
     | UpdateSettings
     | SetApiKey
+    | GetRules
+    | RevokeRule
     | GetStatistics
 )

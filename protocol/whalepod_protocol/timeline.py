@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from attrs import define, frozen
 
 from .lifecycle import ToolStatus
+from .rules import Coverage
 from .workspace import FileChange
 
 TextKind = Literal["reasoning", "content"]
@@ -70,6 +71,10 @@ class Question:
     can_always_allow: bool = False
     risk: Risk | None = None
     reason: str = ""
+    scopes: tuple[Coverage, ...] = ()
+    """What "always" can cover here, widest first."""
+    conversation_only: bool = False
+    """No rule can be saved for the workspace, as the conversation is private."""
 
 
 @define

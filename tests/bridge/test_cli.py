@@ -209,3 +209,28 @@ async def test_a_chat_takes_prompts_and_commands(tmp_path):
         await screen.type("\x04")
         assert await screen.process.wait() == 0
     assert (work / "f").read_text() == "old\n"
+
+
+def touch_what_is_named(request):
+    if request.round:
+        return Reply("Done.")
+    return Reply(calls=[call("run_terminal_command", command=f"touch ./{request.prompt}")])
+
+
+@on_posix
+async def test_a_rule_chosen_on_a_terminal_is_listed_unused_in_a_pipe_and_revoked(tmp_path):
+    async with simulation(touch_what_is_named) as sim:
+        async with terminal(sim, tmp_path, "run", "a") as tty:
+            offers = await tty.expect("what to do instead: ")
+            assert "exactly the command `touch ./a` in ./: [a] here, [w] in this workspace" in offers
+            assert "starts with `touch`: [a2] here, [w2] in this workspace" in offers
+            await tty.type("w2\n")
+            await tty.expect("--resume")
+        _, listing, _ = await whalepod(sim, tmp_path, "rules")
+        rule_id, rest = listing.split(maxsplit=1)
+        assert rest == "workspace     any command or job that starts with `touch`\n"
+
+        await whalepod(sim, tmp_path, "run", "b")
+        await whalepod(sim, tmp_path, "run", "--allow", "touch", "c")
+        assert sorted(path.name for path in (tmp_path / "work").iterdir()) == ["a", "c"]
+        assert await whalepod(sim, tmp_path, "rules", "revoke", rule_id) == (0, "", "No rules are left.\n")

@@ -175,16 +175,16 @@ class Life:
             await self.world.pause(0.05)
             return Context()
 
-        async def allows(rule):
-            return False
+        async def rules(*_):
+            return []
 
         tools = {effect: _Tool(self, scene, effect) for effect in ("read", "change")}
         return SimpleNamespace(
             system_prompt="Be useful.",
             tools=tools,
             trusted=True,
-            allows=allows,
-            allow=allows,
+            rules=rules,
+            allow=rules,
             context=context,
             context_near=context,
         )

@@ -47,6 +47,15 @@ class Progress(Protocol):
         """While being cancelled, report what had been done by then."""
 
 
+class LeadingWords(NamedTuple):
+    """Of one command in a line."""
+
+    covering: tuple[str, ...] = ()
+    """Each start of it that a rule may name."""
+    usual: str = ""
+    """The one to offer, if any."""
+
+
 class Action(NamedTuple):
     effect: Literal["read", "web", "change"]
     preview: Preview
@@ -55,13 +64,17 @@ class Action(NamedTuple):
     sensitive: bool = False
     """Asks in every mode, and no rule covers it: a file with secrets, or starting a program of ours."""
     rule: str | None = None
-    """What "always allow" would remember: one file tool, or one exact command and folder."""
+    """What "always allow" would remember: one tool, or one exact command and folder."""
     evidence: Callable[[], Awaitable[str]] | None = None
     """Facts and bounded file previews for the change reviewer. It must differ if those files do."""
     locks: bool = True
     """False for a change that runs outside the write lock, as a background job does."""
     repeatable: bool = False
     """For a read that is not refused when its result is the same, as polling a job is not."""
+    is_edit: bool = False
+    """It creates or changes a file and removes none, so the rule for all edits covers it."""
+    commands: tuple[LeadingWords, ...] = ()
+    """Rules by leading words cover it if they cover each of these."""
 
 
 class Tool(Protocol):

@@ -52,7 +52,8 @@ class Workbench(Protocol):
     @property
     def trusted(self) -> bool: ...
 
-    async def allows(self, rule: str) -> bool: ...
+    async def rules(self) -> Collection[str]:
+        """What is always allowed in the workspace."""
 
     async def allow(self, rule: str) -> None:
         """Always allow this in the workspace."""

@@ -1,6 +1,6 @@
 """What may run unasked in each mode."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from attrs import frozen
@@ -9,8 +9,13 @@ from whalepod_protocol.settings import Mode
 from whalepod_protocol.timeline import Risk
 
 from ..ports.tools import Action
+from .allowing import covering
 
 Kind = Literal["read", "web", Risk]
+
+Authority = Literal["mode", "reviewer", "words", "rule", "person"]
+"""What let a call run. `words` is a rule by leading words, which no one has seen the rest of, and `rule` is
+any other. `mode` is for reads and the web."""
 
 # ruff: noqa: E501
 # fmt: off
@@ -48,3 +53,21 @@ def kind_of(action: Action, verdict: Verdict) -> Kind | None:
     if action.effect != "change":
         return action.effect
     return verdict.risk if verdict.is_sure and verdict.decision == "approve" else None
+
+
+def may_be_covered(action: Action, verdict: Verdict) -> bool:
+    """Whether any rule could stand in for a person."""
+    return action.rule is not None and not action.sensitive and verdict.risk != "critical"
+
+
+def authority_for(
+    action: Action, verdict: Verdict, mode: Mode, rules: Collection[str]
+) -> Authority | Literal["revise"] | None:
+    """What lets the action run, or None if a person must say. Of several, the one that grants the most."""
+    if verdict.is_sure and verdict.decision == "revise":
+        return "revise"
+    cover = covering(action, rules) if may_be_covered(action, verdict) else None
+    kind = kind_of(action, verdict)
+    if cover != "rule" and kind and TABLE[mode][kind] == "run":
+        return "reviewer" if action.effect == "change" else "mode"
+    return cover

@@ -42,6 +42,8 @@ export type ClientMessage =
   | GetSettings
   | UpdateSettings
   | SetApiKey
+  | GetRules
+  | RevokeRule
   | GetStatistics;
 
 export type Answer =
@@ -68,6 +70,7 @@ export type Answer =
   | AttachmentsChecked
   | Image
   | SettingsState
+  | Rules
   | Statistics;
 
 export type RuntimeEvent =
@@ -214,6 +217,8 @@ export interface AnswerTo {
   getSettings: SettingsState;
   updateSettings: SettingsState;
   setApiKey: SettingsState;
+  getRules: Rules;
+  revokeRule: Rules;
   getStatistics: Statistics;
 }
 
@@ -318,6 +323,7 @@ export interface ExecuteToolCall {
   action: "execute" | "reject";
   always?: "conversation" | "workspace";
   note?: string;
+  scope?: "words" | "exact" | "edits" | "tool";
 }
 
 export interface AnswerSpendingLimit {
@@ -471,6 +477,19 @@ export interface SetApiKey {
   type: "setApiKey";
   requestId?: string;
   key: string;
+}
+
+export interface GetRules {
+  type: "getRules";
+  requestId?: string;
+  conversationId?: string;
+}
+
+export interface RevokeRule {
+  type: "revokeRule";
+  requestId?: string;
+  id: string;
+  conversationId?: string;
 }
 
 export interface GetStatistics {
@@ -642,6 +661,12 @@ export interface SettingsState {
   trusted: boolean;
   importable: number;
   banner?: string;
+}
+
+export interface Rules {
+  type: "rules";
+  requestId?: string;
+  rules: Rule[];
 }
 
 export interface Statistics {
@@ -1077,6 +1102,12 @@ export interface Binding {
   schemaVersion: number;
 }
 
+export interface Rule {
+  id: string;
+  keptFor: "conversation" | "workspace";
+  covers: Coverage;
+}
+
 export interface ActorStatistics {
   kind: string;
   name: string;
@@ -1136,6 +1167,8 @@ export interface Approval {
   canAlwaysAllow?: boolean;
   risk?: "routine" | "elevated" | "critical";
   reason?: string;
+  scopes?: Coverage[];
+  conversationOnly?: boolean;
   id: string;
   function: Function;
 }
@@ -1226,11 +1259,21 @@ export interface Capabilities {
   terminal: boolean;
 }
 
+export interface Coverage {
+  scope: "words" | "exact" | "edits" | "tool";
+  description: string;
+  subjects?: string[];
+  cwd?: string;
+  job?: boolean;
+}
+
 export interface Question {
   preview: Preview;
   canAlwaysAllow?: boolean;
   risk?: "routine" | "elevated" | "critical";
   reason?: string;
+  scopes?: Coverage[];
+  conversationOnly?: boolean;
 }
 
 export interface Preview {

@@ -10,17 +10,18 @@ from whalepod import Chat, Decision, Outcome, Turn, WhalepodError
 from whalepod.workspace.roots import Roots
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
+from whalepod_protocol.rules import Always
 
 from . import shapes
 from .prompts import read_prompt
 from .rpc import AUTHENTICATION_REQUIRED, INTERNAL_ERROR, Json, Peer, RpcError
 from .updates import Teller
 
-# By option id: its label, its kind, and what it decides.
-_ANSWERS = {
+_Options = dict[str, tuple[str, str, Decision]]
+"""By option id: its label, its kind, and what it decides."""
+
+_ANSWERS: _Options = {
     "allow": ("Allow", "allow_once", Decision(True)),
-    "conversation": ("Always allow in this conversation", "allow_always", Decision(True, "conversation")),
-    "workspace": ("Always allow in this workspace", "allow_always", Decision(True, "workspace")),
     "reject": ("Reject", "reject_once", Decision(False)),
 }
 _STOP_REASONS: dict[FailureCode | None, str] = {
@@ -93,7 +94,7 @@ class Session:
     async def _approve(self, event: ev.GenerationEvent, call: ev.Approval, teller: Teller) -> None:
         if card := teller.cards.get(call.id):
             teller.change(fields := card.asking(call))
-            decision = await self._ask(event, fields, always=call.can_always_allow)
+            decision = await self._ask(event, fields, _always_options(call))
             with suppress(WhalepodError):  # The question has lapsed.
                 await self.chat.decide(event.generation_id, call.id, decision)
 
@@ -103,14 +104,14 @@ class Session:
         self.update("tool_call", card | {"kind": "other", "status": "pending"})
         proceed = False
         try:
-            proceed = (await self._ask(event, card, always=False)).approved
+            proceed = (await self._ask(event, card, {})).approved
         finally:
             self.update("tool_call_update", card | {"status": "completed" if proceed else "failed"})
         with suppress(WhalepodError):
             await self.chat.answer_spending_limit(event.generation_id, proceed)
 
-    async def _ask(self, event: ev.GenerationEvent, card: Json, *, always: bool) -> Decision:
-        offered = {key: answer for key, answer in _ANSWERS.items() if always or not answer[2].always}
+    async def _ask(self, event: ev.GenerationEvent, card: Json, always: _Options) -> Decision:
+        offered = {"allow": _ANSWERS["allow"], **always, "reject": _ANSWERS["reject"]}
         options = [{"optionId": key, "name": name, "kind": kind} for key, (name, kind, _) in offered.items()]
         response = None
         with suppress(RpcError):
@@ -123,6 +124,20 @@ class Session:
             case {"outcome": {"outcome": "cancelled"}}:
                 await self.chat.stop(event.generation_id)
         return Decision(False, note="The editor gave no answer.")
+
+
+def _always_options(call: ev.Approval) -> _Options:
+    """The narrowest scope comes first, and its ids are just the places."""
+    places: list[Always] = ["conversation"] if call.conversation_only else ["conversation", "workspace"]
+    return {
+        f"{place}:{offer.scope}" if index else place: (
+            f"Always allow in this {place}: {offer.description}",
+            "allow_always",
+            Decision(True, place, scope=offer.scope),
+        )
+        for index, offer in enumerate(reversed(call.scopes))
+        for place in places
+    }
 
 
 def _stop_reason(outcome: Outcome) -> str:

@@ -16,6 +16,7 @@ _COMMANDS = {
     "serve": ("serve", "serve the chat page and the websocket bridge"),
     "acp": ("acp", "be an editor's agent, over the Agent Client Protocol"),
     "history": ("history", "list, show, export, delete or restore conversations"),
+    "rules": ("rules", "list or revoke what is always allowed"),
     "config": ("config", "show or change settings"),
     "login": ("login", "test an API key and keep it in the keyring"),
     "doctor": ("doctor", "check the key, the endpoint, tools, search and storage"),

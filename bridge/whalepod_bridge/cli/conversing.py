@@ -25,6 +25,13 @@ def add_conversation_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resume", metavar="ID", help="go on with a conversation; with --workspace, in that one"
     )
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="run this unasked: leading words ('npm test'), exact:LINE, edits, or tool:NAME; may repeat",
+    )
     parser.add_argument("--model", metavar="NAME")
     parser.add_argument("--effort", choices=get_args(Effort), help="how hard the model thinks")
     parser.add_argument("--private", action="store_true", help="store nothing")
@@ -82,7 +89,9 @@ async def open_sitting(arguments: argparse.Namespace, approve: Approver | None) 
         raise InvalidInput("A stored conversation cannot become private. Leave out --private or --resume.")
     choices = Choices(arguments.model, arguments.effort, arguments.mode)
     with logging_to(arguments.log), trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-        async with whalepod.open_runtime(arguments.workspace or ".", approve=approve) as runtime:
+        async with whalepod.open_runtime(
+            arguments.workspace or ".", approve=approve, allow=arguments.allow
+        ) as runtime:
             if arguments.resume:
                 chat = await _resume(runtime, arguments.resume, choices, rebind=bool(arguments.workspace))
             else:

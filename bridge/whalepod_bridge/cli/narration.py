@@ -6,7 +6,7 @@ from contextlib import suppress
 from whalepod import ApprovalRequest, Decision, InvalidInput, Outcome
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import loads
-from whalepod_protocol.timeline import ToolCall
+from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.usage import Usage
 
 from . import keyboard
@@ -22,7 +22,6 @@ _ANSWERS = {
     "no": Decision(False),
     "": Decision(False),
 }
-_ALWAYS = {"a": Decision(True, "conversation"), "w": Decision(True, "workspace")}
 
 
 class Narrator:
@@ -102,13 +101,25 @@ class Narrator:
             None, (preview.note, question.risk and f"Risk: {question.risk}. {question.reason}")
         ):
             screen.line(f"  {remark}", YELLOW)
-        always = ", [a]lways here, always in this [w]orkspace" if question.can_always_allow else ""
+        always = self._offer_rules(question)
         keyboard.discard_typed_ahead()
-        screen.write(f"  [y]es, [N]o{always}, or say what to do instead: ", BOLD)
+        screen.write("  [y]es, [N]o, or say what to do instead: ", BOLD)
         answer = await keyboard.read_line() or ""
         screen.echoed()
-        answers = _ANSWERS | (_ALWAYS if always else {})
-        return answers.get(answer.lower(), Decision(False, note=answer))
+        return (_ANSWERS | always).get(answer.lower(), Decision(False, note=answer))
+
+    def _offer_rules(self, question: Question) -> dict[str, Decision]:
+        """Show a line for each scope, and give the answers to choose by. A bare letter is the narrowest."""
+        answers = {}
+        for index, offer in enumerate(reversed(question.scopes)):
+            number = str(index + 1) if index else ""
+            answers[f"a{number}"] = Decision(True, "conversation", scope=offer.scope)
+            keys = f"[a{number}] here"
+            if not question.conversation_only:
+                answers[f"w{number}"] = Decision(True, "workspace", scope=offer.scope)
+                keys += f", [w{number}] in this workspace"
+            self._screen.line(f"  Always allow {offer.description}: {keys}", DIM)
+        return answers
 
     def _announce(self) -> None:
         if not self._announced:

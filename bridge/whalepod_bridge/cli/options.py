@@ -18,11 +18,15 @@ SETTINGS_SECONDS = 1
 
 
 def add_runtime_options(parser: argparse.ArgumentParser, *, mode_help: str) -> None:
+    add_workspace_option(parser)
+    parser.add_argument("--mode", choices=get_args(Mode), help=mode_help)
+    parser.add_argument("--log", metavar="FILE", help="write structured logs there, one JSON object a line")
+
+
+def add_workspace_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--workspace", action="append", metavar="DIR", type=_folder, help="may repeat (default: this folder)"
     )
-    parser.add_argument("--mode", choices=get_args(Mode), help=mode_help)
-    parser.add_argument("--log", metavar="FILE", help="write structured logs there, one JSON object a line")
 
 
 def _folder(text: str) -> str:

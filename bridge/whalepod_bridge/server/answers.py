@@ -86,9 +86,9 @@ class Answers:
             case rq.CancelGeneration(conversation_id, generation_id):
                 stopped = await self._chat(conversation_id).stop(generation_id)
                 return replies.CancelGenerationResult("accepted" if stopped else "stale")
-            case rq.ExecuteToolCall(generation_id, call_id, action, always, note):
+            case rq.ExecuteToolCall(generation_id, call_id, action, always, note, scope):
                 await self._running(generation_id).decide(
-                    generation_id, call_id, Decision(action == "execute", always, note)
+                    generation_id, call_id, Decision(action == "execute", always, note, scope)
                 )
                 return replies.ToolCallActionAccepted(generation_id, call_id)
             case rq.AnswerSpendingLimit(generation_id, proceed):
@@ -164,6 +164,11 @@ class Answers:
             case rq.SetApiKey(key):
                 await runtime.set_key(key)
                 return await self.state("settings")
+            case rq.GetRules() | rq.RevokeRule():
+                owner = self._chat(request.conversation_id) if request.conversation_id else runtime
+                if isinstance(request, rq.RevokeRule):
+                    await owner.revoke_rule(request.id)
+                return replies.Rules(await owner.rules())
             case rq.GetStatistics():
                 return replies.Statistics(runtime.statistics())
             case rq.InitializeProtocol():

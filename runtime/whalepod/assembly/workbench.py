@@ -137,8 +137,8 @@ class LocalWorkbench:
     def trusted(self) -> bool:
         return self._trusted()
 
-    async def allows(self, rule: str) -> bool:
-        return await self._parts.rules.allows(self._binding, rule)
+    async def rules(self) -> list[str]:
+        return await self._parts.rules.in_force(self._binding)
 
     async def allow(self, rule: str) -> None:
         await self._parts.rules.allow(self._binding, rule)

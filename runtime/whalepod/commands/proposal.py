@@ -7,6 +7,7 @@ from functools import partial
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
+from whalepod_actors.rules.allowing import exact_rule
 from whalepod_protocol.timeline import Preview
 
 from ..workspace.roots import Place, Roots
@@ -20,6 +21,7 @@ def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background
     """It blocks. Raises `ToolError` for a command that must not run."""
     # The grammar takes milliseconds to load, which a run without commands need not pay.
     from .evidence import evidence, named_secrets
+    from .leading import leading_words
     from .syntax import parse
 
     _check_text(line)
@@ -52,9 +54,10 @@ def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background
         Preview(title, command=line, cwd=place.shown, note=" ".join(notes)),
         run_checked,
         sensitive=bool(secrets),
-        rule=f"{'job' if background else 'command'} in {place.shown!r}: {line}" if parsed.parsed else None,
+        rule=exact_rule(line, place.shown, job=background) if parsed.parsed else None,
         evidence=partial(trio.to_thread.run_sync, evidence, parsed, place, roots),
         locks=not background,
+        commands=leading_words(line, parsed),
     )
 
 

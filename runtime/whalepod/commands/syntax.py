@@ -73,7 +73,8 @@ class _Reader:
     def read(self, text: str, depth: int) -> None:
         line, source, first = self.line, text.encode(), len(self.line.commands)
         root = Parser(_BASH).parse(source).root_node
-        line.plain &= not source[: root.start_byte].strip()
+        statements = root.children or [root]
+        line.plain &= not (source[: statements[0].start_byte] + source[statements[-1].end_byte :]).strip()
         # Not by recursion: each `&&` makes the tree one deeper.
         waiting = [(root, "", depth)]
         while waiting:
@@ -140,7 +141,8 @@ def _unquoted(node: Node) -> str:
                         _unquoted(child),
                     ]
                     position = child.end_byte - node.start_byte
-            return re.sub(r'\\([\\"$`])|\\\n', r"\1", "".join(pieces) + source[position:-1].decode())
+            pieces.append(source[position:].removesuffix(b'"').decode())
+            return re.sub(r'\\([\\"$`])|\\\n', r"\1", "".join(pieces))
         case "raw_string":
             return text[1:-1]
         case "ansi_c_string":
@@ -172,4 +174,4 @@ def _is_plain(node: Node, source: bytes) -> bool:
 
 
 def _text(node: Node) -> str:
-    return (node.text or b"").decode()
+    return (node.text or b"").decode(errors="replace")

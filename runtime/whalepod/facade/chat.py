@@ -9,16 +9,19 @@ from attrs import evolve
 from whalepod_actors import messages as m
 from whalepod_actors.kit import Ask
 from whalepod_actors.rules import turns
+from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.events import PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
+from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
 from ..misuse import guarded
 from ..storage.paging import page_of
+from .rules import rule_with_id
 from .turn import Outcome, Turn
 
 if TYPE_CHECKING:
@@ -153,6 +156,26 @@ class Chat:
     @guarded
     async def resume_queue(self) -> None:
         await self._ask(m.ResumeQueue())
+
+    # Approval rules
+
+    @guarded
+    async def rules(self) -> list[Rule]:
+        """What is always allowed here: this conversation's own rules, then its workspace's."""
+        conversation = (await self.view(before=0)).conversation
+        saved = await self.internals.parts.rules.saved(conversation.workspace_binding)
+        return [*listed(conversation.allowed, "conversation"), *listed(saved, "workspace")]
+
+    @guarded
+    async def revoke_rule(self, rule_id: str) -> None:
+        """Take one of `rules()` away, from the conversation and from its workspace."""
+        conversation, store = (await self.view(before=0)).conversation, self.internals.parts.rules
+        saved = await store.saved(conversation.workspace_binding)
+        rule = rule_with_id(rule_id, [*conversation.allowed, *saved])
+        if rule in conversation.allowed:
+            await self._ask(m.Revoke(rule))
+        if rule in saved:
+            await store.revoke(conversation.workspace_binding, rule)
 
     # The conversation
 

@@ -33,6 +33,7 @@ from ..tools.hosted import check_names
 from .approvals import Approvals, Approver
 from .feed import Feed
 from .internals import Internals
+from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
 
 _CLOSE_SECONDS = 10
@@ -56,6 +57,7 @@ async def open_runtime(
     max_concurrent: int | None = None,
     approve: Approver | None = None,
     attended: bool = False,
+    allow: Collection[str] = (),
     instructions: str = INSTRUCTIONS,
     builtin_tools: Collection[str] | None = None,
     tools: Sequence[Tool] = (),
@@ -76,6 +78,8 @@ async def open_runtime(
         max_concurrent: How many turns run at once, over all conversations and workspaces.
         approve: Decides approvals. Without it they are rejected, unless `attended` is set.
         attended: Approvals wait until they are answered through `Turn.approve` or `Turn.reject`.
+        allow: Rules for this runtime alone, such as "npm test" or "edits". Where no one can be asked, saved
+            rules do not apply, and these do.
         instructions: The system prompt.
         builtin_tools: The names of those to offer; by default all. With it, saved MCP servers are left out.
         tools: The host's own, made by `tool`.
@@ -90,6 +94,7 @@ async def open_runtime(
         raise InvalidInput(
             "`whalepod.open_runtime` needs trio. Under asyncio, use `whalepod.aio.open_runtime`."
         )
+    allowed = passed_rules(allow, tools)
     folder = await in_thread(
         "make Whalepod's folder", lambda: _make_home(Path(home) if home else default_home())
     )
@@ -126,6 +131,7 @@ async def open_runtime(
             parts.keys.redact,
             initial,
             attended or approve is not None,
+            allowed,
         )
         runtime = Runtime(Internals(Supervisor(services), parts, stores), configuration, binding, events)
         try:

@@ -9,8 +9,10 @@ from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ports.store import Listing
+from whalepod_actors.rules.allowing import listed
 from whalepod_protocol.events import Event
 from whalepod_protocol.history import Summary, Trashed
+from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.status import Activity, ActorStatistics, Job, KeyStatus, LiveGeneration
 from whalepod_protocol.workspace import Binding
@@ -25,6 +27,7 @@ from . import views
 from .chat import Chat
 from .feed import Feed
 from .internals import Internals
+from .rules import rule_with_id
 
 Folders = str | Path | Sequence[str | Path] | None
 
@@ -159,6 +162,16 @@ class Runtime:
         return await complete_path(
             await trio.to_thread.run_sync(Roots.capture, self.workspace, self.home), prefix
         )
+
+    @guarded
+    async def rules(self) -> list[Rule]:
+        """What is saved as always allowed in the workspace. A `Chat` also lists its own."""
+        return listed(await self.internals.parts.rules.saved(self.workspace), "workspace")
+
+    @guarded
+    async def revoke_rule(self, rule_id: str) -> None:
+        store = self.internals.parts.rules
+        await store.revoke(self.workspace, rule_with_id(rule_id, await store.saved(self.workspace)))
 
     # Settings and the key
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import trio
 
@@ -11,6 +11,7 @@ from whalepod_protocol import events as ev
 from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.lifecycle import GenerationOutcome
+from whalepod_protocol.rules import Always, Scope
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange, UndoReport
 
@@ -72,10 +73,10 @@ class Turn:
         return await self.chat.guide(self.generation_id or "", text)
 
     async def approve(
-        self, tool_call_id: str, always: Literal["conversation", "workspace"] | None = None
+        self, tool_call_id: str, always: Always | None = None, scope: Scope | None = None
     ) -> None:
         """Answer a `ConfirmationRequired` event, in a runtime that is `attended`."""
-        await self.chat.decide(self._started(), tool_call_id, Decision(True, always))
+        await self.chat.decide(self._started(), tool_call_id, Decision(True, always, scope=scope))
 
     async def reject(self, tool_call_id: str, note: str = "") -> None:
         """The model gets the note."""

@@ -116,7 +116,7 @@ async def test_only_an_offered_yes_approves_and_always_is_remembered(tmp_path):
             for name in "cd":
                 await editor.say(await editor.new(), name)
             await editor.say(session, ".env")
-            assert [len(question["options"]) for question in editor.questions] == [4, 4, 2]
+            assert [len(question["options"]) for question in editor.questions] == [6, 6, 2]
             assert sorted(path.name for path in editor.work.iterdir()) == list("abcd")
 
 
@@ -314,3 +314,18 @@ async def test_without_a_key_the_editor_learns_how_to_log_in(tmp_path):
                 with pytest.raises(acp.RequestError, match="whalepod login") as caught:
                     await attempt()
                 assert caught.value.code == -32000
+
+
+@on_asyncio
+async def test_an_editor_is_offered_each_scope(tmp_path):
+    script = {name: [Reply(calls=[call("run_terminal_command", command=f"touch ./{name}")])] for name in "xz"}
+    with simulation_in_thread(script) as sim:
+        async with editor_on(sim, tmp_path) as editor:
+            session = await editor.new()
+            editor.answers.append("conversation:words")
+            for name in "xz":
+                await editor.say(session, name)
+            (question,) = editor.questions
+            always = ["conversation", "workspace", "conversation:words", "workspace:words"]
+            assert question["options"] == ["allow", *always, "reject"]
+            assert (editor.work / "z").exists()

@@ -110,19 +110,18 @@ async def test_two_processes_do_not_lose_each_others_changes(file, tmp_path):
     assert await file.load() == Settings(output_reserve=40, spending_limit_usd=40)
 
 
-async def test_a_rule_is_exact_and_holds_in_its_workspace_alone(tmp_path):
+async def test_a_rule_holds_in_its_workspace_alone(tmp_path):
     await WorkspaceRules(tmp_path).allow(BINDING, "ls")
     rules = WorkspaceRules(tmp_path)
-    assert await rules.allows(BINDING, "ls")
-    assert not await rules.allows(BINDING, "ls && touch m")
-    assert not await rules.allows(evolve(BINDING, uri="file:///other"), "ls")
+    assert await rules.in_force(BINDING) == ["ls"]
+    assert not await rules.in_force(evolve(BINDING, uri="file:///other"))
 
 
 @pytest.mark.parametrize("broken", ["{", json.dumps({BINDING.uri: "ls -l"})])
 async def test_a_broken_rules_file_allows_nothing_and_is_not_overwritten(tmp_path, broken):
     rules = WorkspaceRules(tmp_path)
     rules.path.write_text(broken)
-    assert not await rules.allows(BINDING, "ls")
+    assert not await rules.in_force(BINDING)
     with pytest.raises(InvalidInput, match=r"rules\.json"):
         await rules.allow(BINDING, "ls")
     assert rules.path.read_text() == broken

@@ -113,8 +113,11 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
     case "toolCallConfirmationRequired":
       return change({
         toolCalls: event.toolCalls.reduce(
-          (calls, { id, preview, canAlwaysAllow, risk, reason }) =>
-            move(calls, id, { status: "awaiting_confirmation", question: { preview, canAlwaysAllow, risk, reason } }),
+          (calls, { id, preview, canAlwaysAllow, risk, reason, scopes, conversationOnly }) =>
+            move(calls, id, {
+              status: "awaiting_confirmation",
+              question: { preview, canAlwaysAllow, risk, reason, scopes, conversationOnly },
+            }),
           answer.toolCalls,
         ),
       });

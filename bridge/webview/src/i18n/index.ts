@@ -1,10 +1,11 @@
 import { getState, useStore, type State } from "../state/store";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
+import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...SCREENS };
+const PHRASES = { ...CHAT, ...CODES, ...RULES, ...SCREENS };
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

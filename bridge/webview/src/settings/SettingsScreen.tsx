@@ -5,6 +5,7 @@ import { Screen } from "../ui/Screen";
 import { Input, Select, Toggle } from "./fields";
 import { KeyForm } from "./KeyForm";
 import { optionsFor } from "./options";
+import { Rules } from "./Rules";
 
 const LANGUAGES = [
   { value: "en", label: "English" },
@@ -81,6 +82,7 @@ function Sections({ runtime }: { runtime: SettingsState }) {
           <p className="small muted">{t("mcpHint")}</p>
         </div>
       </section>
+      <Rules />
       <section className="settings stack">
         <h2>{t("section.appearance")}</h2>
         <Select

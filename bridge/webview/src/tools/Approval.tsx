@@ -9,6 +9,7 @@ import { attempt } from "../state/feedback";
 import { getState, useChat, type Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
 import { CONTROL_KEY, editingKeys } from "../ui/keys";
+import { Covers } from "./Covers";
 import { describeCall, translateTitle } from "./describe";
 import { Command } from "./ToolCard";
 
@@ -20,12 +21,13 @@ function scrollToFirstChange(preview: HTMLElement | null) {
 
 function ApprovalCard({ generationId, call, question }: { generationId: string; call: ToolCall; question: Question }) {
   const t = useTranslate();
-  const { preview, canAlwaysAllow, risk, reason } = question;
+  const { preview, scopes = [], conversationOnly, risk, reason } = question;
   const { path, details } = describeCall(call, t);
   const folder = preview.cwd === "./" ? undefined : preview.cwd;
   const remarks = [folder && t("inFolder", { folder }), preview.note, reason];
   const [note, setNote] = useState("");
   const [more, setMore] = useState(false);
+  const [scope, setScope] = useState(scopes[0]?.scope);
   const [sending, setSending] = useState(false);
 
   // The card stays until the runtime says that the call has moved on.
@@ -33,7 +35,15 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
     if (sending) return;
     setSending(true);
     if (document.activeElement?.closest(".approval")) focusComposer();
-    const sent = request({ type: "executeToolCall", generationId, toolCallId: call.toolCallId, action, always, note });
+    const sent = request({
+      type: "executeToolCall",
+      generationId,
+      toolCallId: call.toolCallId,
+      action,
+      always,
+      scope,
+      note,
+    });
     attempt(sent.finally(() => setSending(false)));
   }
 
@@ -44,7 +54,7 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
     // In a box that holds text, the chord means "send".
     if (
       !event.altKey &&
-      (event.target as Element).matches("textarea:not(:placeholder-shown), input:not(:placeholder-shown)")
+      (event.target as Element).matches("textarea:not(:placeholder-shown), input:not(:placeholder-shown, [type=radio])")
     )
       return;
     event.preventDefault();
@@ -97,10 +107,27 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
             {t("options")}
           </Disclosure>
         </div>
-        {more && canAlwaysAllow && (
+        {more && scope && (
+          <div className="scopes small" role="radiogroup" aria-label={t("scopes")}>
+            {scopes.map((offer) => (
+              <label key={offer.scope}>
+                <input
+                  type="radio"
+                  name="scope"
+                  checked={offer.scope === scope}
+                  onChange={() => setScope(offer.scope)}
+                />
+                <Covers coverage={offer} />
+              </label>
+            ))}
+          </div>
+        )}
+        {more && scope && (
           <div className="buttons">
             <Button onClick={() => answer("execute", "conversation")}>{t("alwaysInChat")}</Button>
-            <Button onClick={() => answer("execute", "workspace")}>{t("alwaysInWorkspace")}</Button>
+            {!conversationOnly && (
+              <Button onClick={() => answer("execute", "workspace")}>{t("alwaysInWorkspace")}</Button>
+            )}
           </div>
         )}
         {more && (

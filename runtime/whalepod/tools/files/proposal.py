@@ -42,7 +42,10 @@ class Proposal:
         plan = self._plan
         moves = any(step.moved_from for step in plan.steps)
         preview = Preview(plan.title, diff="" if moves else self._changes[0].diff, note=plan.note)
-        return Action("change", preview, self._run, self._sensitive, self._tool, self._evidence)
+        is_edit = all(step.after is not None for step in plan.steps)
+        return Action(
+            "change", preview, self._run, self._sensitive, self._tool, self._evidence, is_edit=is_edit
+        )
 
     def _refusal(self, error: ToolError) -> Action:
         """Why a change fails can tell of the file's content, so for a secret one the user is asked first."""
