@@ -98,8 +98,28 @@ def main() -> None:
                 ours.append(
                     trio.run(command, site_in(folder, home, UndoStore(home) if survey else store), changed)
                 )
-            status, added = statistics.median(bare) * 1000, statistics.median(ours) * 1000
-            print(f"{label:22} {added:4.0f} ms, git status {status:.0f} ms: {added / status:.2f} x")
+            show(label, bare, ours)
+        beside_untracked_files(Path(base, "untracked"), home, chosen.rounds)
+
+
+def beside_untracked_files(folder: Path, home: Path, rounds: int) -> None:
+    for number in range(9000):
+        file_in(folder, number).parent.mkdir(parents=True, exist_ok=True)
+        file_in(folder, number).write_text(f"{number:6000}")
+    git(folder, "init", "-q")
+    time.sleep(0.1)
+    site = site_in(folder, home, UndoStore(home))
+    trio.run(command, site, [])
+    times = [
+        (git(folder, "--no-optional-locks", "status", "-uall"), trio.run(command, site, []))
+        for _ in range(rounds)
+    ]
+    show("9,000 untracked files", [bare for bare, _ in times], [ours for _, ours in times])
+
+
+def show(label: str, bare: list[float], ours: list[float]) -> None:
+    status, added = statistics.median(bare) * 1000, statistics.median(ours) * 1000
+    print(f"{label:22} {added:4.0f} ms, git status {status:.0f} ms: {added / status:.2f} x")
 
 
 if __name__ == "__main__":
