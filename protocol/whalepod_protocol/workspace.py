@@ -54,7 +54,7 @@ class FileChange:
     path: str
     kind: Literal["created", "modified", "deleted"]
     diff: str = ""
-    """A unified diff of bounded size; empty for binary files and for a command's changes."""
+    """A unified diff of bounded size; empty for binary files, and for a command's to secret or large ones."""
     by_command: bool = False
     """Changed while a command ran, which cannot be told from the user's typing meanwhile."""
 

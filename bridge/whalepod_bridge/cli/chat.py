@@ -134,7 +134,7 @@ class _Desk:
         for path in report.reverted:
             screen.line(f"  {'restored' if redo else 'reverted'} {path}", GREEN)
         for path in report.conflicts:
-            screen.line(f"  left alone, as it has changed since: {path}", YELLOW)
+            screen.line(f"  not put back: {path}", YELLOW)
         if report.note or not (report.reverted or report.conflicts):
             screen.line(report.note or "Nothing to change.", YELLOW)
 

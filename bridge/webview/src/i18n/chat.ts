@@ -227,11 +227,7 @@ export const CHAT = {
     "{n} archivo modificado de nuevo|{n} archivos modificados de nuevo",
     "已重新更改 {n} 个文件",
   ],
-  undoConflicts: [
-    "These have changed since, and were left as they are:",
-    "Estos han cambiado desde entonces y se dejaron como están:",
-    "这些文件之后又有改动，因此保持原样：",
-  ],
+  undoConflicts: ["These were not put back:", "Estos no se restauraron:", "这些文件未能还原："],
 
   contextItems: [
     "Context: {n} item|Context: {n} items",
