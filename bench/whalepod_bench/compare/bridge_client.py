@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from uuid import uuid4
 
 import trio
 
@@ -19,9 +20,9 @@ async def converse(output: Path, prompt: str, conversations: int) -> None:
         raise RunFailed(printed)
     async with join_bridge(Address.of(json.loads(printed.partition("\n")[0]))) as link:
         await link.send(json.dumps({"type": "initializeProtocol", "protocolVersion": PROTOCOL_VERSION}))
-        for number in range(conversations):
+        for _ in range(conversations):
             await link.send(
-                json.dumps({"type": "sendMessage", "clientRequestId": str(number), "text": prompt})
+                json.dumps({"type": "sendMessage", "clientRequestId": str(uuid4()), "text": prompt})
             )
         while conversations:
             message = json.loads(await link.receive())
