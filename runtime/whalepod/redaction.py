@@ -27,12 +27,12 @@ class Redactor:
 
     def seal(self, data: bytes) -> bytes:
         """A copy of a file, with a fingerprint for each key. Only who knows the key can `unseal` it."""
-        for spelling in self._spellings():
+        for spelling in self.spellings():
             data = data.replace(spelling, _fingerprint(spelling))
         return data
 
     def unseal(self, data: bytes) -> bytes:
-        for spelling in self._spellings():
+        for spelling in self.spellings():
             data = data.replace(_fingerprint(spelling), spelling)
         return data
 
@@ -43,10 +43,10 @@ class Redactor:
 
         def write_redacted(chunk: bytes) -> None:
             nonlocal held
-            data, spellings = held + chunk, self._spellings()
+            data, spellings = held + chunk, self.spellings()
             for spelling in spellings:
                 data = data.replace(spelling, REDACTED.encode())
-            cut = min((_unfinished(data, spelling) for spelling in spellings), default=len(data))
+            cut = min((start_at_end(data, spelling) for spelling in spellings), default=len(data))
             held = data[cut:]
             write(data[:cut])
 
@@ -55,7 +55,7 @@ class Redactor:
         finally:
             write(held)
 
-    def _spellings(self) -> list[bytes]:
+    def spellings(self) -> list[bytes]:
         # Without its last NUL, UTF-16 is the same in both byte orders.
         return [
             spelling
@@ -68,7 +68,7 @@ def _fingerprint(spelling: bytes) -> bytes:
     return SEAL + sha256(spelling).hexdigest()[:16].encode() + b"]"
 
 
-def _unfinished(data: bytes, spelling: bytes) -> int:
+def start_at_end(data: bytes, spelling: bytes) -> int:
     """Where `data` ends in a start of `spelling`, or else its length."""
     start = data.find(spelling[0], max(0, len(data) - len(spelling)))
     while start >= 0 and not spelling.startswith(data[start:]):

@@ -2,11 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterable
+from functools import cache
+
+_DATA_FORMATS = ("json", "yaml", "yml", "toml", "ini", "cfg", "conf", "properties", "xml", "txt")
 
 SECRET_GLOBS = (
     ".env*",
     "*.env",
-    ".dev.vars",
+    ".dev.vars*",
+    ".flaskenv",
+    ".secrets",
+    *(f"{stem}.{ending}" for stem in ("secrets", "secrets.*", "*.secrets") for ending in _DATA_FORMATS),
     # Private keys
     "id_rsa*",
     "id_dsa*",
@@ -28,6 +35,9 @@ SECRET_GLOBS = (
     ".netrc",
     "_netrc",
     ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    "auth.json",
     ".pypirc",
     ".pgpass",
     ".my.cnf",
@@ -36,10 +46,6 @@ SECRET_GLOBS = (
     ".cargo/credentials*",
     ".gem/credentials",
     ".config/gh/hosts.yml",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
     # Clouds
     ".aws/**",
     ".azure/**",
@@ -48,31 +54,49 @@ SECRET_GLOBS = (
     ".dockercfg",
     ".kube/config",
     "kubeconfig",
+    "*.kubeconfig",
     ".boto",
     ".s3cfg",
     ".vault-token",
     ".terraformrc",
+    "*.tfvars",
+    "*.tfvars.json",
     "*.tfstate",
     "*.tfstate.backup",
     "credentials.json",
+    ".credentials.json",
+    "credentials.yaml",
+    "credentials.yml",
     "credentials.tfrc.json",
     "application_default_credentials.json",
     "client_secret*.json",
     "service-account*.json",
     "service_account*.json",
     "serviceaccountkey.json",
+    "*-firebase-adminsdk-*.json",
 )
-"""In .gitignore syntax. Each matches the end of a path, at any depth and in any case."""
+"""As in .gitignore, each matches the end of a path, at any depth and in any case. Templates are exempt."""
 
-_SECRET = re.compile(
-    "/(?:{})\\Z".format(
-        "|".join(re.escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]*") for glob in SECRET_GLOBS)
-    ),
-    re.DOTALL,
-)
+_TEMPLATE = r"(?:example|sample|template|tmpl|tpl|dist)"
+_TEMPLATE_NAME = rf"(?:.*[._-]{_TEMPLATE}(?:\.(?:env|tfvars|json|ya?ml|toml))?|{_TEMPLATE}\.(?:env|tfvars))\Z"
+"""Such as `.env.example` and `secrets.sample.yaml`, but not `api.example.com.key`."""
 
 
 def is_secret(path: str | os.PathLike[str]) -> bool:
     """It does not look at the disk: where a link may be involved, ask about the real path too."""
-    parts = os.fspath(path).replace("\\", "/").lower().split("/")
-    return _SECRET.search("/" + "/".join(part for part in parts if part not in ("", "."))) is not None
+    parts = [part for part in os.fspath(path).replace("\\", "/").lower().split("/") if part not in ("", ".")]
+    by_name, by_folder = _patterns()
+    return bool(parts and (by_name.match(parts[-1]) or by_folder.search("/" + "/".join(parts))))
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    def any_of(globs: Iterable[str]) -> str:
+        return "|".join(re.escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]*") for glob in globs)
+
+    names = any_of(glob for glob in SECRET_GLOBS if "/" not in glob)
+    paths = any_of(glob for glob in SECRET_GLOBS if "/" in glob)
+    return (
+        re.compile(rf"(?=(?:{names})\Z)(?!{_TEMPLATE_NAME})", re.DOTALL),
+        re.compile(rf"/(?:{paths})\Z", re.DOTALL),
+    )

@@ -1,0 +1,97 @@
+"""Secrets that only a name gives away, and the plain values that are none under any name."""
+
+import re
+from collections.abc import Iterator
+
+_SECRET_WORD = r"secret|passw(?:or)?d|passphrase|credential|token(?!iz)|(?:api|access|private|signing)_?key"
+_SECRET_PARTS = {"pass", "pwd", "pw", "auth", "pat"}
+_WEAK_PARTS = {"key", "keys", "salt", "pepper", "dsn", "webhook", "cookie"}
+"""Most keys are those of a map, so under such a name only a random value counts."""
+_ABOUT_A_SECRET = frozenset(
+    "file path dir directory url uri endpoint host port domain id ids name names arn type kind class method "  # noqa: SIM905
+    "provider backend algorithm header field label prefix format pattern regex length size count limit ttl "
+    "timeout expiry lifetime version region user username email sock socket command helper store mode".split()
+)
+"""A name that ends in one of these, as `TOKEN_URL` does, says something of a secret and holds none."""
+_STAND_INS = frozenset(
+    "password passwd pass pwd pw secret token key apikey auth user username name your my the some here "  # noqa: SIM905
+    "changeme change me example sample dummy fake placeholder redacted test testing todo none null nil true "
+    "false yes no default required optional foo bar baz tiger root admin guest postgres mysql localhost dev "
+    "development production local mypassword yourpassword mypass port string api access".split()
+)
+
+_ASSIGNMENT = r"""(?x)
+    (?<![\w.-]) (?P<name>[\w.-]{2,100}+) ["'\]]{0,2} [ \t]{0,40}+
+    (?: :[ ]?[\w&|\[\] ]{1,30}[ ]= | :=|=>|=(?!=)|:(?![:/]) | (?<=['"]), | >(?=[^<\s]{1,500}</) ) [ \t]{0,40}+
+    (?: [bru]?"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)" | [bru]?'(?P<single>[^'\n]{1,4000}+)'
+      | (?P<bare>[^\s"'`<]{1,4000}+) )
+"""
+
+
+def assigned_secrets(text: str, *, in_code: bool) -> Iterator[tuple[str, int, int]]:
+    """Each secret-like name, and where its value lies. `in_code`, a value without quotes may be an expression."""
+    pattern, at = re.compile(_ASSIGNMENT), 0
+    while found := pattern.search(text, at):
+        group = found.lastgroup or 0
+        name, value = found["name"], found[group]
+        if group == "bare":
+            value = value.rstrip(",;")
+        if holds_secret(name, value) and not (in_code and _is_code(found, value)):
+            yield name, found.start(group), found.start(group) + len(value)
+            at = found.end()
+        else:
+            # The value may hold assignments of its own, as a connection string does.
+            at = found.end("name")
+
+
+def holds_secret(name: str, value: str) -> bool:
+    parts = [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    if not parts or parts[-1] in _ABOUT_A_SECRET or {"public", "publishable"}.intersection(parts):
+        return False
+    named = re.search(_SECRET_WORD, "_".join(parts)) or not _SECRET_PARTS.isdisjoint(parts)
+    if not (named or (not _WEAK_PARTS.isdisjoint(parts) and looks_random(value))):
+        return False
+    is_path = re.match(r"(?:~|\.{0,2})/[\w. -]+(?:/[\w. -]*)*\Z|[A-Za-z]:\\", value) and not (
+        looks_random(value) and "." not in value and re.search("[A-Z].*[A-Z].*[A-Z].*[A-Z]", value[:60])
+    )
+    return not (is_path or is_placeholder(value) or (value.isdigit() and len(value) < 8))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it stands for a secret, as `${TOKEN}`, `<password>` and `your-key-here` do, or is a default."""
+    if len(value) < 4 or re.search(r"\A(?:\$[A-Za-z_]+\Z|%\w+%\Z|<.*>\Z|\[.*\]\Z)|\$[({]|\{\w*\}|\{\{|%\(|\.\.\.", value):
+        return True
+    words = re.split(r"[ _.*-]+", value.lower())
+    if not all(word.isalpha() for word in words if word):
+        return False
+    return words[0] in ("your", "insert", "replace", "enter") or all(
+        word in _STAND_INS or not word.strip("x") for word in words
+    )
+
+
+def is_plain(value: str) -> bool:
+    """Whether it could well turn up in a text that has nothing to do with the secret."""
+    one_word = value.isalpha() and value in (value.lower(), value.upper(), value.title())
+    return len(value) < (14 if one_word else 12 if value.isdigit() else 8)
+
+
+def looks_random(value: str) -> bool:
+    """Whether it has a long stretch of letters and digits, mixed as no word or number has them."""
+    return any(
+        len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", stretch)) >= 3
+        for stretch in re.findall(r"[A-Za-z0-9+/-]{12,}", value[:200])
+    )
+
+
+def _is_code(assignment: re.Match[str], value: str) -> bool:
+    """Source code assigns much to such names that is no secret: variables, calls, labels and other names."""
+    if looks_random(value) and not re.search(r"[(\[{]", value):
+        return False
+    in_capitals = assignment["name"].isupper()
+    if assignment.lastgroup == "bare":
+        shell_style = in_capitals and assignment.string[assignment.end("name") : assignment.start("bare")] in ("=", ": ")
+        is_name = re.fullmatch(r"[A-Za-z_][\w.]*", value) and not re.search(r"\d\d", value)
+        return bool(re.search(r"[()\[\]{}]|^[$*&!@-]", value) or (is_name and not (shell_style and "." not in value and value.islower())))
+    is_password = re.search(r"(?i)(?:secret|secret_?key|pass(?:w(?:or)?d|phrase)?|pwd|api_?key)$", assignment["name"])
+    repeats_name = re.sub(r"\W|_", "", value).lower() in re.sub(r"\W|_", "", assignment["name"]).lower()
+    return repeats_name or " " in value or len(value) < 6 or not (is_password or (in_capitals and len(value) >= 16) or re.search(r"\d\d", value))

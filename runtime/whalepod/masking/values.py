@@ -1,0 +1,74 @@
+"""Secrets that are known by value."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote, unquote
+
+from .formats import Span, secrets_in
+from .names import assigned_secrets, holds_secret, is_placeholder, is_plain
+
+MAX_SPELLINGS = 2000
+"""Each costs one pass over every text."""
+
+
+class Values:
+    """It only grows: a secret whose file has been moved is a secret still. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self.needles: dict[bytes, Span] = {}
+        """What to look for, and the part of it to mask."""
+
+    def learn(self, value: str, before: str = "", after: str = "") -> None:
+        """A plain value, such as `hunter2`, is masked only between `before` and `after`."""
+        if not is_plain(value):
+            before = after = ""
+        elif not before:
+            return
+        lead, needles = _bytes(before), dict(self.needles)
+        for spelling in map(_bytes, {value, json.dumps(value)[1:-1], quote(_bytes(value), safe="")}):
+            if len(needles) < MAX_SPELLINGS:
+                needles[lead + spelling + _bytes(after)] = len(lead), len(lead) + len(spelling)
+        self.needles = needles
+
+    def learn_variables(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            if name != "PWD" and holds_secret(name, value := value.strip()):
+                self.learn(value, f"{name}=")
+            if "://" in value:
+                self.learn_formats(value)
+
+    def learn_file(self, text: str) -> None:
+        """The secrets in a file that is known to hold some."""
+        for name, start, end in assigned_secrets(text, in_code=False):
+            self.learn(text[start:end], text[text.rfind(name, 0, start) : start])
+        # .netrc and .yarnrc, .pgpass, and a file that is nothing but its secret.
+        others = r"(?:\bpassword|_authToken\"?)[ \t]+\"?([^\s\"=:][^\s\"]*)|(?m:^(?:[^\s:]+:){4}(\S+)\r?$)|\A([^\s=:]+=*)\s*\Z"
+        for found in re.finditer(others, text):
+            if not is_placeholder(value := found[found.lastindex or 0]):
+                self.learn(value)
+        self.learn_formats(text)
+
+    def learn_formats(self, text: str) -> None:
+        """So that a URL's password, or a line of a private key, is recognised on its own too."""
+        data = _bytes(text)
+        for start, end in secrets_in(data):
+            value = data[start:end].decode(errors="replace")
+            if data[end : end + 1] == b"@":
+                self.learn(value, ":", "@")
+            self.learn(unquote(value))
+
+    def places_in(self, data: bytes) -> Iterator[Span]:
+        for needle, (start, end) in self.needles.items():
+            yield from ((at + start, at + end) for at in places_of(needle, data))
+
+
+def places_of(needle: bytes, data: bytes) -> Iterator[int]:
+    at = data.find(needle)
+    while at >= 0:
+        yield at
+        at = data.find(needle, at + len(needle))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
