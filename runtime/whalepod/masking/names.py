@@ -85,13 +85,20 @@ def looks_random(value: str) -> bool:
 
 def _is_code(assignment: re.Match[str], value: str) -> bool:
     """Source code assigns much to such names that is no secret: variables, calls, labels and other names."""
-    if looks_random(value) and not re.search(r"[(\[{]", value):
+    name, text = assignment["name"], assignment.string
+    bare = assignment.lastgroup == "bare"
+    if bare and re.search(r"[()\[\]{}]|\A[$*&!@:-]|\A[A-Za-z_]+[?!]?\.[A-Za-z_]", value):
+        return True
+    if looks_random(value):
         return False
-    in_capitals = assignment["name"].isupper()
-    if assignment.lastgroup == "bare":
-        shell_style = in_capitals and assignment.string[assignment.end("name") : assignment.start("bare")] in ("=", ": ")
-        is_name = re.fullmatch(r"[A-Za-z_][\w.]*", value) and not re.search(r"\d\d", value)
-        return bool(re.search(r"[()\[\]{}]|^[$*&!@-]", value) or (is_name and not (shell_style and "." not in value and value.islower())))
-    is_password = re.search(r"(?i)(?:secret|secret_?key|pass(?:w(?:or)?d|phrase)?|pwd|api_?key)$", assignment["name"])
-    repeats_name = re.sub(r"\W|_", "", value).lower() in re.sub(r"\W|_", "", assignment["name"]).lower()
-    return repeats_name or " " in value or len(value) < 6 or not (is_password or (in_capitals and len(value) >= 16) or re.search(r"\d\d", value))
+    # What is not random must be plainly named, and plainly a literal.
+    sign = text[assignment.end("name") : assignment.start(assignment.lastgroup or 0)]
+    named = re.search(r"(?i:secret(?:_?key)?|pass(?:w(?:or)?d|phrase)?|pwd|api_?key)\Z|TOKEN\Z", name)
+    if not named or "," in sign or not re.fullmatch(r"(?![A-Z_]+\Z|[_<\\])\S{6,}", value):
+        return True
+    letters, name_letters = (re.sub(r"\W|_", "", each).lower() for each in (value, name))
+    if letters in name_letters or (value.isalpha() and name_letters in letters and not value.islower()):
+        return True
+    ends_line = text[assignment.end() : assignment.end() + 2] in ("", "\r\n") or text[assignment.end()] == "\n"
+    as_in_a_shell = name.isupper() and sign in ("=", ": ")
+    return bare and not (ends_line and (as_in_a_shell or re.search(r"[A-Za-z]\d|\w-\w", value)))
