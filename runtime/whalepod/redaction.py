@@ -1,7 +1,5 @@
 """Keeping the keys that a runtime knows out of whatever it shows or stores."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from hashlib import sha256
 
 REDACTED = "[redacted]"
@@ -36,25 +34,6 @@ class Redactor:
             data = data.replace(_fingerprint(spelling), spelling)
         return data
 
-    @contextmanager
-    def filtering(self, write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
-        """A `write` for a stream. What may be the start of a key waits for the next chunk, or the end."""
-        held = b""
-
-        def write_redacted(chunk: bytes) -> None:
-            nonlocal held
-            data, spellings = held + chunk, self.spellings()
-            for spelling in spellings:
-                data = data.replace(spelling, REDACTED.encode())
-            cut = min((start_at_end(data, spelling) for spelling in spellings), default=len(data))
-            held = data[cut:]
-            write(data[:cut])
-
-        try:
-            yield write_redacted
-        finally:
-            write(held)
-
     def spellings(self) -> list[bytes]:
         # Without its last NUL, UTF-16 is the same in both byte orders.
         return [
@@ -66,11 +45,3 @@ class Redactor:
 
 def _fingerprint(spelling: bytes) -> bytes:
     return SEAL + sha256(spelling).hexdigest()[:16].encode() + b"]"
-
-
-def start_at_end(data: bytes, spelling: bytes) -> int:
-    """Where `data` ends in a start of `spelling`, or else its length."""
-    start = data.find(spelling[0], max(0, len(data) - len(spelling)))
-    while start >= 0 and not spelling.startswith(data[start:]):
-        start = data.find(spelling[0], start + 1)
-    return len(data) if start < 0 else start

@@ -1,10 +1,11 @@
 """Putting a mask in the place of each secret."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
-from ..redaction import REDACTED, Redactor, start_at_end
+from ..redaction import REDACTED, Redactor
 from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
 from .names import assigned_secrets
 from .values import Values, places_of
@@ -16,7 +17,7 @@ class Masker:
     """Call it on a text. It knows the API keys, the well-known formats and `values`. Any thread may use it."""
 
     def __init__(self, keys: Redactor | None = None, values: Sequence[Values] = (), *, formats: bool = True) -> None:
-        self._keys, self._values, self._formats = keys or Redactor(), values, formats
+        self.keys, self._values, self._formats = keys or Redactor(), values, formats
         self._approved: Sequence[bytes] = ()
 
     def __call__(self, text: str) -> str:
@@ -47,7 +48,7 @@ class Masker:
         return _decode(data[: self._unfinished(data)])
 
     def knowing(self, values: Values) -> "Masker":
-        return Masker(self._keys, (*self._values, values))
+        return Masker(self.keys, (*self._values, values))
 
     @contextmanager
     def sparing(self, approved: Sequence[str]) -> Iterator[None]:
@@ -84,8 +85,8 @@ class Masker:
             pass_on(len(data), self._spans(data))
 
     def _unfinished(self, data: bytes) -> int:
-        needles = chain(self._keys.spellings(), *(each.needles for each in self._values))
-        starts = [start_at_end(data, needle) for needle in needles]
+        needles = chain(self.keys.spellings(), *(each.needles for each in self._values))
+        starts = [_start_at_end(data, needle) for needle in needles]
         return min([unfinished(data) if self._formats else len(data), *starts])
 
     def _spans(self, data: bytes) -> list[Span]:
@@ -93,8 +94,14 @@ class Masker:
         spans += secrets_in(data) if self._formats else ()
         if approved := self._approved:
             spans = [span for span in spans if not any(data[slice(*span)] in text for text in approved)]
-        spans += [(at, at + len(key)) for key in self._keys.spellings() for at in places_of(key, data)]
+        spans += [(at, at + len(key)) for key in self.keys.spellings() for at in places_of(key, data)]
         return sorted(spans)
+
+
+def without_cut_word(start: str) -> str:
+    """The start of a longer text, less its last word: half a secret would not be recognised."""
+    word = re.search(r"[^\s\"'<>,;]*", start[:-257:-1])
+    return start[: len(start) - word.end()] if word and word.end() < min(len(start), 256) else start
 
 
 def _covered(data: bytes, start: int, end: int, spans: Iterable[Span]) -> bytes:
@@ -106,6 +113,14 @@ def _covered(data: bytes, start: int, end: int, spans: Iterable[Span]) -> bytes:
                 pieces += [data[done:first], REDACTED.encode()]
             done = last
     return b"".join([*pieces, data[done:end]])
+
+
+def _start_at_end(data: bytes, needle: bytes) -> int:
+    """Where `data` ends in a start of `needle`, or else its length."""
+    start = data.find(needle[0], max(0, len(data) - len(needle) + 1))
+    while start >= 0 and not needle.startswith(data[start:]):
+        start = data.find(needle[0], start + 1)
+    return len(data) if start < 0 else start
 
 
 def _encode(text: str) -> bytes:

@@ -17,11 +17,13 @@ class PastedSecrets(Masker):
 
     def __call__(self, text: str) -> str:
         # This runs on every text that is stored.
-        return super().__call__(text) if self._pasted.needles else self._keys(text)
+        return super().__call__(text) if self._pasted.needles else self.keys(text)
 
-    def note(self, prompt: str) -> None:
+    def note(self, prompt: str) -> str:
+        """Learn those in a prompt, and give it without them."""
         self._pasted.learn_formats(prompt)
         # One random word alone is a key of some other server, in the wrong box. A commit's id is not.
         alone = re.fullmatch(r"\s*(?![0-9a-f]{40}\s*\Z)([\w-]{24,500})\s*", prompt, re.ASCII)
         if alone and looks_random(alone[1]):
             self._pasted.learn(alone[1])
+        return self(prompt)

@@ -37,12 +37,16 @@ class MaskedTool(NamedTuple):
         try:
             action = await self.tool.prepare(arguments)
         except Exception as error:
+            if isinstance(error, ToolError) and self._repeats_mask(arguments) and MASK_IS_NO_VALUE not in str(error):
+                raise ToolError(f"{self.mask(str(error))}\n{MASK_IS_NO_VALUE}") from None
             raise _masked_error(error, self.mask) from None
         # A file tool knows what it would write, and looks at that instead.
-        unchecked = action.effect == "change" and not action.guards_masks
-        if unchecked and REDACTED in str(arguments) and self.was_shown(REDACTED):
+        if action.effect == "change" and not action.guards_masks and self._repeats_mask(arguments):
             raise ToolError(f"Nothing ran: {MASK_IS_NO_VALUE}")
         return action._replace(run=partial(self._run, action))
+
+    def _repeats_mask(self, arguments: Mapping[str, Any]) -> bool:
+        return REDACTED in str(arguments) and self.was_shown(REDACTED)
 
     async def _run(self, action: Action, progress: Progress) -> ToolResult:
         mask, approved = self.mask, []
