@@ -43,9 +43,10 @@ class Masker:
         return _covered(data, start, end, self._spans(data))
 
     def finished(self, text: str) -> str:
-        """`text`, without an end that more text could make a secret."""
+        """`text`, without a last word that more text could make a secret."""
         data = _encode(text)
-        return _decode(data[: self._unfinished(data)])
+        start = data[: self._unfinished(data)]
+        return text if start[-1:].isalnum() else _decode(start)
 
     def knowing(self, values: Values) -> "Masker":
         return Masker(self.keys, (*self._values, values))
