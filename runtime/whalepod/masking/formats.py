@@ -152,7 +152,7 @@ def unfinished(data: bytes) -> int:
 
 
 def _may_begin(data: bytes, at: int) -> bool:
-    return data[at:] in _beginnings() and not re.fullmatch(rb"[^\\]?[A-Za-z0-9]", data[max(at - 2, 0) : at])
+    return data[at:] in _beginnings() and not re.search(rb"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", data[max(at - 3, 0) : at])
 
 
 @cache
