@@ -208,7 +208,7 @@ async def test_what_was_sent_stays_as_it_was_through_a_restart_and_a_secret_lear
 @pytest.mark.parametrize("prompt", [DEEPSEEK, f"{'word ' * 12}and then {GITHUB}", AWS_SECRET.replace("/", "")])
 async def test_a_key_pasted_before_any_is_set_is_in_no_file_title_or_export(tmp_path, prompt):
     key = prompt.split()[-1]
-    async with rig(tmp_path, Reply("Hi."), api_key=None) as r:
+    async with rig(tmp_path, simulator={"refusals": ["Authentication Fails"]}, api_key=None) as r:
         await (turn := await r.start(prompt)).wait()
         title = (await turn.chat.view()).conversation.title
         name, content = await turn.chat.export()

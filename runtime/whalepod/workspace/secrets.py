@@ -94,9 +94,11 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     def any_of(globs: Iterable[str]) -> str:
         return "|".join(re.escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]*") for glob in globs)
 
-    names = any_of(glob for glob in SECRET_GLOBS if "/" not in glob)
+    # One wildcard for all that start with one is several times faster, and every file's name is asked about.
+    endings = any_of(glob[1:] for glob in SECRET_GLOBS if glob.startswith("*"))
+    names = any_of(glob for glob in SECRET_GLOBS if "/" not in glob and not glob.startswith("*"))
     paths = any_of(glob for glob in SECRET_GLOBS if "/" in glob)
     return (
-        re.compile(rf"(?=(?:{names})\Z)(?!{_TEMPLATE_NAME})", re.DOTALL),
+        re.compile(rf"(?=(?:{names}|.*(?:{endings}))\Z)(?!{_TEMPLATE_NAME})", re.DOTALL),
         re.compile(rf"/(?:{paths})\Z", re.DOTALL),
     )
