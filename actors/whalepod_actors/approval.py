@@ -28,8 +28,8 @@ async def authorise(run: Run, call: Call, action: Action, verdict: Verdict, ask:
         raise Refused(notes.NO_ONE_TO_ASK)
 
     offers = allowing.offers_for(action, rules) if coverable else []
-    # Rules are stored, and keys never are.
-    offers = [offer for offer in offers if all(run.services.redact(rule) == rule for rule in offer)]
+    # Rules are stored, and secrets never are.
+    offers = [offer for offer in offers if all(run.workbench.mask(rule) == rule for rule in offer)]
     private = run.state.conversation.private
     decision = await ask(
         events.Approval(

@@ -8,6 +8,7 @@ import trio
 
 from whalepod_protocol import events, journal
 from whalepod_protocol.errors import Busy, Closed, NotFound, StorageError, WhalepodError
+from whalepod_protocol.fold import title_of
 from whalepod_protocol.history import Prompt
 from whalepod_protocol.lifecycle import StopReason
 
@@ -178,6 +179,7 @@ class ConversationActor(Actor[m.ToConversation]):
                     raise NotFound("That generation is not running.")
                 generation.tell(message)
             case m.EditQueued():
+                self._services.note_prompt(message.text or "")
                 await ledger.commit(turns.edit_queued(ledger.state, message.client_request_id, message.text))
                 message.answer(None)
             case m.HoldQueued():
@@ -237,12 +239,19 @@ class ConversationActor(Actor[m.ToConversation]):
             prompt = turns.admit(
                 state, send.prompt, send.seen, steerable=bool(generation and generation.steerable)
             )
-            await self._ledger.commit(journal.PromptQueued(prompt))
+            await self._ledger.commit(*self._title_without_secrets(prompt), journal.PromptQueued(prompt))
             if generation and prompt.task == "guide":
                 generation.halt("steered")
         elif released := turns.release_draft(state, send.prompt):
             await self._ledger.commit(released)
         return turns.position_of(state, request_id)
+
+    def _title_without_secrets(self, prompt: Prompt) -> list[events.ConversationUpdated]:
+        """A first prompt gives the title, which must not show even the start of a key."""
+        masked = self._services.note_prompt(prompt.text)
+        if masked == prompt.text or self._ledger.state.conversation.title:
+            return []
+        return [events.ConversationUpdated(self.name, self._services.now(), title_of(masked))]
 
     def _want_slot(self) -> None:
         prompt = self._next_prompt

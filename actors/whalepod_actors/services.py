@@ -42,6 +42,8 @@ class Services:
     allowed: frozenset[str] = frozenset()
     """The rules that the host passed."""
 
+    note_prompt: Callable[[str], str] = str
+    """Gives a prompt without the secrets pasted into it, which from then on are kept off the disk."""
     on_stranded: Callable[[str], None] = lambda conversation_id: None
     """A conversation has died for good with prompts in its queue."""
     _limits: defaultdict[str, ServerLimits] = field(init=False, factory=lambda: defaultdict(ServerLimits))

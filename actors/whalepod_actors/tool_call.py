@@ -94,7 +94,7 @@ class ToolCallActor(Actor[Decide]):
         # Other processes read this from a file, where a private chat must leave no trace.
         private = run.state.conversation.private
         activity = "a private chat" if private else action.preview.command or action.preview.title
-        holder = LockHolder(*run.ids, run.services.redact(activity), run.services.now())
+        holder = LockHolder(*run.ids, run.workbench.mask(activity), run.services.now())
         async with run.lock.lease(holder, on_wait=lambda other: run.enter("waiting_lock", holder=other)):
             return await self._start(action, reviewed)
 
@@ -135,9 +135,7 @@ class ToolCallActor(Actor[Decide]):
 
     def output(self, text: str) -> None:
         if self.alive:
-            self._run.ledger.record(
-                events.ToolOutput(*self._run.ids, self._call.id, self._run.services.redact(text))
-            )
+            self._run.ledger.record(events.ToolOutput(*self._run.ids, self._call.id, text))
 
     def cancelled(self, result: ToolResult) -> None:
         self._outcome = ("cancelled", result)

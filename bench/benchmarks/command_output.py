@@ -20,7 +20,7 @@ from whalepod.commands.locks import FolderLocks
 from whalepod.commands.processes import Processes
 from whalepod.commands.screen import Screen
 from whalepod.host import Command
-from whalepod.redaction import Redactor
+from whalepod.masking.masker import Masker
 from whalepod_protocol.workspace import LockHolder
 
 FLOODS = {
@@ -53,7 +53,7 @@ def peak_mebibytes() -> float:
 
 async def run(processes: Processes, folder: Path, line: str) -> str:
     screen = Screen()
-    status = await run_showing(processes, Command(line, folder, 1800, {}), screen, Redactor(), lambda _: None)
+    status = await run_showing(processes, Command(line, folder, 1800, {}), screen, Masker(), lambda _: None)
     assert status == 0, screen.text()
     return screen.text()
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import trio
 
 from whalepod.host import Editor
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.site import Site
 from whalepod.tools.files import Versions, file_tools
 from whalepod.undo import UndoStore
@@ -38,7 +39,9 @@ class Tools:
         binding = bind([work])
         scene = Scene("conversation", "generation", binding, Settings(), False, self._seen.get, ())
         roots, editor = Roots.capture(binding, home), Editor()
-        site = Site(scene, roots, editor, None, UndoStore(home).turn(scene, roots, editor), home)
+        site = Site(
+            scene, roots, editor, None, UndoStore(home).turn(scene, roots, editor), home, WorkspaceMasker()
+        )
         self._tools = {tool.spec.name: tool for tool in file_tools(site, Versions())}
 
     async def milliseconds(self, tool: str, **arguments: object) -> float:

@@ -16,6 +16,7 @@ from pathlib import Path
 import trio
 
 from whalepod.host import Editor
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.site import Site
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
@@ -58,7 +59,7 @@ def site_in(folder: Path, home: Path, store: UndoStore) -> Site:
     binding, editor = bind([folder]), Editor()
     scene = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
-    return Site(scene, roots, editor, None, store.turn(scene, roots, editor), home)
+    return Site(scene, roots, editor, None, store.turn(scene, roots, editor), home, WorkspaceMasker())
 
 
 def options(description: str | None) -> argparse.Namespace:

@@ -136,7 +136,7 @@ class State:
         else:
             conversation.queue.append(prompt)
             conversation.queue.sort(key=lambda queued: not (queued.task == "guide" or queued.replacing))
-        conversation.title = conversation.title or _title_of(prompt.text)
+        conversation.title = conversation.title or title_of(prompt.text)
         conversation.updated_at = max(conversation.updated_at, prompt.queued_at)
 
     def _dequeue(self, client_request_id: str) -> None:
@@ -266,9 +266,9 @@ class State:
         turns = _dropped_turns(messages[index:], rewound.trash_id)
         conversation.dropped = (*conversation.dropped, *turns)[-DROPPED_TURNS:]
         # A title that quotes the first prompt must not outlast it.
-        if index == 0 and conversation.title == _title_of(messages[0].content):
+        if index == 0 and conversation.title == title_of(messages[0].content):
             retries = (p for p in conversation.queue if p.replacing == rewound.generation_id and not p.held)
-            conversation.title = next((_title_of(retry.text) for retry in retries), conversation.title)
+            conversation.title = next((title_of(retry.text) for retry in retries), conversation.title)
         del messages[index:]
         self.unchanged = min(self.unchanged, index)
         self._derive()
@@ -294,7 +294,7 @@ class State:
         )
 
 
-def _title_of(prompt: str) -> str:
+def title_of(prompt: str) -> str:
     return " ".join(prompt[:1000].split())[:TITLE_LENGTH]
 
 

@@ -1,12 +1,12 @@
 """What one run's tools work with."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from whalepod_actors.ports.workspace import Scene
 
 from .host import Editor, Terminal
+from .masking.workspace import WorkspaceMasker
 from .undo import TurnLog
 from .workspace.roots import Roots
 
@@ -18,4 +18,4 @@ class Site(NamedTuple):
     terminal: Terminal | None
     undo: TurnLog
     home: Path
-    redact: Callable[[str], str] = str
+    mask: WorkspaceMasker

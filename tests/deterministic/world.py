@@ -187,6 +187,7 @@ class Life:
             allow=rules,
             context=context,
             context_near=context,
+            mask=str,
         )
 
     @contextlib.asynccontextmanager

@@ -45,7 +45,7 @@ async def test_uncommitted_changes_are_sent_without_their_secrets(tmp_path):
     await commit(workspace_in(tmp_path, dict.fromkeys(["terraform.tfvars", "config.py", ".env.example"], "")))
     changed = {
         "terraform.tfvars": 'region = "private-region"\n',
-        "config.py": f'AWS_SECRET_ACCESS_KEY={AWS_SECRET}\nsmtp_password = "{PASSWORD}"\ntoken = lexer.next()\n',
+        "config.py": f'AWS_SECRET_ACCESS_KEY={AWS_SECRET}\npassword = "{PASSWORD}"\ntoken = lexer.next()\n',
         ".env.example": "API_KEY=your-key-here\n",
     }
     async with rig(tmp_path, Reply("Hi."), changed) as r:
@@ -124,7 +124,10 @@ async def test_the_reviewer_sees_no_secret(tmp_path):
     files = {"config.py": f"{CONFIG}# {PASSWORD}\n", ".env": DOTENV}
     async with rig(tmp_path, script, files, mode="auto-approve") as r:
         await r.run()
-    assert sum(b"SIZE = 1" in request.raw and b"change reviewer" in request.raw for request in r.sim.requests) == 2
+    assert (
+        sum(b"SIZE = 1" in request.raw and b"change reviewer" in request.raw for request in r.sim.requests)
+        == 2
+    )
     assert leaks(r, GITHUB, PASSWORD) == []
 
 
@@ -168,7 +171,12 @@ async def test_the_word_can_be_written_where_it_stands_for_nothing(tmp_path):
     "action",
     [
         call("edit_file", path="config.py", search="SIZE = 1", replace="SIZE = 2"),
-        call("edit_file", path="config.py", search='TOKEN = "[redacted]"\nSIZE = 1', replace='TOKEN = "[redacted]"\nSIZE = 2'),
+        call(
+            "edit_file",
+            path="config.py",
+            search='TOKEN = "[redacted]"\nSIZE = 1',
+            replace='TOKEN = "[redacted]"\nSIZE = 2',
+        ),
         call("apply_patch", path="config.py", diff='@@\n TOKEN = "[redacted]"\n-SIZE = 1\n+SIZE = 2\n'),
     ],
     ids=lambda each: each.name,
@@ -193,7 +201,12 @@ async def test_a_waiting_card_is_not_stored_with_the_secret(tmp_path):
 
 async def test_what_was_sent_stays_as_it_was_through_a_restart_and_a_secret_learnt_later(tmp_path):
     files = {"AGENTS.md": f"Use {PASSWORD}", "notes": PASSWORD, ".npmrc": f"_authToken={GITHUB}"}
-    script = [Reply(calls=[read("notes"), read(".npmrc")]), Reply(f"It is {GITHUB}"), Reply(calls=[read("notes")]), Reply("Ok.")]
+    script = [
+        Reply(calls=[read("notes"), read(".npmrc")]),
+        Reply(f"It is {GITHUB}"),
+        Reply(calls=[read("notes")]),
+        Reply("Ok."),
+    ]
     async with simulation(script) as sim:
         async with runtime_on(sim, tmp_path, files, approve=yes) as r:
             await (turn := await r.start()).wait()
@@ -205,7 +218,9 @@ async def test_what_was_sent_stays_as_it_was_through_a_restart_and_a_secret_lear
     assert after[-1]["content"] == "[redacted]"
 
 
-@pytest.mark.parametrize("prompt", [DEEPSEEK, f"{'word ' * 12}and then {GITHUB}", AWS_SECRET.replace("/", "")])
+@pytest.mark.parametrize(
+    "prompt", [DEEPSEEK, f"{'word ' * 12}and then {GITHUB}", AWS_SECRET.replace("/", "")]
+)
 async def test_a_key_pasted_before_any_is_set_is_in_no_file_title_or_export(tmp_path, prompt):
     key = prompt.split()[-1]
     async with rig(tmp_path, simulator={"refusals": ["Authentication Fails"]}, api_key=None) as r:

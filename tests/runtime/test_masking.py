@@ -91,7 +91,8 @@ def test_a_private_key_is_masked_line_by_line(text):
         "image_token_index: int = 256_001\npad_token = '<pad>'\nmax_tokens=100000",
         "pageToken = res.body?.nextPageToken;\nconst password = process.env.SESSION_PASSWORD!",
         "const TOKEN_ENV = 'NEXT_PRIVATE_TOKEN'\nconst SECRET = 'NEXT_AGENT_CREDENTIAL'",
-        "password = getpass()\nself.password = password\ntoken: Optional[str] = None\nsecret = settings.SECRET",
+        "password = getpass()\nself.password = password",
+        "token: Optional[str] = None\nsecret = settings.SECRET",
         "DB_PASSWORD=${DB_PASSWORD}\nAPI_KEY=your-api-key\nTOKEN_URL=https://host/token\nSECRET_KEY=changeme",
         "a lone \udc80 surrogate",
     ],
@@ -141,7 +142,12 @@ def test_the_values_of_secret_files_are_learnt(tmp_path, name, content, encoding
 
 def test_a_plain_value_is_masked_only_beside_its_name_and_a_path_never():
     (values := Values()).learn_variables(
-        {"DB_PASSWORD": "swordfish", "PWD": "/home/me/app", "SSH_AUTH_SOCK": "/tmp/agent.12", "PGPASSWORD": "postgres"}
+        {
+            "DB_PASSWORD": "swordfish",
+            "PWD": "/home/me/app",
+            "SSH_AUTH_SOCK": "/tmp/agent.12",
+            "PGPASSWORD": "postgres",
+        }
     )
     text = "DB_PASSWORD={} swordfish PWD=/home/me/app /tmp/agent.12 PGPASSWORD=postgres"
     assert Masker(values=[values])(text.format("swordfish")) == text.format("[redacted]")
@@ -149,7 +155,11 @@ def test_a_plain_value_is_masked_only_beside_its_name_and_a_path_never():
 
 @settings(derandomize=True, deadline=None)
 @given(
-    st.lists(st.sampled_from([GITHUB, PASSWORD, PASSWORD[:5], "ghp_", "https://a:b1c2d3@h/", "鲸", "\n", PRIVATE_KEY])),
+    st.lists(
+        st.sampled_from(
+            [GITHUB, PASSWORD, PASSWORD[:5], "ghp_", "https://a:b1c2d3@h/", "鲸", "\n", PRIVATE_KEY]
+        )
+    ),
     st.integers(1, 300),
 )
 def test_a_stream_is_masked_alike_however_it_is_split(words, size):

@@ -1,6 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from whalepod.masking.masker import Masker
 from whalepod.redaction import Redactor
 
 KEY = "sk-sk-0123456789"
@@ -17,15 +18,15 @@ def knowing(key):
 @given(TEXTS, st.integers(1, 30))
 def test_a_stream_is_redacted_alike_however_it_is_split(text, size):
     redact, data, written = knowing(KEY), text.encode(), []
-    with redact.filtering(written.append) as write:
+    with Masker(redact).filtering(written.append) as write:
         for start in range(0, len(data), size):
             write(data[start : start + size])
-    assert b"".join(written).decode() == redact(text)
+    assert b"".join(written).decode() == Masker(redact)(text)
 
 
 def test_only_what_may_start_a_key_waits():
     written = []
-    with knowing(KEY).filtering(written.append) as write:
+    with Masker(knowing(KEY)).filtering(written.append) as write:
         write(b"tests ... sk-")
         assert written == [b"tests ... "]
 

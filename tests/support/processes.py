@@ -10,6 +10,7 @@ import trio
 
 from tests.support.site import Caller, make_site
 from whalepod.commands.processes import Processes
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.tools.commands import command_tools
 
 PATIENCE = 60
@@ -42,7 +43,7 @@ class Shell(Caller):
 async def open_shell(base, *, redact=None, **site_options):
     site = make_site(base, **site_options)
     async with trio.open_nursery() as nursery:
-        yield Shell(site, Processes(site.home, nursery, redact))
+        yield Shell(site._replace(mask=WorkspaceMasker(redact)), Processes(site.home, nursery, redact))
         nursery.cancel_scope.cancel()
 
 

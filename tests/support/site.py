@@ -3,6 +3,7 @@
 import uuid
 
 from whalepod.host import Editor
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.site import Site
 from whalepod.tools.files import Versions, file_tools
 from whalepod.undo import UndoStore
@@ -36,7 +37,15 @@ def make_site(
         str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
     )
     roots = Roots.capture(binding, home, active_file)
-    return Site(scene, roots, editor, terminal, undo or UndoStore(home).turn(scene, roots, editor), home)
+    return Site(
+        scene,
+        roots,
+        editor,
+        terminal,
+        undo or UndoStore(home).turn(scene, roots, editor),
+        home,
+        WorkspaceMasker(),
+    )
 
 
 class Seen(dict):

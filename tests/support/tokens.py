@@ -16,4 +16,6 @@ PASSWORD = "Tr0ub4dor-" + noise(9)
 """Of no known format."""
 
 KEY_LINES = base64.encodebytes(random.Random(0).randbytes(1210)).decode().split()
-PRIVATE_KEY = "\n".join(["-----BEGIN RSA PRIVATE" + " KEY-----", *KEY_LINES, "-----END RSA PRIVATE" + " KEY-----\n"])
+PRIVATE_KEY = "\n".join(
+    ["-----BEGIN RSA PRIVATE" + " KEY-----", *KEY_LINES, "-----END RSA PRIVATE" + " KEY-----\n"]
+)

@@ -31,6 +31,8 @@ class ToolResult(NamedTuple):
     images: tuple[Attachment, ...] = ()
     usage: Usage | None = None
     notice: Notice | None = None
+    approved: bool = False
+    """It is the content of a secret file that the user let the model read, so it is not masked."""
     conclusive: bool = True
     """False if it is not known to have changed anything. Like one that failed, it may then be repeated."""
     stands: Callable[[], Awaitable[bool]] | None = None
@@ -67,6 +69,10 @@ class Action(NamedTuple):
     """What "always allow" would remember: one tool, or one exact command and folder."""
     evidence: Callable[[], Awaitable[str]] | None = None
     """Facts and bounded file previews for the change reviewer. It must differ if those files do."""
+    reveals: tuple[str, ...] = ()
+    """The real paths of the secret files that its question names. Its result shows their values."""
+    guards_masks: bool = False
+    """It refuses to write a mask itself. Any other change is refused if its arguments hold one."""
     locks: bool = True
     """False for a change that runs outside the write lock, as a background job does."""
     repeatable: bool = False

@@ -26,6 +26,8 @@ class Scene(NamedTuple):
     """Those of the whole conversation, this prompt's included."""
     mentioned: Callable[[str], bool] = lambda url: False
     """Whether a URL came from the user, or from a search in this conversation."""
+    was_shown: Callable[[str], bool] = lambda text: False
+    """Whether the model has been sent this text, other than in the user's words of this turn."""
 
 
 class Context(NamedTuple):
@@ -57,6 +59,9 @@ class Workbench(Protocol):
 
     async def allow(self, rule: str) -> None:
         """Always allow this in the workspace."""
+
+    def mask(self, text: str) -> str:
+        """Without the secrets that are known here. The tools' results and the context are masked already."""
 
     async def context(
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int

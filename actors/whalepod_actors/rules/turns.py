@@ -169,7 +169,14 @@ def scene_of(state: State, settings: Settings) -> Scene:
             each for message in conversation.messages for each in message.attachments if each.kind == "image"
         ],
         mentioned=lambda url: _mentions(conversation, url),
+        was_shown=lambda text: _was_shown(conversation, text),
     )
+
+
+def _was_shown(conversation: Conversation, text: str) -> bool:
+    entries = (entry for message in conversation.messages for entry in message.transcript)
+    shown = sum(entry.content.count(text) for entry in entries if entry.role != "assistant")
+    return shown > conversation.messages[-2].content.count(text)
 
 
 def _mentions(conversation: Conversation, url: str) -> bool:

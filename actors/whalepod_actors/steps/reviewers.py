@@ -99,12 +99,14 @@ class ChangeReviewer:
         if len(preview.command) > MAX_ACTION_LENGTH:
             verdict.answer(Verdict(reason="The command is too long to review."))
             return
+        # A command is the model's own text, and a mask in it could hide what it does.
+        mask = self._run.workbench.mask
         facts = {
             "tool": call.name,
             "action": preview.title,
-            "arguments": preview.command or clip(preview.diff or call.arguments, MAX_ACTION_LENGTH),
+            "arguments": preview.command or clip(mask(preview.diff or call.arguments), MAX_ACTION_LENGTH),
             "folder": preview.cwd,
-            "evidence": clip(evidence, MAX_ACTION_LENGTH),
+            "evidence": clip(mask(evidence), MAX_ACTION_LENGTH),
         }
         with suppress(InvalidInput):
             verdict.answer(from_plain(await _review(self._run, "security_review", _CHANGE, facts), Verdict))

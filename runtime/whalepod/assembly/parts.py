@@ -18,6 +18,8 @@ from ..deepseek.client import DeepSeek
 from ..deepseek.endpoint import Endpoint
 from ..deepseek.keys import Keys
 from ..host import Host
+from ..masking.pasted import PastedSecrets
+from ..masking.workspace import KnownSecrets
 from ..mcp.servers import McpServers
 from ..storage.conversations import images_of
 from ..storage.rules import WorkspaceRules
@@ -38,6 +40,8 @@ class Parts:
     ) -> None:
         self.home, self.host, self.nursery = home, host, nursery
         self.keys = Keys(host, api_key, Endpoint.parse(initial.base_url))
+        self.secrets = KnownSecrets(self.keys.redact, home)
+        self.pasted = PastedSecrets(self.keys.redact)
         self.attachments = Attachments(home)
         self.deepseek = DeepSeek(settings, self.keys, self.attachments)
         self.processes = Processes(home, nursery, redact=self.keys.redact)

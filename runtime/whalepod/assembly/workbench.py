@@ -19,6 +19,7 @@ from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 from ..attachments.sending import lost_among
 from ..context import Gatherer
 from ..context.skills import skill_tools
+from ..masking.tool import MaskedTool
 from ..site import Site
 from ..tools.commands import command_tools
 from ..tools.files import file_tools
@@ -67,7 +68,8 @@ class LocalWorkspaces:
             Roots.capture, scene.binding, parts.home, active and active.path
         )
         undo = parts.undo.turn(scene, roots, host.editor)
-        site = Site(scene, roots, host.editor, host.terminal, undo, parts.home, parts.keys.redact)
+        mask = parts.secrets.masker(roots.folders.values())
+        site = Site(scene, roots, host.editor, host.terminal, undo, parts.home, mask)
         keep_image = partial(self._keep_image, scene) if scene.settings.model_info.vision else None
         wanted = self._outfit.builtin_tools
         builtin = [
@@ -78,10 +80,20 @@ class LocalWorkspaces:
         trusted = partial(host.trusts, roots.folders.values())
         mcp = await parts.mcp.offer(scene.conversation_id, keep_image, trusted=trusted())
         notices = (*self._configuration.notices_for(scene.conversation_id), *mcp.notices)
-        tools = {tool.spec.name: tool for tool in (*builtin, *self._outfit.tools, *mcp.tools)}
+        tools = {
+            tool.spec.name: MaskedTool(tool, mask, scene.was_shown)
+            for tool in (*builtin, *self._outfit.tools, *mcp.tools)
+        }
         prompt = "\n\n".join(filter(None, [self._outfit.instructions, _CONVENTIONS, _describe(roots)]))
         return LocalWorkbench(
-            parts, scene.binding, prompt, tools, Gatherer(site, active, trusted=trusted()), notices, trusted
+            parts,
+            scene.binding,
+            prompt,
+            tools,
+            Gatherer(site, active, trusted=trusted()),
+            notices,
+            trusted,
+            mask,
         )
 
     async def _keep_image(self, scene: Scene, name: str, data: bytes) -> Attachment:
@@ -129,9 +141,11 @@ class LocalWorkbench:
         gatherer: Gatherer,
         notices: tuple[Notice, ...],
         trusted: Callable[[], bool],
+        mask: Callable[[str], str],
     ) -> None:
         self._parts, self._binding, self._gatherer, self._notices = parts, binding, gatherer, notices
         self.system_prompt, self.tools, self._trusted = system_prompt, tools, trusted
+        self._mask = mask
 
     @property
     def trusted(self) -> bool:
@@ -143,6 +157,9 @@ class LocalWorkbench:
     async def allow(self, rule: str) -> None:
         await self._parts.rules.allow(self._binding, rule)
 
+    def mask(self, text: str) -> str:
+        return self._mask(text)
+
     async def context(
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
     ) -> Context:
@@ -152,13 +169,10 @@ class LocalWorkbench:
         )
         omitted = (ContextItem("snapshot", each.name, 0, "omitted", _LOST) for each in lost)
         context = context._replace(items=(*omitted, *context.items))
-        return self._redacted(context)._replace(notices=self._notices)
+        return context._replace(notices=self._notices)
 
     async def context_near(self, paths: Collection[str], told: Mapping[str, str], budget: int) -> Context:
-        return self._redacted(await self._gatherer.context_near(paths, told, budget))
-
-    def _redacted(self, context: Context) -> Context:
-        return context._replace(text=self._parts.keys.redact(context.text))
+        return await self._gatherer.context_near(paths, told, budget)
 
 
 def _describe(roots: Roots) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..context.delimit import delimit
+from ..masking.masker import without_cut_word
 from ..workspace.roots import Place, Roots, printable
 from ..workspace.secrets import is_secret
 from ..workspace.text import decode
@@ -106,7 +107,8 @@ def _describe_file(path: Path, shown: str, preview_bytes: int) -> str:
     decoded = decode(head, partial=partial)
     if not decoded or not decoded.text:
         return fact
-    return f"{fact} {'Its start' if partial else 'Its content'}:\n{delimit(shown, decoded.text)}"
+    text = without_cut_word(decoded.text) if partial else decoded.text
+    return f"{fact} {'Its start' if partial else 'Its content'}:\n{delimit(shown, text)}"
 
 
 def _fingerprint(named: list[Named]) -> str:

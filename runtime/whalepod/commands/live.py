@@ -5,7 +5,7 @@ from collections.abc import Callable
 import trio
 
 from ..host import Command, Terminal
-from ..redaction import Redactor
+from ..masking.masker import Masker
 from .screen import Screen
 
 _BATCH_CHARACTERS = 4_000
@@ -15,7 +15,7 @@ _EAGER_CHARACTERS = 200_000
 
 
 async def run_showing(
-    terminal: Terminal, command: Command, screen: Screen, redact: Redactor, show: Callable[[str], None]
+    terminal: Terminal, command: Command, screen: Screen, mask: Masker, show: Callable[[str], None]
 ) -> int | None:
     """Run it onto the screen, and pass on what is new there at a bounded rate."""
     written, reader = trio.Event(), screen.reader()
@@ -41,8 +41,8 @@ async def run_showing(
     async with trio.open_nursery() as nursery:
         nursery.start_soon(follow)
         try:
-            # Ahead of the screen, since a batch or a cut could leave half a key for no one to recognise.
-            with redact.filtering(on_output) as feed:
+            # Ahead of the screen, since a batch or a cut could leave half a secret for no one to recognise.
+            with mask.filtering(on_output) as feed:
                 return await terminal.run(command, feed)
         except Exception as error:
             # Raised in here, it would leave the nursery wrapped in a group.

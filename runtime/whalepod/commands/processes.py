@@ -15,6 +15,7 @@ from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.status import Job
 
 from ..host import Command
+from ..masking.masker import Masker
 from ..redaction import Redactor
 from .claims import claims_folder
 from .environment import UNATTENDED, child_environment
@@ -68,7 +69,9 @@ class Processes:
     def jobs_of(self, conversation_id: str) -> dict[str, BackgroundJob]:
         return {key: job for key, job in self._jobs.items() if job.view.conversation_id == conversation_id}
 
-    def start_job(self, conversation_id: str, line: str, cwd: Path) -> BackgroundJob:
+    def start_job(
+        self, conversation_id: str, line: str, cwd: Path, mask: Masker | None = None
+    ) -> BackgroundJob:
         if sum(job.running for job in self.jobs()) >= MAX_RUNNING_JOBS:
             raise ToolError(f"{MAX_RUNNING_JOBS} jobs are running, which is the limit. Stop one first.")
         for ended in [job for job in self.jobs() if not job.running][:-MAX_ENDED_JOBS]:
@@ -76,7 +79,9 @@ class Processes:
         # The random part keeps an id from before a restart from naming a new job.
         key = f"job{next(self._job_numbers)}-{os.urandom(2).hex()}"
         job = BackgroundJob(Job(key, conversation_id, line, time.time_ns() // 1_000_000, running=True))
-        self._nursery.start_soon(self._run_job, job, Command(line, cwd, math.inf, UNATTENDED))
+        self._nursery.start_soon(
+            self._run_job, job, Command(line, cwd, math.inf, UNATTENDED), mask or Masker(self.redact)
+        )
         self._jobs[key] = job
         self.on_jobs_changed()
         return job
@@ -96,10 +101,10 @@ class Processes:
             self._jobs.pop(key, None)
             self.on_jobs_changed()
 
-    async def _run_job(self, job: BackgroundJob, command: Command) -> None:
+    async def _run_job(self, job: BackgroundJob, command: Command, mask: Masker) -> None:
         status = None
         try:
-            with job.scope, self.redact.filtering(job.screen.feed) as feed:
+            with job.scope, mask.filtering(job.screen.feed) as feed:
                 status = await self.run(command, feed)
         except WhalepodError as error:
             job.screen.feed(str(error).encode(errors="replace"))

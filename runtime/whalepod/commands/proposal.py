@@ -54,6 +54,7 @@ def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background
         Preview(title, command=line, cwd=place.shown, note=" ".join(notes)),
         run_checked,
         sensitive=bool(secrets),
+        reveals=tuple(str(place.path / name) for name in secrets[:5]),
         rule=exact_rule(line, place.shown, job=background) if parsed.parsed else None,
         evidence=partial(trio.to_thread.run_sync, evidence, parsed, place, roots),
         locks=not background,

@@ -40,7 +40,7 @@ class Gatherer:
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
     ) -> Context:
         """What a prompt needs beside it that the model has not been `told`, within `budget` tokens."""
-        packer = Packer(told, budget)
+        packer = Packer(told, budget, self._site.mask)
         files: list[tuple[Piece, str]] = []
         for each in attachments:
             if each.kind == "snapshot":
@@ -52,6 +52,9 @@ class Gatherer:
         reached = [path for _, path in files]
         reached += [key.removeprefix(instructions.KEY) for key in told if key.startswith(instructions.KEY)]
         found = await trio.to_thread.run_sync(self._look, reached)
+        statuses = await together(*(partial(changes, git, self._roots) for git in found.repositories))
+        if any((files, found.instructions, found.editor, found.skills, *statuses)):
+            await self._site.mask.catch_up()
 
         packer.add(found.instructions)
         packer.withdraw(instructions.KEY, "{} is gone. Its instructions no longer apply.")
@@ -59,7 +62,7 @@ class Gatherer:
         packer.withdraw(EDITOR_KEY, "What you were told of the user's editor no longer holds.")
         packer.withdraw(SELECTION_KEY, "The user's earlier selection no longer holds.")
         packer.withdraw(skills.KEY, "The skills listed earlier are gone.")
-        for pieces in await together(*(partial(changes, git, self._roots) for git in found.repositories)):
+        for pieces in statuses:
             packer.add(pieces)
         clean = self._use_git and len(found.repositories) == len(self._roots.folders)
         verdict = "has no uncommitted changes now" if clean else "may no longer be as its Git status showed"
@@ -71,7 +74,7 @@ class Gatherer:
         folders = instructions.folders_above(paths)
         if any(folder not in self._instructions for folder in folders):
             await trio.to_thread.run_sync(self._instructions_for, folders)
-        packer = Packer(told, budget)
+        packer = Packer(told, budget, self._site.mask)
         packer.add(self._instructions_for(folders))
         return packer.context()
 

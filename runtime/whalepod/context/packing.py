@@ -10,6 +10,7 @@ from whalepod_actors.rules.notes import note
 from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import estimate_tokens
 
+from ..masking.masker import Masker, without_cut_word
 from .delimit import delimit, digest, quote
 
 Kind = Literal["instructions", "editor", "selection", "git", "file", "folder", "snapshot", "skills"]
@@ -40,8 +41,8 @@ class Piece(NamedTuple):
 class Packer:
     """Pieces get room in the order in which they come."""
 
-    def __init__(self, told: Mapping[str, str], budget: int) -> None:
-        self._told, self._room = told, budget
+    def __init__(self, told: Mapping[str, str], budget: int, mask: Masker) -> None:
+        self._told, self._room, self._mask = told, budget, mask
         self._blocks: list[str] = []
         self._sources: dict[str, str] = {}
         self._items: list[ContextItem] = []
@@ -80,9 +81,18 @@ class Packer:
                 self._list(
                     ContextItem(piece.kind, piece.label, tokens, note="unchanged since it was last sent")
                 )
-        elif tokens := self._say(block(piece)):
+        else:
+            self._send(piece._replace(text=self._masked(piece, piece.text)), version)
+
+    def _masked(self, piece: Piece, text: str) -> str:
+        """Only after its version is taken, so that a secret learnt later has nothing sent again."""
+        text = without_cut_word(text) if piece.shortfall else text
+        return self._mask(text) if piece.attached else self._mask.with_assignments(text)
+
+    def _send(self, piece: Piece, version: str) -> None:
+        if tokens := self._say(block(piece)):
             self._include(piece, version, tokens)
-        elif (cut := self._cut(piece, piece.text)) and (tokens := self._say(block(cut))):
+        elif (cut := self._cut(piece, piece.text or "")) and (tokens := self._say(block(cut))):
             # An attachment is sent whole the next time that it fits. The rest would be sent on every turn.
             self._include(cut, f"part of {version}" if piece.attached else version, tokens)
         else:

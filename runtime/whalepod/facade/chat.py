@@ -21,6 +21,7 @@ from whalepod_protocol.workspace import UndoReport
 
 from ..misuse import guarded
 from ..storage.paging import page_of
+from ..workspace.binding import folders_of
 from .rules import rule_with_id
 from .turn import Outcome, Turn
 
@@ -240,10 +241,15 @@ class Chat:
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
-        """A file name, and its content."""
+        """A file name, and its content, in which secrets are masked."""
         from ..storage.export import export
 
-        return await trio.to_thread.run_sync(export, await self._ask(m.Copy()), format)
+        conversation, parts = await self._ask(m.Copy()), self._runtime.internals.parts
+        mask = parts.secrets.masker(folders_of(conversation.workspace_binding))
+        await mask.catch_up()
+        return await trio.to_thread.run_sync(
+            export, conversation, format, lambda text: mask(parts.pasted(text))
+        )
 
     @guarded
     async def delete(self) -> None:

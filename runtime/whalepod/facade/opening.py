@@ -120,7 +120,7 @@ async def open_runtime(
         parts = Parts(folder, host or Host(), api_key, initial, lambda: services.settings, background)
         client, stores = (
             client or parts.deepseek,
-            StoreWithPrivacy(store or FileStore(folder, parts.keys.redact)),
+            StoreWithPrivacy(store or FileStore(folder, parts.pasted)),
         )
         services: Services = Services(
             client,
@@ -132,6 +132,7 @@ async def open_runtime(
             initial,
             attended or approve is not None,
             allowed,
+            note_prompt=parts.pasted.note,
         )
         runtime = Runtime(Internals(Supervisor(services), parts, stores), configuration, binding, events)
         try:

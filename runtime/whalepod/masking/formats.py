@@ -61,9 +61,10 @@ _FORMATS = {
 _TOKENS = {start.encode(): rest.encode() for starts, rest in _FORMATS.items() for start in starts.split()}
 
 # Secrets that only the text before them gives away: a literal to look for, and a pattern from there on.
-_URL_PART = rb"[^\s/?#@\"'`<>()\[\]{}\\|]"
+_PASSWORD = rb"[^\s/?#\"'`<>()\[\]{}\\|]"
+_USER = rb"[\w.%+@~$-]"
 _INTRODUCED = {
-    b"://": rb"(?:(?:%b|@){0,200}?:((?:%b|@){1,500})|([\w-]{20,500}):?(?:x-oauth-basic)?)@[\w\[$]" % (_URL_PART, _URL_PART),
+    b"://": rb"(?:([\w-]{20,500})(?::|:x-oauth-basic)?|%b{0,200}+:(%b{1,500}))@[\w\[$]" % (_USER, _PASSWORD),
     b"assword=": rb"(?<=[?&;].assword=)([\w%.~!*+/-]{6,500})(?![\w%.~!*+/(\[-])",
     b"earer ": rb"(?<=[Bb]earer )([\w.~+/=-]{20,})",
     b"asic ": rb"(?i:(?<=tion: basic )|(?<=tion\": \"basic ))([A-Za-z0-9+/=]{16,})",
@@ -75,7 +76,10 @@ _AWS_SECRET = rb"(?i)secret_?access_?key[\"' \t=:\\]{1,10}([A-Za-z0-9+/]{40})(?!
 _KEY_HEADER = rb"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----"
 # Between two lines of a key there may be quotes, an escaped line end, or a file's name and a line number.
 _KEY_LINE = rb"(?s)(?:(?!-----END).){0,200}?(?<!\\)(?:\\[rn])?([A-Za-z0-9+/=]{60,})"
-_KEY_END = rb"(?s)(?:(?!-----END).){0,200}?(?<!\\)(?:\\n|[\s\"':+-])([A-Za-z0-9+/=]{4,})(?:\\[rn]|\W)[^A-Za-z\n]{0,20}\n?.{0,100}?-----END"
+_KEY_END = (
+    rb"(?s)(?:(?!-----END).){0,200}?(?<!\\)(?:\\n|[\s\"':+-])([A-Za-z0-9+/=]{4,})"
+    rb"(?:\\[rn]|\W)[^A-Za-z\n]{0,20}\n?.{0,100}?-----END"
+)
 
 # For a stream: the ends of a line that may be inside one of those.
 _OPEN_END = (
@@ -112,8 +116,8 @@ def secrets_in(data: bytes) -> Iterator[Span]:
 
 def _is_credential(literal: bytes, found: re.Match[bytes]) -> bool:
     value = found[found.lastindex or 0].decode(errors="replace")
-    if literal == b"://" and found.lastindex == 1:
-        return not is_placeholder(value) and not found[0].startswith(b"://%b:" % found[1])
+    if literal == b"://" and found.lastindex == 2:
+        return not is_placeholder(value) and not found[0].startswith(b"://%b:" % found[2])
     return looks_random(value) and not is_placeholder(value)
 
 
@@ -152,7 +156,9 @@ def unfinished(data: bytes) -> int:
 
 
 def _may_begin(data: bytes, at: int) -> bool:
-    return data[at:] in _beginnings() and not re.search(rb"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", data[max(at - 3, 0) : at])
+    return data[at:] in _beginnings() and not re.search(
+        rb"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", data[max(at - 3, 0) : at]
+    )
 
 
 @cache

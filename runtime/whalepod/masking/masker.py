@@ -14,9 +14,11 @@ _LEAD_BYTES = 300
 
 
 class Masker:
-    """Call it on a text. It knows the API keys, the well-known formats and `values`. Any thread may use it."""
+    """Call it on a text. It knows the API keys, well-known formats and `values`. Any thread may use it."""
 
-    def __init__(self, keys: Redactor | None = None, values: Sequence[Values] = (), *, formats: bool = True) -> None:
+    def __init__(
+        self, keys: Redactor | None = None, values: Sequence[Values] = (), *, formats: bool = True
+    ) -> None:
         self.keys, self._values, self._formats = keys or Redactor(), values, formats
         self._approved: Sequence[bytes] = ()
 
@@ -25,7 +27,7 @@ class Masker:
         return _decode(_covered(data, 0, len(data), spans)) if (spans := self._spans(data)) else text
 
     def with_assignments(self, text: str) -> str:
-        """Also what is assigned to a secret-like name. That is a guess, so it is for text that no one asked for."""
+        """Also what is assigned to a secret-like name. That is a guess, so it is for unasked-for text."""
         text, pieces, done = self(text), [], 0
         for _, start, end in assigned_secrets(text, in_code=True):
             pieces += [text[done:start], REDACTED]
@@ -107,7 +109,8 @@ def without_cut_word(start: str) -> str:
 
 def _covered(data: bytes, start: int, end: int, spans: Iterable[Span]) -> bytes:
     """That part of `data`, with one mask for each of the sorted spans, or for several that overlap."""
-    pieces, done = [], start
+    pieces: list[bytes] = []
+    done = start
     for first, last in spans:
         if first < end and last > done:
             if first >= done or not pieces:

@@ -29,7 +29,7 @@ _ASSIGNMENT = r"""(?x)
 
 
 def assigned_secrets(text: str, *, in_code: bool) -> Iterator[tuple[str, int, int]]:
-    """Each secret-like name, and where its value lies. `in_code`, a value without quotes may be an expression."""
+    """Each secret-like name, and where its value lies. `in_code`, a bare value may be an expression."""
     pattern, at = re.compile(_ASSIGNMENT), 0
     while found := pattern.search(text, at):
         group = found.lastgroup or 0
@@ -59,7 +59,8 @@ def holds_secret(name: str, value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     """Whether it stands for a secret, as `${TOKEN}`, `<password>` and `your-key-here` do, or is a default."""
-    if len(value) < 4 or re.search(r"\A(?:\$[A-Za-z_]+\Z|%\w+%\Z|<.*>\Z|\[.*\]\Z)|\$[({]|\{\w*\}|\{\{|%\(|\.\.\.", value):
+    template = r"\A(?:\$[A-Za-z_]+|%\w+%|<.*>|\[.*\])\Z|\$[({]|\{\w*\}|\{\{|%\(|\.\.\."
+    if len(value) < 4 or re.search(template, value):
         return True
     words = re.split(r"[ _.*-]+", value.lower())
     if not all(word.isalpha() for word in words if word):
@@ -99,6 +100,8 @@ def _is_code(assignment: re.Match[str], value: str) -> bool:
     letters, name_letters = (re.sub(r"\W|_", "", each).lower() for each in (value, name))
     if letters in name_letters or (value.isalpha() and name_letters in letters and not value.islower()):
         return True
-    ends_line = text[assignment.end() : assignment.end() + 2] in ("", "\r\n") or text[assignment.end()] == "\n"
+    ends_line = (
+        text[assignment.end() : assignment.end() + 2] in ("", "\r\n") or text[assignment.end()] == "\n"
+    )
     as_in_a_shell = name.isupper() and sign in ("=", ": ")
     return bare and not (ends_line and (as_in_a_shell or re.search(r"[A-Za-z]\d|\w-\w", value)))

@@ -37,7 +37,11 @@ class MaskedTool(NamedTuple):
         try:
             action = await self.tool.prepare(arguments)
         except Exception as error:
-            if isinstance(error, ToolError) and self._repeats_mask(arguments) and MASK_IS_NO_VALUE not in str(error):
+            if (
+                isinstance(error, ToolError)
+                and self._repeats_mask(arguments)
+                and MASK_IS_NO_VALUE not in str(error)
+            ):
                 raise ToolError(f"{self.mask(str(error))}\n{MASK_IS_NO_VALUE}") from None
             raise _masked_error(error, self.mask) from None
         # A file tool knows what it would write, and looks at that instead.
@@ -78,7 +82,9 @@ class _MaskedProgress(NamedTuple):
 
 
 def _masked(result: ToolResult, mask: Masker) -> ToolResult:
-    changes = tuple(evolve(change, diff=mask(change.diff)) if change.diff else change for change in result.changes)
+    changes = tuple(
+        evolve(change, diff=mask(change.diff)) if change.diff else change for change in result.changes
+    )
     return result._replace(text=mask(result.text), changes=changes)
 
 

@@ -43,8 +43,12 @@ class Values:
         for name, start, end in assigned_secrets(text, in_code=False):
             self.learn(text[start:end], text[text.rfind(name, 0, start) : start])
         # .netrc and .yarnrc, .pgpass, and a file that is nothing but its secret.
-        others = r"(?:\bpassword|_authToken\"?)[ \t]+\"?([^\s\"=:][^\s\"]*)|(?m:^(?:[^\s:]+:){4}(\S+)\r?$)|\A([^\s=:]+=*)\s*\Z"
-        for found in re.finditer(others, text):
+        others = (
+            r"(?:\bpassword|_authToken\"?)[ \t]+\"?([^\s\"=:][^\s\"]*)"
+            r"|(?m:^(?:[^\s:]+:){4}(\S+)\r?$)"
+            r"|\A(?![A-Z_]+=)([^\s=:]+=*)\s*\Z"
+        )
+        for found in re.finditer(others, re.sub(r"(?m)^[ \t]*#.*", "", text)):
             if not is_placeholder(value := found[found.lastindex or 0]):
                 self.learn(value)
         self.learn_formats(text)

@@ -28,7 +28,9 @@ _MAX_ROOTS = 64
 _GLANCED_AT = 32
 _CLOCK_TICK_NS = 20_000_000
 # What is in these is the secret of no one here, or is made from files that are elsewhere.
-_SKIPPED = frozenset({".git", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", "vendor", "target"})
+_SKIPPED = frozenset(
+    {".git", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", "vendor", "target"}
+)
 
 _Stamp = tuple[int, int, int] | None
 
@@ -116,8 +118,8 @@ class KnownSecrets:
     def masker(self, roots: Iterable[Path]) -> WorkspaceMasker:
         files = []
         for root in roots:
-            files.append(self._roots.pop(root, None) or SecretFiles(root, self._home))
-            self._roots[root] = files[-1]
+            files.append(self._roots.setdefault(root, SecretFiles(root, self._home)))
+            self._roots.move_to_end(root)
         while len(self._roots) > _MAX_ROOTS:
             self._roots.popitem(last=False)
         return WorkspaceMasker(self._keys, files)

@@ -21,12 +21,13 @@ from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.journal import CHECKPOINT_SCHEMA, Record
 
+from ..masking.masker import Masker
 from ..workspace.atomic import sync_folder
 from . import disk
 from .conversations import copy_of
 from .disk import TooNew, field
 from .history_file import History
-from .scrub import Redact, scrubbed
+from .scrub import scrubbed, with_whole_secrets
 
 _OUTCOME_BYTES = 16_384
 
@@ -58,7 +59,7 @@ def is_between_turns(path: Path, within_seconds: float) -> bool:
 class Checkpoint:
     """Reads the whole records that follow `history`, and appends after them. For the claimant only."""
 
-    def __init__(self, path: Path, history: History, redact: Redact) -> None:
+    def __init__(self, path: Path, history: History, redact: Masker) -> None:
         self.path = path
         self._redact = redact
         self.revision = history.revision
@@ -66,12 +67,14 @@ class Checkpoint:
         self.damaged = False
         """Whether more was dropped than a torn last line, which any crash may leave."""
         self._size = 0
+        self._held: list[Record] = []
         self._generation_id: str | None = None
         self._name_synced = False
         with suppress(FileNotFoundError):
             self._read(history)
 
     def append(self, records: Sequence[Record], origin: Conversation | None, *, sync: bool) -> None:
+        records, held = with_whole_secrets([*self._held, *records], self._redact)
         plains: list[dict[str, Any]] = [scrubbed(record, self._redact) for record in records]
         generation_id = self._generation_id
         for plain in plains:
@@ -85,7 +88,7 @@ class Checkpoint:
             data = dumps({"schemaVersion": CHECKPOINT_SCHEMA} | start) + b"\n" + data
         self._write(data, sync)
         self.revision += 1
-        self._generation_id = generation_id
+        self._generation_id, self._held = generation_id, held
 
     def cut(self) -> None:
         """Leave only the whole records, in a file that exists even if it is empty."""
@@ -97,7 +100,7 @@ class Checkpoint:
         else:
             self.path.unlink(missing_ok=True)
             self._name_synced = False
-        self._size, self._generation_id = 0, None
+        self._size, self._generation_id, self._held = 0, None, []
 
     def _write(self, data: bytes, sync: bool) -> None:
         if not self._size:

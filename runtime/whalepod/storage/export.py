@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from whalepod_protocol.codec import encode
+from whalepod_protocol.codec import encode, from_plain
 from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.timeline import Text, ToolCall, rejoined
 
 from ..markdown import fenced
+from .scrub import Redact, scrubbed
 
 
-def export(conversation: Conversation, format: Literal["markdown", "json"]) -> tuple[str, str]:
+def export(
+    conversation: Conversation, format: Literal["markdown", "json"], mask: Redact = str
+) -> tuple[str, str]:
     """A file name and its content. The work grows with the conversation, so call it in a thread."""
+    conversation = from_plain(scrubbed(conversation, mask), Conversation)
     words = "-".join(re.findall(r"\w+", conversation.title.lower()))[:50].rstrip("-")
     stem = f"whalepod-{words or 'conversation'}"
     if format == "json":

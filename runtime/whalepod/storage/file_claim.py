@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.journal import Record
 
+from ..masking.masker import Masker
 from ..workspace.atomic import sync_folder
 from . import disk, history_file, repair
 from .carpool import Carpool
@@ -15,7 +16,6 @@ from .disk import Stamp, in_thread
 from .history_file import History
 from .layout import Layout, no_such
 from .recent import Recent
-from .scrub import Redact
 from .trash import FileTrash
 
 
@@ -28,7 +28,7 @@ class FileClaim:
         layout: Layout,
         recent: Recent,
         unstored: dict[str, Conversation],
-        redact: Redact,
+        redact: Masker,
         carpool: Carpool,
     ) -> None:
         self._id, self._layout, self._recent, self._unstored = conversation_id, layout, recent, unstored

@@ -12,6 +12,7 @@ from whalepod_actors.ports.store import Claim, Leftovers, Listing
 from whalepod_protocol.errors import Busy
 from whalepod_protocol.history import Conversation, Page, Trashed
 
+from ..masking.masker import Masker
 from . import disk, history_file, repair
 from .carpool import Carpool
 from .catalog import Catalog
@@ -24,7 +25,6 @@ from .layout import HANDOVER_SECONDS, Layout, check_new_id, ids_in, no_such
 from .lock import Lock
 from .paging import page_of
 from .recent import Recent
-from .scrub import Redact
 from .trash import FileTrash
 
 _STALE_DRAFT_SECONDS = 86_400
@@ -32,8 +32,8 @@ _STALE_LOCK_SECONDS = 60
 
 
 class FileStore:
-    def __init__(self, home: Path, redact: Redact = str) -> None:
-        self._redact = redact
+    def __init__(self, home: Path, redact: Masker | None = None) -> None:
+        self._redact = redact or Masker(formats=False)
         self._layout = Layout(home)
         self._catalog = Catalog(self._layout)
         self._trash = FileTrash(self._layout)

@@ -15,7 +15,20 @@ Redact = Callable[[str], str]
 
 # Only free text: a stand-in key such as "deepseek" must not damage an id, a path or a model's name.
 _FREE_TEXT = frozenset(
-    {"arguments", "command", "content", "diff", "error", "note", "output", "reason", "reasoning", "result", "text", "title"}
+    {
+        "arguments",
+        "command",
+        "content",
+        "diff",
+        "error",
+        "note",
+        "output",
+        "reason",
+        "reasoning",
+        "result",
+        "text",
+        "title",
+    }
 )
 
 
@@ -34,7 +47,11 @@ def with_whole_secrets(records: Sequence[Record], mask: Masker) -> tuple[list[Re
             joined[-1] = evolve(last, content=last.content + record.content)
         else:
             joined.append(record)
-    if joined and isinstance(last := joined[-1], Delta) and (text := mask.finished(last.content)) != last.content:
+    if (
+        joined
+        and isinstance(last := joined[-1], Delta)
+        and (text := mask.finished(last.content)) != last.content
+    ):
         return [*joined[:-1], evolve(last, content=text)], [evolve(last, content=last.content[len(text) :])]
     return joined, []
 

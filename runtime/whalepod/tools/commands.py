@@ -122,7 +122,7 @@ async def _run(
     try:
         async with site.undo.command() as effects:
             terminal = site.terminal or shell.processes
-            status = await run_showing(terminal, command, screen, shell.processes.redact, progress.output)
+            status = await run_showing(terminal, command, screen, site.mask, progress.output)
     except* trio.Cancelled:
         progress.cancelled(result("Cancelled, and its processes were ended.", ok=False))
         raise
@@ -151,7 +151,7 @@ def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
 
 
 async def _start(shell: _Shell, line: str, cwd: Place, progress: Progress) -> ToolResult:
-    job = shell.processes.start_job(shell.site.scene.conversation_id, line, cwd.path)
+    job = shell.processes.start_job(shell.site.scene.conversation_id, line, cwd.path, shell.site.mask)
 
     async def still_runs() -> bool:
         return job.view.running

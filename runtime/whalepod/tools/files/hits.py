@@ -4,6 +4,9 @@ import os
 import re
 from typing import IO
 
+from ...masking.masker import Masker
+from ...masking.values import Values
+from ...masking.workspace import text_of
 from ...workspace.secrets import is_secret
 from ...workspace.text import decode
 from .scope import Scope
@@ -12,33 +15,39 @@ MAX_MATCHES = 200
 MAX_RESULT_BYTES = 30_000
 LINE_BYTES = 300
 _PIECE_BYTES = 2**16
+_MARGIN_BYTES = 2048
+_BASE64_LINE = rb"[A-Za-z0-9+/]{60}"
 
 FORMAT = ("--null", "--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator")
 _HEAD = re.compile(rb"\./([^\0]+)\0(\d+)(?::(\d+):|-)")
 
 
 class Hits:
-    def __init__(self) -> None:
+    def __init__(self, mask: Masker) -> None:
+        self._mask = mask
         self._files: dict[str, list[bytes]] = {}
         self._matches = self._size = 0
         self.full = False
 
     def collect(self, scope: Scope, output: IO[bytes]) -> None:
-        name, shown = b"", None
+        name, shown, mask = b"", None, None
         while piece := output.readline(_PIECE_BYTES):
             head = _HEAD.match(piece)
             if head and head[1] != name:
-                name = head[1]
+                name, mask = head[1], None
                 secret = is_secret(os.path.join(scope.folder, os.fsdecode(name)))
                 shown = None if secret else scope.admit(os.fsdecode(name))
             if not (head and shown):
-                _window(output, piece, 0)
+                _stretch(output, piece, 0, 0)
                 continue
             self._matches += bool(head[3])
             self.full = self._matches > MAX_MATCHES or self._size > MAX_RESULT_BYTES
             if self.full:
                 return
-            text = _window(output, piece[head.end() :], int(head[3] or 1) - 1)
+            line = piece[head.end() :]
+            if not mask and re.search(_BASE64_LINE, line[:LINE_BYTES]):
+                mask = self._mask.knowing(_private_keys_in(os.path.join(scope.folder, os.fsdecode(name))))
+            text = _window(output, line, int(head[3] or 1) - 1, mask or self._mask)
             self._size += len(text) + 8 + (0 if shown in self._files else len(shown))
             self._files.setdefault(shown, []).append(head[2] + (b":" if head[3] else b"-") + text)
 
@@ -50,20 +59,35 @@ class Hits:
         return "\n".join(f"{shown}\n{_decoded(lines)}" for shown, lines in sorted(self._files.items()))
 
 
-def _window(output: IO[bytes], piece: bytes, column: int) -> bytes:
+def _private_keys_in(path: str) -> Values:
+    """One line of a key looks like any other data. Only its file shows what it is."""
+    values = Values()
+    if "PRIVATE KEY" in (text := text_of(path)):
+        values.learn_formats(text)
+    return values
+
+
+def _window(output: IO[bytes], piece: bytes, column: int, mask: Masker) -> bytes:
     """Read to the end of the line that starts with `piece`, and keep the part around `column`."""
     if piece.endswith(b"\n") and len(piece) <= LINE_BYTES:
-        return piece.rstrip(b"\r\n")
+        return mask.cut(piece, 0, len(piece)).rstrip(b"\r\n")
     start = max(column - LINE_BYTES // 3, 0)
+    # With a margin, since the cuts may fall inside a secret.
+    margin = min(start, _MARGIN_BYTES)
+    wide, length = _stretch(output, piece, start - margin, start + LINE_BYTES + _MARGIN_BYTES)
+    # They may also split characters.
+    text = mask.cut(wide, margin, margin + LINE_BYTES).rstrip(b"\r\n").decode(errors="ignore").encode()
+    return (b"..." if start else b"") + text + (b"..." if length > start + LINE_BYTES + 1 else b"")
+
+
+def _stretch(output: IO[bytes], piece: bytes, start: int, end: int) -> tuple[bytes, int]:
+    """Read to the end of the line that starts with `piece`. That part of it, and its length."""
     kept, length = b"", 0
     while True:
-        kept += piece[max(start - length, 0) : max(start + LINE_BYTES - length, 0)]
+        kept += piece[max(start - length, 0) : max(end - length, 0)]
         length += len(piece)
         if piece.endswith(b"\n") or not (piece := output.readline(_PIECE_BYTES)):
-            break
-    # The cuts may have split characters.
-    text = kept.rstrip(b"\r\n").decode(errors="ignore").encode()
-    return (b"..." if start else b"") + text + (b"..." if length > start + LINE_BYTES + 1 else b"")
+            return kept, length
 
 
 def _decoded(lines: list[bytes]) -> str:

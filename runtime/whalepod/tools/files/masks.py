@@ -27,7 +27,9 @@ def unmasked_edit(mask: Masker, file: Snapshot, search: str, replacement: str) -
         return search, replacement
     searched = {line.strip() for line in search.split("\n")}
     real = {masked: line for masked, line in _real_lines(mask, file).items() if masked in searched}
-    old, new = ("\n".join(_restored(line, real) for line in text.split("\n")) for text in (search, replacement))
+    old, new = (
+        "\n".join(_restored(line, real) for line in text.split("\n")) for text in (search, replacement)
+    )
     return old, new
 
 
@@ -37,7 +39,8 @@ def unmasked_patch(mask: Masker, file: Snapshot, diff: str) -> str:
         return diff
     real = _real_lines(mask, file)
     return "\n".join(
-        line[0] + _restored(line[1:], real) if line.startswith((" ", "-")) else line for line in diff.split("\n")
+        line[0] + _restored(line[1:], real) if line.startswith((" ", "-")) else line
+        for line in diff.split("\n")
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
+from ...masking.masker import without_cut_word
+
 MAX_PLACES = 10
 _EXCERPT_LINES = 40
 _EXCERPT_WIDTH = 300
@@ -42,7 +44,8 @@ class Haystack:
         first = max(start - 1, start + wrong - _EXCERPT_LINES // 2, 0)
         excerpt = self.lines[first : min(start + len(wanted) + 1, first + _EXCERPT_LINES)]
         shown = "\n".join(
-            line if len(line) <= _EXCERPT_WIDTH else f"{line[:_EXCERPT_WIDTH]}…" for line in excerpt
+            line if len(line) <= _EXCERPT_WIDTH else f"{without_cut_word(line[:_EXCERPT_WIDTH])}…"
+            for line in excerpt
         )
         return (
             f"The closest lines are {first + 1}-{first + len(excerpt)}, and the first to differ is "

@@ -7,13 +7,13 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...redaction import REDACTED
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
 from .desk import Desk
 from .diffs import unified_diff
 from .disk import digest_of
+from .masks import refuse_new_masks
 from .plans import Plan, Step, carry_out
 from .snapshot import Snapshot
 
@@ -44,7 +44,14 @@ class Proposal:
         preview = Preview(plan.title, diff="" if moves else self._changes[0].diff, note=plan.note)
         is_edit = all(step.after is not None for step in plan.steps)
         return Action(
-            "change", preview, self._run, self._sensitive, self._tool, self._evidence, is_edit=is_edit
+            "change",
+            preview,
+            self._run,
+            self._sensitive,
+            self._tool,
+            self._evidence,
+            is_edit=is_edit,
+            guards_masks=True,
         )
 
     def _refusal(self, error: ToolError) -> Action:
@@ -76,19 +83,8 @@ class Proposal:
         self._before = list(map(Snapshot, self._places, encodings))
         self._plan = self._planner(*self._before)
         for step in self._plan.steps:
-            self._spare_key(step.before, step.view)
+            refuse_new_masks(self._site, step)
         self._changes = tuple(step.change(self._diff(step)) for step in self._plan.steps)
-
-    def _spare_key(self, file: Snapshot, new: str | None) -> None:
-        """The model reads a key as a placeholder, and would write that back over the key."""
-        if not (new and REDACTED in new and file.view) or new.count(REDACTED) <= file.view.count(REDACTED):
-            return
-        redact = self._site.redact
-        if redact(file.view) != file.view and redact(new) == new:
-            raise ToolError(
-                f"{file.place.shown} holds an API key that you see as {REDACTED}, and this would destroy it. "
-                "Use edit_file on the text around it."
-            )
 
     def _diff(self, step: Step) -> str:
         # Diffs are stored with the conversation, so a secret file's show no more than they must.
@@ -96,7 +92,7 @@ class Proposal:
         if self._sensitive and (step.after is None or step.moved_from):
             return ""
         diff = unified_diff(step.before.place.shown, step.before.view, step.view, context=context)
-        return self._site.redact(diff)
+        return self._site.mask.keys(diff)
 
     async def _evidence(self) -> str:
         return await trio.to_thread.run_sync(self._facts)

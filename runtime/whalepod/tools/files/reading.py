@@ -11,6 +11,7 @@ from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.timeline import Preview
 
 from ...host import Buffer
+from ...masking.masker import Masker
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.text import Decoded, decode
@@ -47,22 +48,27 @@ async def read_file(
 
     async def run(_: Progress) -> ToolResult:
         buffer = await site.editor.buffer(place.path) or Buffer()
-        result = await trio.to_thread.run_sync(_read, desk, path, place, buffer, wanted)
-        return await _show_binary(desk, place, result) if isinstance(result, bytes) else result
+        result = await trio.to_thread.run_sync(_read, desk, path, place, buffer, wanted, sensitive)
+        if isinstance(result, bytes):
+            return await _show_binary(desk, place, result)
+        return result._replace(approved=sensitive)
 
     sensitive = is_secret(place.path) or (renamed(path, place) and is_secret(path))
     return Action("read", Preview(f"Read {place.shown}"), run, sensitive)
 
 
-def _read(desk: Desk, asked: str, place: Place, buffer: Buffer, wanted: _Range) -> ToolResult | bytes:
+def _read(
+    desk: Desk, asked: str, place: Place, buffer: Buffer, wanted: _Range, approved: bool
+) -> ToolResult | bytes:
     """A binary file comes back as its bytes."""
     if desk.site.roots.resolve(asked) != place:
         raise ToolError(f"{asked} has just been pointed elsewhere. Read it again.")
+    mask = None if approved else desk.site.mask
     notes = [f"This is {place.shown}"] if renamed(asked, place) else []
     if buffer.unsaved_text is not None:
         view = view_of(buffer.unsaved_text)
         notes.append("Unsaved text from the editor: searches and commands see the older file on disk")
-        return ToolResult(_framed(page_of([view], *wanted), wanted, notes, view))
+        return ToolResult(_framed(page_of([view], *wanted), wanted, notes, view, mask))
     with explaining("read", place):
         file, status = open_regular(place)
         with file:
@@ -72,7 +78,7 @@ def _read(desk: Desk, asked: str, place: Place, buffer: Buffer, wanted: _Range) 
                 if head is None:
                     return ToolResult(f"[{place.shown} is a binary file of {size}.]")
                 page = page_of(_stream(file, head), *wanted)
-                return ToolResult(_framed(page, wanted, [*notes, f"The file has {size}"], None))
+                return ToolResult(_framed(page, wanted, [*notes, f"The file has {size}"], None, None))
             data = file.read()
     if (decoded := decode(data, buffer.encoding)) is None:
         return data
@@ -80,7 +86,7 @@ def _read(desk: Desk, asked: str, place: Place, buffer: Buffer, wanted: _Range) 
     page = page_of([view], *wanted)
     if not decoded.encoding.startswith("utf"):
         notes.append(f"Read as {decoded.encoding}")
-    text = _framed(page, wanted, notes, view)
+    text = _framed(page, wanted, notes, view, mask)
     digest, end = digest_of(data), page.start + len(page.text)
     if len(page.text) < len(view):
         reached = desk.versions.read_up_to(desk.site.scene.conversation_id, digest, page.start, end)
@@ -103,8 +109,12 @@ def _stream(file: BinaryIO, head: Decoded) -> Iterator[str]:
     yield held + decoder.decode(b"", final=True)
 
 
-def _framed(page: Page, wanted: _Range, notes: list[str], view: str | None) -> str:
+def _framed(page: Page, wanted: _Range, notes: list[str], view: str | None, mask: Masker | None) -> str:
     """The text, and below it whatever else the model must know."""
+    text = page.text
+    if mask and view and len(text) < len(view):
+        # A range may start or end inside a secret, which only the text around it shows.
+        text = mask.excerpt(view, page.start, page.start + len(text))
     if not page.text:
         notes.append("The file is empty")
     elif page.start or page.resume:
@@ -114,9 +124,7 @@ def _framed(page: Page, wanted: _Range, notes: list[str], view: str | None) -> s
     if page.resume:
         line, column = page.resume
         notes.append(f"Continue with offset={line}" + (f", column={column}" if column > 1 else ""))
-    return (
-        f"{page.text}\n[{'. '.join(notes)}.]".removeprefix("" if page.text else "\n") if notes else page.text
-    )
+    return f"{text}\n[{'. '.join(notes)}.]".removeprefix("" if page.text else "\n") if notes else text
 
 
 async def _show_binary(desk: Desk, place: Place, data: bytes) -> ToolResult:

@@ -50,7 +50,7 @@ async def search_content(
     ]
 
     async def run(_: Progress) -> ToolResult:
-        hits = Hits()
+        hits = Hits(desk.site.mask)
         notes = []
         legacy = None
         if not (regex or query.isascii()):

@@ -9,6 +9,7 @@ from .desk import Desk
 from .diffs import narrowed
 from .edits import edit
 from .lines import replace, view_of
+from .masks import unmasked_edit, unmasked_patch
 from .patch_format import Patch
 from .patches import patched
 from .placeholders import refuse_placeholders
@@ -47,7 +48,8 @@ async def edit_file(
 
     def plan(file: Snapshot) -> Plan:
         file.existing()
-        new, where = edit(file.text().text, search, replace, everywhere=replace_all)
+        old_text, new_text = unmasked_edit(desk.site.mask, file, search, replace)
+        new, where = edit(file.text().text, old_text, new_text, everywhere=replace_all)
         return _rewrite(file, new, "Edit", f"Edited {file.place.shown} {where}.", known=_has_seen(desk, file))
 
     return await Proposal(desk, "edit_file", path).action(plan)
@@ -58,7 +60,7 @@ async def apply_patch(desk: Desk, path: str, diff: str) -> Action:
     """Apply a unified diff to one file, for several edits at once. A bare @@ with context lines will do."""
 
     def plan(file: Snapshot) -> Plan:
-        patch = Patch(diff)
+        patch = Patch(unmasked_patch(desk.site.mask, file, diff))
         shown = file.place.shown
         if patch.creates and file.data:
             raise ToolError(f"The diff creates {shown}, which exists. Read it and patch what is there.")
