@@ -21,6 +21,7 @@ from whalepod_protocol.errors import InvalidInput, StorageError
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Summary, Trashed
 
+from ..masking.masker import Masker
 from ..workspace.atomic import sync_folder
 from . import disk, history_file
 from .checkpoint import Checkpoint, read_origin
@@ -145,7 +146,7 @@ class FileTrash:
             if history is None:
                 return
             state = State(history.conversation)
-            for record in Checkpoint(checkpoint, history, str).records:
+            for record in Checkpoint(checkpoint, history, Masker(formats=False)).records:
                 state.apply(record)
             if _stamp(path) == stamp:
                 yield state.conversation
