@@ -32,6 +32,9 @@ TOKENS = [
 ]
 PLACES = [
     *((token, around) for token in TOKENS for around in ("{}", '"a\\n{}"')),
+    (GITHUB, "@@ -0,0 +1 @@\n+{}"),
+    ("hunter2", "postgres://db/app?user=a&password={}"),
+    (noise(30), "https://host/file?access_token={}&raw=1"),
     (GITHUB, "?next=a%3D{}&b"),
     ("hunter2", "postgres://app:{}@db/app"),
     ("p@ss!w0rd", "redis://:{}@10.0.0.1:6379"),
@@ -94,6 +97,8 @@ def test_a_private_key_is_masked_line_by_line(text):
         "password = getpass()\nself.password = password",
         "token: Optional[str] = None\nsecret = settings.SECRET",
         "DB_PASSWORD=${DB_PASSWORD}\nAPI_KEY=your-api-key\nTOKEN_URL=https://host/token\nSECRET_KEY=changeme",
+        '_UNICODE_TOKEN = "dbapiunicode"',
+        "https://host/a.jpeg?alt=media&token=1b4e28ba-2fa1-41d2-883f-0016d3cca427",
         "a lone \udc80 surrogate",
     ],
 )

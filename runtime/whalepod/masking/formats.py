@@ -66,6 +66,7 @@ _USER = rb"[\w.%+@~$-]"
 _INTRODUCED = {
     b"://": rb"(?:([\w-]{20,500})(?::|:x-oauth-basic)?|%b{0,200}+:(%b{1,500}))@[\w\[$]" % (_USER, _PASSWORD),
     b"assword=": rb"(?<=[?&;].assword=)([\w%.~!*+/-]{6,500})(?![\w%.~!*+/(\[-])",
+    b"access_token=": rb"(?<=[?&]access_token=)([\w%.~+/-]{20,})",
     b"earer ": rb"(?<=[Bb]earer )([\w.~+/=-]{20,})",
     b"asic ": rb"(?i:(?<=tion: basic )|(?<=tion\": \"basic ))([A-Za-z0-9+/=]{16,})",
     b"hooks.slack.com/": rb"\w{1,20}/([A-Za-z0-9/]{43,})",
@@ -83,8 +84,8 @@ _KEY_END = (
 
 # For a stream: the ends of a line that may be inside one of those.
 _OPEN_END = (
-    rb"(?i)(?:://(?![^/]*/)|[?&;]password=|bearer |tion[\": ]{2,4}basic |hooks\.slack\.com/|AccountKey="
-    rb"|secret_?access_?key[\"' \t=:\\]{1,10})(\S*+)\Z"
+    rb"(?i)(?:://(?![^/]*/)|[?&;](?:password|access_token)=|bearer |tion[\": ]{2,4}basic "
+    rb"|hooks\.slack\.com/|AccountKey=|secret_?access_?key[\"' \t=:\\]{1,10})(\S*+)\Z"
 )
 
 _WORD_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
@@ -99,7 +100,7 @@ def secrets_in(data: bytes) -> Iterator[Span]:
     if words:
         for start in [start for start in _TOKENS if start in words]:
             # It starts a word, or follows an escape such as \n or %3D.
-            boundary = rb"(?:(?<![A-Za-z0-9+]%b)|(?<=\\[nrt]%b)|(?<=%%..%b))" % ((re.escape(start),) * 3)
+            boundary = rb"(?:(?<![A-Za-z0-9]%b)|(?<=\\[nrt]%b)|(?<=%%..%b))" % ((re.escape(start),) * 3)
             for token in re.finditer(re.escape(start) + boundary + _TOKENS[start], data):
                 if not re.search(rb"(?i:x{12})|EXAMPLE$", token[0]):
                     yield token.span()
@@ -118,7 +119,11 @@ def _is_credential(literal: bytes, found: re.Match[bytes]) -> bool:
     value = found[found.lastindex or 0].decode(errors="replace")
     if literal == b"://" and found.lastindex == 2:
         return not is_placeholder(value) and not found[0].startswith(b"://%b:" % found[2])
-    return looks_random(value) and not is_placeholder(value)
+    # After a `;` or `&`, a mere name may be code.
+    in_query = literal == b"assword=" and (
+        found.string[found.start() - 2] == ord("?") or not re.fullmatch(r"[A-Za-z_.]+", value)
+    )
+    return (in_query or looks_random(value)) and not is_placeholder(value)
 
 
 def _private_keys(data: bytes) -> Iterator[list[Span]]:

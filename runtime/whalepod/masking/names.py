@@ -95,7 +95,9 @@ def _is_code(assignment: re.Match[str], value: str) -> bool:
     # What is not random must be plainly named, and plainly a literal.
     sign = text[assignment.end("name") : assignment.start(assignment.lastgroup or 0)]
     named = re.search(r"(?i:secret(?:_?key)?|pass(?:w(?:or)?d|phrase)?|pwd|api_?key)\Z|TOKEN\Z", name)
-    if not named or "," in sign or not re.fullmatch(r"(?![A-Z_]+\Z|[_<\\])\S{6,}", value):
+    if not named or (named[0] == "TOKEN" and value.isalpha()) or "," in sign:
+        return True
+    if not re.fullmatch(r"(?![A-Z_]+\Z|[_<\\])\S{6,}", value):
         return True
     letters, name_letters = (re.sub(r"\W|_", "", each).lower() for each in (value, name))
     if letters in name_letters or (value.isalpha() and name_letters in letters and not value.islower()):
