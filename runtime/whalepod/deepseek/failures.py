@@ -67,7 +67,8 @@ def unreachable(endpoint: Endpoint, error: httpx.RequestError) -> ModelError:
         return ModelError(
             "bad_request",
             f"The certificate of {endpoint.origin} is not trusted ({error.__cause__.verify_message}). "
-            "If your network has its own certificate authority, name its file in SSL_CERT_FILE.",
+            "If your network has its own certificate authority, add it to the system's store, "
+            "or name its file in SSL_CERT_FILE.",
         )
     if not isinstance(error, httpx.ConnectError):
         return broken_reply(f"The connection to {endpoint.origin} broke: {error}.")

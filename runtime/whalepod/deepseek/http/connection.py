@@ -9,6 +9,7 @@ import trio
 
 from whalepod_protocol.errors import first_cause
 
+from ...hostcalls import in_own_thread
 from .tls import READ_SIZE, Pipe, Tls
 
 _MAX_HEAD_BYTES = 256 * 1024
@@ -88,7 +89,8 @@ class Connection:
             raise httpx.ConnectError(getattr(cause, "strerror", None) or str(cause)) from cause
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
-        self._pipe = tls = Tls(self._pipe, context, host)
+        # The context may be busy with another connection's certificate.
+        self._pipe = tls = await in_own_thread(lambda: Tls(self._pipe, context, host))
         try:
             await tls.handshake()
         except (OSError, trio.BrokenResourceError) as error:

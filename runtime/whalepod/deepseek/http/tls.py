@@ -6,6 +6,8 @@
 import ssl
 from typing import Protocol
 
+from ...hostcalls import in_own_thread
+
 READ_SIZE = 128 * 1024
 
 
@@ -26,7 +28,8 @@ class Tls:
     async def handshake(self) -> None:
         while True:
             try:
-                self._tls.do_handshake()
+                # Windows and macOS may go to the network to check a certificate.
+                await in_own_thread(self._tls.do_handshake)
             except ssl.SSLWantReadError:
                 await self._flush()
                 if not await self._fill(READ_SIZE):

@@ -13,6 +13,7 @@ from ...hostcalls import in_own_thread
 from ..endpoint import is_loopback
 from .connection import Connection, Incoming, Unanswered
 from .proxies import proxy_for
+from .trust import trusting_context
 
 # Long enough to outlast most commands, and short of the minute at which gateways silently drop idle links.
 _IDLE_SECONDS = 55
@@ -109,7 +110,7 @@ class Transport(httpx.AsyncBaseTransport):
         async with self._tls_lock:
             if not self._tls_context:
                 try:
-                    self._tls_context = await trio.to_thread.run_sync(httpx.create_ssl_context)
+                    self._tls_context = await trio.to_thread.run_sync(trusting_context)
                 except OSError as error:
                     raise httpx.ConnectError(f"the file in SSL_CERT_FILE cannot be used: {error}") from error
             return self._tls_context
