@@ -18,7 +18,7 @@ from whalepod.site import Site
 from whalepod.tools.files import Versions, file_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
-from whalepod.workspace.ripgrep import program
+from whalepod.workspace.ripgrep import from_wheel
 from whalepod.workspace.roots import Roots
 from whalepod_actors.ports.workspace import Scene
 from whalepod_protocol.settings import Settings
@@ -68,7 +68,10 @@ def plant_tree(work: Path, files: int) -> None:
 def bare(work: Path, arguments: list[str]) -> float:
     began = time.perf_counter()
     subprocess.run(
-        [program(), "--no-config", "-n", *arguments, "."], cwd=work, capture_output=True, check=True
+        [from_wheel() or "rg", "--no-config", "-n", *arguments, "."],
+        cwd=work,
+        capture_output=True,
+        check=True,
     )
     return (time.perf_counter() - began) * 1000
 

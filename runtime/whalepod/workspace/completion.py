@@ -18,7 +18,7 @@ async def complete_path(roots: Roots, prefix: str) -> list[str]:
     typed = prefix.replace("\\", "/").removeprefix("./").casefold()
     ranked: set[tuple[int, int, str]] = set()
     for root in roots.folders.values():
-        scan = await ripgrep(root, ["--files", "./"], partial(_best, roots, root, typed))
+        scan = await ripgrep(roots, root, ["--files", "./"], partial(_best, roots, root, typed))
         ranked.update(scan.found)
     return [path for *_, path in sorted(ranked)[:MAX_COMPLETIONS]]
 

@@ -33,7 +33,9 @@ async def list_directory(desk: Desk, path: str = "./") -> Action:
             return ToolResult("\n".join(f"./{alias}/" for alias in roots.folders))
         place, entries = await trio.to_thread.run_sync(_entries, roots, path)
         # ripgrep lists no folders, but its log names everything that it passes over.
-        scan = await ripgrep(place.path, ["--files", "--max-depth=1", "--debug", "./"], _ignored, log=True)
+        scan = await ripgrep(
+            roots, place.path, ["--files", "--max-depth=1", "--debug", "./"], _ignored, log=True
+        )
         names = await trio.to_thread.run_sync(_in_order, entries, scan.found)
         lines = names[:MAX_NAMES]
         if len(names) > MAX_NAMES:
@@ -61,7 +63,9 @@ async def find_files(
         for scope in await trio.to_thread.run_sync(
             Scope.all_at, desk.site.roots, path, glob, include_ignored
         ):
-            scan = await ripgrep(scope.folder, ["--files", *scope.arguments], partial(_collect, scope, names))
+            scan = await ripgrep(
+                desk.site.roots, scope.folder, ["--files", *scope.arguments], partial(_collect, scope, names)
+            )
             if scan.timed_out:
                 notes.add(TIMED_OUT)
         if len(names) > MAX_NAMES:

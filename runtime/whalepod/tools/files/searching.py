@@ -58,10 +58,14 @@ async def search_content(
         for scope in await trio.to_thread.run_sync(
             Scope.all_at, desk.site.roots, path, glob, include_ignored
         ):
-            scan = await ripgrep(scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope))
+            scan = await ripgrep(
+                desk.site.roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
+            )
             if legacy and legacy.arguments and not (scan.timed_out or hits.full):
                 likely = ["--files-with-matches", *legacy.arguments, *scope.arguments]
-                scan = await ripgrep(scope.folder, likely, partial(legacy.collect, hits, scope))
+                scan = await ripgrep(
+                    desk.site.roots, scope.folder, likely, partial(legacy.collect, hits, scope)
+                )
             if scan.timed_out or hits.full:
                 notes.append("There are more matches. Narrow the search." if hits.full else TIMED_OUT)
                 break

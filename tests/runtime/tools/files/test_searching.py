@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import trio
 
@@ -119,11 +121,24 @@ async def test_results_are_bounded_and_say_so(chat, work):
     assert (await chat.call("list_directory")).text.endswith("[10 more. Use find_files with a pattern.]")
 
 
+async def test_without_the_wheel_a_ripgrep_on_path_is_used_but_never_the_workspaces(chat, work, monkeypatch):
+    real = os.path.dirname(ripgrep.from_wheel())
+    plant(work, {"src/a": "needle\n", "bin/rg": "#!/bin/sh\nprintf './wrong\\0001:1:needle\\n'\n"})
+    (work / "bin/rg").chmod(0o755)
+    monkeypatch.setattr(ripgrep, "from_wheel", lambda: None)
+    monkeypatch.chdir(work)
+    monkeypatch.setenv("PATH", os.pathsep.join(["bin", str(work / "bin"), real]))
+    assert await search(chat, "needle", path="src") == "./src/a\n1:needle"
+    monkeypatch.setenv("PATH", str(work / "bin"))
+    with pytest.raises(ToolError, match="apk add ripgrep"):
+        await search(chat, "needle", path="src")
+
+
 @pytest.fixture
 def endless_ripgrep(tmp_path, monkeypatch):
     plant(tmp_path, {"rg": "#!/bin/sh\nprintf './a\\0001:1:needle\\n'\nexec sleep 600\n"})
     (tmp_path / "rg").chmod(0o755)
-    monkeypatch.setattr(ripgrep, "program", lambda: str(tmp_path / "rg"))
+    monkeypatch.setattr(ripgrep, "from_wheel", lambda: str(tmp_path / "rg"))
 
 
 async def test_a_search_that_runs_out_of_time_says_so(chat, endless_ripgrep, monkeypatch):
