@@ -98,7 +98,6 @@ def test_a_private_key_is_masked_line_by_line(text):
         "token: Optional[str] = None\nsecret = settings.SECRET",
         "DB_PASSWORD=${DB_PASSWORD}\nAPI_KEY=your-api-key\nTOKEN_URL=https://host/token\nSECRET_KEY=changeme",
         '_UNICODE_TOKEN = "dbapiunicode"',
-        "https://host/a.jpeg?alt=media&token=1b4e28ba-2fa1-41d2-883f-0016d3cca427",
         "a lone \udc80 surrogate",
     ],
 )
@@ -112,6 +111,7 @@ def test_ordinary_text_stays_as_it_is(text):
         ("hunter2", 'password = "{}"'),
         ("correcthorse", "+export DB_PASSWORD={}\n"),
         ("s3cret-pw", "  password: {}\r\n"),
+        (noise(32), "https://host/public.jpeg?alt=media&token={}"),
         (PASSWORD, '{{"clientSecret": "{}"}}'),
         (noise(32), 'const stripeKey: string = "{}";'),
         (noise(32), 'os.environ.get("API_TOKEN", "{}")'),
