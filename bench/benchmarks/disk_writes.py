@@ -7,7 +7,7 @@ import psutil
 import trio
 
 import whalepod
-from whalepod_bench.simulator import Reply, Request, call, open_simulator
+from whalepod_bench.simulator import Reply, Request, call, open_simulator, words
 
 ROUNDS = 1_000
 
@@ -16,7 +16,9 @@ async def measure(label: str, file_bytes: int) -> None:
     def script(request: Request) -> Reply:
         if request.round == ROUNDS:
             return Reply("Done.")
-        return Reply(reasoning="a word " * 10, calls=[call("read_file", path=f"{request.round}.txt")])
+        return Reply(
+            reasoning=words(20, request.round), calls=[call("read_file", path=f"{request.round}.txt")]
+        )
 
     with tempfile.TemporaryDirectory() as scratch:
         work, home = trio.Path(scratch, "work"), Path(scratch, "home")

@@ -9,15 +9,16 @@ from typing import Any
 import trio
 
 import whalepod
-from whalepod_bench.simulator import Reply, call, simulator_in_thread
+from whalepod_bench.simulator import Reply, call, simulator_in_thread, words
 
 DELTAS, ROUNDS, CALLS, REPEATS = 20_000, 15, 500, 5
 FLOOD, TOOL_ROUNDS = "flood", "rounds"
+FLOOD_REPLY = Reply(words(DELTAS))
 
 
 def script(request: Any) -> Reply:
     if request.prompt == FLOOD:
-        return Reply([" word"] * DELTAS)
+        return FLOOD_REPLY
     return Reply(calls=[call("echo", number=request.round)]) if request.round < ROUNDS else Reply("Done.")
 
 

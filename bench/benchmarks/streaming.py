@@ -13,7 +13,7 @@ from whalepod.deepseek.endpoint import Endpoint
 from whalepod.deepseek.keys import Keys
 from whalepod.host import Host
 from whalepod_actors.ports.model import ModelRequest
-from whalepod_bench.simulator import Reply, simulator_in_thread
+from whalepod_bench.simulator import Reply, simulator_in_thread, words
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.transcript import Entry
 
@@ -47,7 +47,7 @@ async def compare(url: str, key: str, streams: int) -> tuple[float, float]:
 
 if __name__ == "__main__":
     for name, (streams, deltas, pace) in WORKLOADS.items():
-        with simulator_in_thread(Reply([" word"] * deltas, pace=pace)) as simulator:
+        with simulator_in_thread(Reply(words(deltas), pace=pace)) as simulator:
             seconds = trio.run(compare, simulator.url, simulator.key, streams)
         ours, stock = (each / streams / deltas * 1e6 for each in seconds)
         print(f"{name}: {ours:.1f} µs a delta, {ours / stock:.2f} of httpx alone ({stock:.1f} µs)")

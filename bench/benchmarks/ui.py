@@ -19,23 +19,24 @@ from playwright.sync_api import Page, sync_playwright
 
 import whalepod
 from whalepod_bench.long_history import store_long_conversation
-from whalepod_bench.simulator import Reply, simulator_in_thread
+from whalepod_bench.simulator import Reply, simulator_in_thread, words
 
 STREAMS, DELTAS_A_SECOND, MESSAGES, SECONDS = 16, 100, 2000, 15
 FRAME_BUDGET_MS, SWITCH_BUDGET_MS = 33, 100
 
-TEXT = """\
-The parser reads each **line** in turn, splits it at `,` and trims the fields before it hands them on.
+SECTION = """\
+The{} **line**{} `,`{}.
 
 ```python
-def fields(line: str) -> list[str]:
-    return [each.strip() for each in line.split(",")]
+def fields_{number}(line: str) -> list[str]:
+    return ["{}", "{}"]
 ```
 
-- Empty lines are skipped, and so are comments.
-- A quoted field may hold a comma.
+-{}.
+-{}.
 
 """
+GAP_WORDS = (5, 6, 12, 4, 4, 10, 8)
 
 FRAMES = """(seconds) => new Promise((done) => {
   const times = [];
@@ -81,7 +82,10 @@ window.WebSocket = class extends WebSocket {
 
 
 def deltas() -> Iterator[str]:
-    return itertools.cycle([TEXT[at : at + 4] for at in range(0, len(TEXT), 4)])
+    for number in itertools.count():
+        fresh = iter(words(sum(GAP_WORDS), number))
+        text = SECTION.format(*("".join(itertools.islice(fresh, n)) for n in GAP_WORDS), number=number)
+        yield from (text[at : at + 4] for at in range(0, len(text), 4))
 
 
 def percentile(values: list[float], share: float) -> float:

@@ -156,12 +156,12 @@ def test_a_run_that_is_cut_short_leaves_no_generation_running(tmp_path, ending):
         assert len(sim.requests) == 8
 
 
-def test_compare_measures_each_of_our_doors(bench):
-    doors = "whalepod", "whalepod-api", "whalepod-serve"
-    medians = json.loads(bench("compare", *doors, "--workload", "hello", "--repeats", "1", "--json").stdout)[
-        "medians"
-    ]
-    assert all(medians[door]["hello"]["first_request_s"] > 0 for door in doors)
+def test_compare_measures_each_of_our_interfaces(bench):
+    interfaces = "whalepod", "whalepod-api", "whalepod-serve"
+    medians = json.loads(
+        bench("compare", *interfaces, "--workload", "hello", "--repeats", "1", "--json").stdout
+    )["medians"]
+    assert all(medians[name]["hello"]["first_request_s"] > 0 for name in interfaces)
 
 
 def test_compare_gives_no_figure_to_a_peer_that_skips_the_work(bench, tmp_path):

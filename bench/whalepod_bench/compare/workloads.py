@@ -1,14 +1,12 @@
 """The four workloads, as the model's side of the conversation."""
 
-import itertools
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ..simulator import Reply, Request, call
+from ..simulator import Reply, Request, call, words
 from ..simulator.request import Json
 
-WORDS = [f" {word}" for word in "the quick brown fox jumps over a lazy dog while parsing more tokens".split()]  # noqa: SIM905
 _LINES = 64
 
 
@@ -41,6 +39,9 @@ class Model:
 
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
+        said = words(workload.deltas)
+        thought = workload.deltas // 2 if workload.deltas > WORKLOADS["hello"].deltas else 0
+        self._answer = Reply(said[thought:], said[:thought], pace=workload.pace)
         self.asked_at: list[float] = []
         self.answered_at: list[float] = []
         self.first_request_bytes = 0
@@ -63,13 +64,13 @@ class Model:
         number = len(self.asked_at)
         self.first_request_bytes = self.first_request_bytes or len(request.raw)
         self._files_read += _marker(number - 1, _LINES - 1).encode() in request.raw
-        deltas = self._workload.deltas
         if number < self._workload.reads:
             name, parameter = _read_tool(tools)
-            reply = Reply(reasoning=_words(20), calls=[call(name, **{parameter: f"./f{number:03}.txt"})])
+            reply = Reply(
+                reasoning=words(20, number), calls=[call(name, **{parameter: f"./f{number:03}.txt"})]
+            )
         else:
-            thought = deltas // 2 if deltas > len(WORDS) else 0
-            reply = Reply(_words(deltas - thought), _words(thought), pace=self._workload.pace)
+            reply = self._answer
         self.asked_at.append(request.received_at)
         self.answered_at.append(time.monotonic())
         return reply
@@ -77,10 +78,6 @@ class Model:
 
 def _marker(file: int, line: int) -> str:
     return f"FILE{file:03} LINE{line:02}"
-
-
-def _words(count: int) -> list[str]:
-    return list(itertools.islice(itertools.cycle(WORDS), count))
 
 
 def _read_tool(tools: list[Json]) -> tuple[str, str]:

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ..simulator import Call, call
+from ..simulator import Call, call, words
 from .scenario import Scenario
 
 COMMAND_LOG = "load-commands.log"
 _MODULES = 40
 _LARGE_TREE = 10_000
-_HUGE_PROMPT = "A long paste that makes the history grow.\n" * 2500
+_HUGE_PROMPT = "".join(words(26_000))
 _TAG = re.compile(r"\[load (\w+) (-?\d+) (\w+)\]")
 
 

@@ -1,6 +1,7 @@
 """A scripted stand-in for the DeepSeek API, served over real HTTP on loopback."""
 
 from .background import simulator_in_thread
+from .filler import words
 from .reply import Call, Fault, Reply, call
 from .request import Request
 from .script import Script
@@ -18,4 +19,5 @@ __all__ = [
     "load_script",
     "open_simulator",
     "simulator_in_thread",
+    "words",
 ]

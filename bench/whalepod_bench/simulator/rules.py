@@ -1,6 +1,7 @@
 """What the API refuses in a well-formed request, in the order that it checks, in its own words."""
 
 import re
+from collections.abc import Sequence
 
 from .errors import ApiError
 from .request import Json, Request, parts_of, text_of
@@ -21,9 +22,9 @@ def model_of(request: Request) -> str:
     return ALIASES.get(name, name)
 
 
-def check(request: Request, *, require_reasoning: bool) -> None:
-    if (model := model_of(request)) not in MODELS:
-        raise ApiError(f"The supported API model names are {', '.join(MODELS)}, but you passed {model}.")
+def check(request: Request, *, require_reasoning: bool, models: Sequence[str] = MODELS) -> None:
+    if (model := model_of(request)) not in models:
+        raise ApiError(f"The supported API model names are {', '.join(models)}, but you passed {model}.")
     _check_tool_names(request.tools)
     _check_messages(request.messages)
     if require_reasoning:

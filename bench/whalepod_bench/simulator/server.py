@@ -38,6 +38,9 @@ class Simulator:
     completion_review: Part = _COMPLETE
     progress_review: Part = _CARRY_ON
     summary: Part = _SUMMARY
+    models: Sequence[str] = rules.MODELS
+    slots: int | None = None
+    """Replies that it makes at once. Further requests wait, oldest first."""
     context_window: int = rules.CONTEXT_WINDOW
     require_reasoning: bool = True
     risky: str | None = None
@@ -60,6 +63,7 @@ class Simulator:
     prompt_tokens: int = attrs.field(default=0, init=False)
     cached_tokens: int = attrs.field(default=0, init=False)
     _cache: PrefixCache = attrs.field(factory=PrefixCache, init=False)
+    _slots: trio.CapacityLimiter = attrs.field(factory=lambda: trio.CapacityLimiter(1), init=False)
     _players: dict[str, tuple[Script, Player | Aside]] = attrs.field(factory=dict, init=False)
     _changed: trio.Event = attrs.field(factory=trio.Event, init=False)
 
@@ -106,7 +110,8 @@ class Simulator:
                 self._bill_prompt(request, chain)
                 deltas = Deltas(reply, thinking=request.thinking, budget=budget)
                 playback = Playback(exchange, request, reply, deltas, self.keep_alive)
-                await playback.play()
+                async with self._slot():
+                    await playback.play()
                 request.usage |= deltas.usage
                 request.usage["total_tokens"] = chain[-1].tokens + request.usage["completion_tokens"]
                 self._cache.store(chain[-1].plus_message(deltas.message, with_reasoning=True))
@@ -120,7 +125,7 @@ class Simulator:
         try:
             self._authenticate(exchange)
             request.body = shape.parse(request.raw)
-            rules.check(request, require_reasoning=self.require_reasoning)
+            rules.check(request, require_reasoning=self.require_reasoning, models=self.models)
             self.files.check_images(request.messages)
             if self.risky and any(self.risky in text_of(message) for message in request.messages):
                 raise ApiError(CONTENT_RISK)
@@ -135,6 +140,12 @@ class Simulator:
             if self.on_request:
                 self.on_request(request)
             self._announce()
+
+    def _slot(self) -> contextlib.AbstractAsyncContextManager[None]:
+        if self.slots is None:
+            return contextlib.nullcontext()
+        self._slots.total_tokens = self.slots
+        return self._slots
 
     def _player(self, request: Request) -> Player | Aside:
         kind = request.kind

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 def answer(simulator: "Simulator", exchange: Exchange, path: str) -> Json:
     match exchange.method, path.strip("/").split("/"):
         case "GET", ["models"]:
-            return {"object": "list", "data": [_model(name, simulator.context_window) for name in MODELS]}
+            return {
+                "object": "list",
+                "data": [_model(name, simulator.context_window) for name in simulator.models],
+            }
         case "GET", ["user", "balance"]:
             return _balance(simulator.balance)
         case "POST", ["tools", "search"]:
@@ -38,7 +41,7 @@ def _model(name: str, context_window: int) -> Json:
     return {
         "id": name,
         "object": "model",
-        "owned_by": "deepseek",
+        "owned_by": "deepseek" if name in MODELS else "simulator",
         "name": name,
         "context_window": context_window,
         "max_output_tokens": MAX_OUTPUT,
