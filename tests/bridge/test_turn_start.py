@@ -31,3 +31,16 @@ async def test_a_turn_waits_to_be_continued_only_once(tmp_path):
         turn = {name: failed[name] for name in ("conversationId", "generationId")}
         answers = [await client.ask("continueGeneration", clientRequestId=each, **turn) for each in "ab"]
     assert [answer["type"] for answer in answers] == ["messageQueued", "requestRejected"]
+
+
+async def test_a_first_prompt_may_attach_a_path(tmp_path):
+    async with (
+        rig(tmp_path, Reply("Seen."), {"a.py": "MARKER\n"}) as r,
+        open_bridge(r.runtime) as address,
+        connect(address) as client,
+    ):
+        attachments = [{"kind": "path", "name": "./a.py"}]
+        queued = await client.ask("sendMessage", clientRequestId="a", text="Look", attachments=attachments)
+        assert queued["type"] == "messageQueued"
+        await client.until("streamDone")
+        assert b"MARKER" in r.sim.chats[0].raw

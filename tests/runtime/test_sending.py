@@ -12,14 +12,16 @@ def selection(name, text):
     return Attachment("path", name, start_line=1, end_line=1, text=text)
 
 
-async def test_a_selection_is_sent_as_it_was_unless_its_file_is_secret(tmp_path):
+async def test_a_selection_is_sent_as_it_was_but_for_its_secrets(tmp_path):
+    token = "ghp_" + "aB3dE6gH9" * 4
     async with rig(tmp_path, Reply("Seen."), {"a.py": "typed above\nchosen\n", ".env": "A=hidden\n"}) as r:
-        await r.run(attachments=[selection("./a.py", "chosen"), selection("./.env", "A=hidden")])
+        await r.run(attachments=[selection("./a.py", f"chosen {token}"), selection("./.env", "A=hidden")])
         sent = r.sim.chats[0].raw
     assert b"chosen" in sent
     assert b"typed above" not in sent
     stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     assert b"A=hidden" not in sent + stored
+    assert token.encode() not in sent + stored
 
 
 async def test_a_file_is_named_by_the_workspace_of_the_conversation_that_it_is_sent_to(tmp_path):

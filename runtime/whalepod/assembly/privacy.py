@@ -9,6 +9,7 @@ from whalepod_protocol.errors import NotFound
 from whalepod_protocol.history import Conversation, Page, Trashed
 
 from ..storage.memory import MemoryStore
+from ..storage.paging import page_of
 from ..storage.plain_trash import PlainTrash
 
 
@@ -54,7 +55,13 @@ class StoreWithPrivacy:
         return True
 
     async def page(self, conversation_id: str, before: int | None) -> Page:
-        return await self._of(conversation_id).page(conversation_id, before)
+        blank = self._if_missing.get(conversation_id)
+        try:
+            return await self._of(conversation_id).page(conversation_id, before)
+        except NotFound:
+            if blank is None:
+                raise
+            return page_of(blank, before)
 
     async def restore(self, conversation_id: str) -> None:
         await self._of(conversation_id).restore(conversation_id)

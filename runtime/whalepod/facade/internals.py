@@ -115,6 +115,11 @@ class Internals:
         if attachment.kind != "path":
             return attachment
         attachment, image = await trio.to_thread.run_sync(locate, roots, attachment)
+        if attachment.text:
+            # It is stored with the prompt, and the user never approved this file's secrets.
+            mask = self.parts.secrets.masker(roots.folders.values())
+            await mask.catch_up()
+            return evolve(attachment, text=await trio.to_thread.run_sync(mask, attachment.text))
         if image is None:
             return attachment
         private = self.store.is_private(conversation_id)
