@@ -92,7 +92,7 @@ def test_an_edit_is_approved_by_keyboard_then_undone_and_redone(open_chat):
 
     (chat.work / "a.py").write_text("mine\n")
     chat.button("Undo").click()
-    expect(chat.dialog).to_contain_text(re.compile(r"left as they are.*\./a\.py"))
+    expect(chat.dialog).to_contain_text(re.compile(r"not put back.*\./a\.py"))
     assert (chat.work / "a.py").read_text() == "mine\n"
 
 

@@ -1,5 +1,6 @@
 """The installed extension in a real VS Code. The tests share one window, and the first three set it up."""
 
+import json
 import re
 import threading
 
@@ -174,17 +175,44 @@ def test_unsaved_text_is_read_and_never_overwritten(window, sim, work):
     assert file.read_text() == "edited\ntyped"
 
 
-def test_a_selection_is_added_to_the_chat(window, sim, work):
+def test_an_unsaved_notebook_is_read_and_never_overwritten(window, sim, work):
+    cell = {"cell_type": "code", "source": ["saved"], "metadata": {}, "outputs": [], "execution_count": None}
+    saved = json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 2})
+    (file := work / "book.ipynb").write_text(saved)
+    window.open(file)
+    window.page.locator(".cell-editor-container .view-line", has_text="saved").click()
+    window.page.keyboard.type("_typed")
+    expect(window.page.locator(".tab.dirty")).to_be_visible()
+    reading = Reply(calls=[call("read_file", path="book.ipynb")])
+    sim.script = [reading, edit("book.ipynb", "saved", "x"), Reply("Save the notebook.")]
+    window.ask("Change my notebook")
+    window.expect_answer("Save the notebook.")
+    assert "_typed" in sim.chats[-2].results[0]
+    assert "unsaved changes" in result(sim)
+    assert file.read_text() == saved
+    window.command("File: Save All Files")
+    expect(window.page.locator(".tab.dirty")).to_have_count(0)
+
+
+def test_selections_are_added_to_the_chat_as_they_were(window, sim, work):
     (work / "poem.txt").write_text("first verse\nsecond verse\nthird verse\n")
     window.button("New chat").click()
     window.open(work / "poem.txt")
-    window.page.locator(".editor-instance .view-line", has_text="second").click(click_count=3)
+    lines = window.page.locator(".editor-instance .view-line")
+    lines.filter(has_text="second").dblclick(position={"x": 9, "y": 9})
+    lines.filter(has_text="third").dblclick(position={"x": 9, "y": 9}, modifiers=["Alt"])
     window.command("Whalepod: Add Selection to Whalepod")
-    expect(window.chat.get_by_label("Attachments")).to_contain_text("poem.txt:2")
-    sim.script = Reply("It scans.")
+    expect(window.chat.get_by_label("Attachments").get_by_role("listitem")).to_have_text(
+        ["poem.txt:2", "poem.txt:3"]
+    )
+    lines.filter(has_text="first").click()
+    window.page.keyboard.type("\n\n\n")
+    window.command("File: Save All Files")
+    sim.script = Reply("It scans. $x^2$ $f'$")
     window.send("Does this scan?")
     window.expect_answer("It scans.")
-    assert "second verse" in sim.chats[-1].messages[-1]["content"]
+    assert re.search(r":2-2.>\nsecond\n.*:3-3.>\nthird\n", sim.chats[-1].messages[-1]["content"], re.DOTALL)
+    expect(window.answer.locator("math")).to_have_count(2)
 
 
 def test_a_picked_file_from_outside_is_handed_over_as_a_snapshot(window, sim, tmp_path):
@@ -257,6 +285,25 @@ def test_stop_ends_a_command_and_closes_its_terminal(window, sim, work):
     window.expect_answer("Stopped", "cancelled")
     expect(window.our_terminals).to_have_count(0)
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_command_leaves_the_panel_to_a_terminal_of_the_users(window, server, sim, work):
+    server.configure({"terminal.integrated.shellIntegration.enabled": True})
+    sim.script = [run(f"touch started; {until_released('behind')}"), Reply("Ran behind.")]
+    window.ask("Run behind my terminal")
+    expect(window.approval).to_be_visible()
+    window.command("Terminal: Create New Terminal")
+    window.terminal.click(force=True)
+    window.page.keyboard.type("echo before-")
+    # A script's click leaves the keyboard where it is.
+    window.button("Approve").evaluate("(button) => button.click()")
+    window.until((work / "started").exists)
+    window.page.keyboard.type("during-")
+    (work / "behind").touch()
+    window.expect_answer("Ran behind.")
+    expect(window.our_terminals).to_have_count(0)
+    window.page.keyboard.type("after")
+    expect(window.terminal).to_contain_text("echo before-during-after")
 
 
 def test_two_chats_run_at_once_and_are_guided_and_stopped_apart(window, sim):
@@ -346,6 +393,33 @@ def test_a_runtime_that_keeps_dying_is_left_until_the_user_asks(window, server, 
     sim.script = Reply("Steady now.")
     window.ask("Are you there?")
     window.expect_answer("Steady now.")
+
+
+def test_paths_mean_the_folders_of_their_chat_in_a_window_with_others(window, server, sim, work, tmp_path):
+    sim.script = Reply("See `./own.txt`.")
+    (work / "own.txt").write_text("of the chat's folder\n")
+    (other := tmp_path / "own.txt").write_text("of the second folder\n")
+    window.ask("Stay in one folder")
+    window.expect_answer("own.txt")
+    both = server.folder / "both.code-workspace"
+    both.write_text(json.dumps({"folders": [{"path": str(tmp_path)}, {"path": str(work)}]}))
+    window.page.goto(f"{server.url}?workspace={both}")
+    window.show_chat()
+    window.button("History").click()
+    window.chat.get_by_role("list", name="History").get_by_text("Stay in one folder").click()
+
+    window.button("./own.txt").click()
+    expect(window.page.locator(".editor-instance .view-lines")).to_contain_text("chat's folder")
+    window.command("Whalepod: Add File to Whalepod")
+    expect(window.chat.get_by_label("Attachments")).to_be_visible()
+    window.open(other)
+    expect(window.page.locator(".editor-instance .view-lines")).to_contain_text("second folder")
+    window.command("Whalepod: Add File to Whalepod")
+    expect(window.chat.get_by_label("Attachments").get_by_role("listitem")).to_have_count(2)
+    sim.script = Reply("Both seen.")
+    window.send("Compare them")
+    window.expect_answer("Both seen.")
+    assert re.search("chat's folder.*second folder", sim.chats[-1].messages[-1]["content"], re.DOTALL)
 
 
 def test_the_window_asked_no_other_host_for_anything(window):

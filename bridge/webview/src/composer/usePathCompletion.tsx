@@ -51,8 +51,8 @@ export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: st
     if (paths.length === 0 || event.shiftKey || event.altKey) return false;
     // The list comes up unasked, so Enter sends what was typed unless the arrows have chosen from it.
     if (event.key === "Enter" && index < 0) return false;
-    if (event.key === "ArrowDown") setChosen(paths[(index + 1) % paths.length]);
-    else if (event.key === "ArrowUp") setChosen(paths.at(Math.max(index, 0) - 1));
+    if (event.key === "ArrowDown") setChosen(paths[index + 1] ?? chosen);
+    else if (event.key === "ArrowUp") setChosen(index < 0 ? paths.at(-1) : (paths[index - 1] ?? chosen));
     else if (event.key === "Tab" || event.key === "Enter") accept(paths[Math.max(index, 0)]!);
     else if (event.key === "Escape") setDismissed(prefix);
     else return false;

@@ -1,14 +1,16 @@
 import { Hand } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { Diff, OpenDiffButton } from "../changes/Diff";
+import type { Turn } from "../chat/actions";
 import { focusComposer } from "../composer/focus";
 import { useTranslate } from "../i18n";
 import type { ExecuteToolCall, Question, ToolCall } from "../protocol.generated";
 import { request } from "../session/requests";
+import { endEdit, keepEdit, useEdit } from "../state/edits";
 import { attempt } from "../state/feedback";
 import { getState, useChat, type Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
-import { CONTROL_KEY, editingKeys } from "../ui/keys";
+import { CONTROL_KEY, editingKeys, isInFilledBox } from "../ui/keys";
 import { Covers } from "./Covers";
 import { describeCall, translateTitle } from "./describe";
 import { Command } from "./ToolCard";
@@ -19,14 +21,16 @@ function scrollToFirstChange(preview: HTMLElement | null) {
   if (change) preview?.scrollTo(0, change.offsetTop - 24);
 }
 
-function ApprovalCard({ generationId, call, question }: { generationId: string; call: ToolCall; question: Question }) {
+function ApprovalCard({ conversationId, generationId, call, question }: Turn & { call: ToolCall; question: Question }) {
   const t = useTranslate();
   const { preview, scopes = [], conversationOnly, risk, reason } = question;
   const { path, details } = describeCall(call, t);
   const folder = preview.cwd === "./" ? undefined : preview.cwd;
   const remarks = [folder && t("inFolder", { folder }), preview.note, reason];
-  const [note, setNote] = useState("");
-  const [more, setMore] = useState(false);
+  const subject = { conversationId, kind: "call", id: call.toolCallId } as const;
+  const note = useEdit(subject)?.text ?? "";
+  const setNote = (text: string) => keepEdit({ ...subject, initial: "", text });
+  const [more, setMore] = useState(note !== "");
   const [scope, setScope] = useState(scopes[0]?.scope);
   const [sending, setSending] = useState(false);
 
@@ -44,6 +48,8 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
       scope,
       note,
     });
+    endEdit(subject);
+    sent.catch(() => note && setNote(note));
     attempt(sent.finally(() => setSending(false)));
   }
 
@@ -52,11 +58,7 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
     // A held key must not approve the next call unseen.
     if (!chord || event.repeat || event.isComposing || getState().confirmation) return;
     // In a box that holds text, the chord means "send".
-    if (
-      !event.altKey &&
-      (event.target as Element).matches("textarea:not(:placeholder-shown), input:not(:placeholder-shown, [type=radio])")
-    )
-      return;
+    if (!event.altKey && isInFilledBox(event)) return;
     event.preventDefault();
     event.stopPropagation();
     answer(event.altKey ? "reject" : "execute");
@@ -85,8 +87,7 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
           </p>
         ))}
       </div>
-      {/* The second half of a double click could land on the next call's card. */}
-      <div className="choices stack" onClickCapture={(event) => event.detail > 1 && event.stopPropagation()}>
+      <div className="choices stack">
         <div className="buttons">
           <Button
             primary
@@ -148,10 +149,11 @@ function ApprovalCard({ generationId, call, question }: { generationId: string; 
 export function Approval({ tab }: { tab: Tab }) {
   const generationId = useChat(tab, (chat) => chat.running?.generationId);
   const call = useChat(tab, (chat) => chat.running?.toolCalls.find(({ question }) => question));
-  if (!generationId || !call?.question) return null;
+  if (!tab.conversationId || !generationId || !call?.question) return null;
   return (
     <ApprovalCard
       key={`${call.round} ${call.toolCallId}`}
+      conversationId={tab.conversationId}
       generationId={generationId}
       call={call}
       question={call.question}

@@ -7,6 +7,9 @@ const IME_KEY_CODE = 229;
 export const isComposing = ({ nativeEvent }: KeyboardEvent) =>
   nativeEvent.isComposing || nativeEvent.keyCode === IME_KEY_CODE;
 
+export const isInFilledBox = ({ target }: Event) =>
+  (target as Element).matches("textarea:not(:placeholder-shown), input:not(:placeholder-shown, [type=radio])");
+
 /** Enter submits, Shift+Enter breaks the line and Escape cancels. */
 export function editingKeys(submit: () => void, cancel?: () => void) {
   return (event: KeyboardEvent) => {

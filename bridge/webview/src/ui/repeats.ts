@@ -2,11 +2,11 @@
 
 import { translate } from "../i18n";
 import { toast } from "../state/feedback";
+import { isInFilledBox } from "./keys";
 
 const DOUBLE_PRESS_MS = 400;
 /** Controls that change only what is shown. */
 const REPEATABLE = "[aria-expanded], [role=tab], [data-repeatable] *";
-const FILLED_BOX = "textarea:not(:placeholder-shown), input:not(:placeholder-shown)";
 const MODIFIERS = ["Control", "Meta", "Alt", "Shift"];
 
 function actsOnce({ target }: Event): boolean {
@@ -40,7 +40,7 @@ export function ignoreRepeats() {
     if (!chord) {
       chordSentText = false;
       if (double && ["Enter", " "].includes(event.key) && actsOnce(event)) swallow(event);
-    } else if ((event.target as Element).matches(FILLED_BOX)) {
+    } else if (isInFilledBox(event)) {
       chordSentText = !!document.querySelector(".approval");
     } else if (chordSentText) {
       swallow(event);
