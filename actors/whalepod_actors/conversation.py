@@ -18,7 +18,7 @@ from .kit import Actor, describe, refuse
 from .ledger import RETRY_SECONDS, Ledger
 from .ports.store import Claim
 from .rules import turns
-from .undoing import Undoing
+from .undo import UndoActor
 
 if TYPE_CHECKING:
     from .supervisor import Supervisor
@@ -37,7 +37,7 @@ class ConversationActor(Actor[m.ToConversation]):
         """Set while this is ahead of the store."""
         self._generation: Generation | None = None
         self._has_slot = False
-        self._undos: list[Undoing] = []
+        self._undos: list[UndoActor] = []
         self._deletes: list[m.Delete] = []
         self._closing = self._has_woken = False
 
@@ -200,7 +200,7 @@ class ConversationActor(Actor[m.ToConversation]):
                 message.answer(None)
             case m.Undo():
                 turns.check_undoable(ledger.state, message.generation_id)
-                self._undos.append(undoing := Undoing(message, ledger, self, self._supervisor))
+                self._undos.append(undoing := UndoActor(message, ledger, self, self._supervisor))
                 self.spawn(self._nursery, undoing)
             case m.Copy(before):
                 message.answer(turns.turns_before(ledger.state, before))

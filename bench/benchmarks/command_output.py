@@ -16,11 +16,11 @@ from pathlib import Path
 import trio
 
 from whalepod.commands.live import run_showing
-from whalepod.commands.locks import FolderLocks
 from whalepod.commands.processes import Processes
 from whalepod.commands.screen import Screen
 from whalepod.host import Command
 from whalepod.masking.masker import Masker
+from whalepod.workspace.locks import FolderLocks
 from whalepod_protocol.workspace import LockHolder
 
 FLOODS = {

@@ -12,13 +12,13 @@ import trio
 from undo import git, large_repository, options, site_in
 
 from whalepod.context import Gatherer
-from whalepod.site import Site
+from whalepod.tools.context import ToolContext
 from whalepod.undo import UndoStore
 
 COMMANDS = (("status",), ("diff",), ("diff", "--cached"))
 
 
-async def gather(site: Site) -> tuple[float, float]:
+async def gather(site: ToolContext) -> tuple[float, float]:
     """The seconds for a prompt's context, and for that of a tool round in folders already seen."""
     gatherer = Gatherer(site, None, trusted=True)
     began = time.perf_counter()

@@ -14,11 +14,11 @@ import trio
 
 from whalepod.host import Editor
 from whalepod.masking.workspace import WorkspaceMasker
-from whalepod.site import Site
+from whalepod.system.ripgrep import from_wheel
+from whalepod.tools.context import ToolContext
 from whalepod.tools.files import Versions, file_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
-from whalepod.workspace.ripgrep import from_wheel
 from whalepod.workspace.roots import Roots
 from whalepod_actors.ports.workspace import Scene
 from whalepod_protocol.settings import Settings
@@ -39,7 +39,7 @@ class Tools:
         binding = bind([work])
         scene = Scene("conversation", "generation", binding, Settings(), False, self._seen.get, ())
         roots, editor = Roots.capture(binding, home), Editor()
-        site = Site(
+        site = ToolContext(
             scene, roots, editor, None, UndoStore(home).turn(scene, roots, editor), home, WorkspaceMasker()
         )
         self._tools = {tool.spec.name: tool for tool in file_tools(site, Versions())}

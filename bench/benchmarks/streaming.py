@@ -7,11 +7,11 @@ from pathlib import Path
 import httpx
 import trio
 
-from whalepod.attachments import Attachments
-from whalepod.deepseek.client import DeepSeek
-from whalepod.deepseek.endpoint import Endpoint
-from whalepod.deepseek.keys import Keys
 from whalepod.host import Host
+from whalepod.models.client import DeepSeek
+from whalepod.net.endpoint import Endpoint
+from whalepod.net.keys import Keys
+from whalepod.storage.attachments import Attachments
 from whalepod_actors.ports.model import ModelRequest
 from whalepod_bench.simulator import Reply, simulator_in_thread, words
 from whalepod_protocol.settings import Settings

@@ -17,7 +17,7 @@ import trio
 
 from whalepod.host import Editor
 from whalepod.masking.workspace import WorkspaceMasker
-from whalepod.site import Site
+from whalepod.tools.context import ToolContext
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
@@ -55,11 +55,11 @@ def large_repository(folder: Path, files: int) -> None:
         (folder / f"note{number}.txt").write_text("untracked\n")
 
 
-def site_in(folder: Path, home: Path, store: UndoStore) -> Site:
+def site_in(folder: Path, home: Path, store: UndoStore) -> ToolContext:
     binding, editor = bind([folder]), Editor()
     scene = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
-    return Site(scene, roots, editor, None, store.turn(scene, roots, editor), home, WorkspaceMasker())
+    return ToolContext(scene, roots, editor, None, store.turn(scene, roots, editor), home, WorkspaceMasker())
 
 
 def options(description: str | None) -> argparse.Namespace:
@@ -69,7 +69,7 @@ def options(description: str | None) -> argparse.Namespace:
     return parser.parse_args()
 
 
-async def command(site: Site, changed: list[Path]) -> float:
+async def command(site: ToolContext, changed: list[Path]) -> float:
     began = time.perf_counter()
     async with site.undo.command() as effects:
         for path in changed:

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ov
 from whalepod_protocol.events import Event, GenerationEvent
 
 from . import api as on_trio
-from .common import *  # noqa: F403
-from .crossing import handles
-from .crossing.loans import lend
-from .crossing.loop import HostLoop
-from .crossing.portal import Portal
-from .facade.feed import Feed
-from .facade.opening import check_options
-from .hostcalls import host_loop
+from .api.common import *  # noqa: F403
+from .api.feed import Feed
+from .api.opening import check_options
+from .system.host_calls import host_loop
+from .threads import handles
+from .threads.adapters import lend
+from .threads.loop import HostLoop
+from .threads.portal import Portal
 
 if not TYPE_CHECKING:
     __all__ = on_trio.__all__

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ov
 from whalepod_protocol.events import GenerationEvent
 
 from . import api as on_trio
-from .common import *  # noqa: F403
-from .crossing import handles
-from .crossing.portal import Portal
+from .api.common import *  # noqa: F403
+from .threads import handles
+from .threads.portal import Portal
 
 if not TYPE_CHECKING:
     __all__ = on_trio.__all__

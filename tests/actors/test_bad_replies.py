@@ -6,7 +6,7 @@ import trio
 from tests.support.harness import eventually, rig, yes
 from tests.support.probes import Probe
 from tests.support.simulation import Call, Reply, call
-from whalepod.deepseek.api import Deadlines
+from whalepod.models.api import Deadlines
 from whalepod_actors.rules.markup import MarkupFilter
 from whalepod_actors.rules.premature import looks_premature
 from whalepod_actors.steps import attempts

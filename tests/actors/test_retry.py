@@ -7,7 +7,7 @@ import trio
 
 import whalepod
 from tests.embedding.test_ports import Row, Table
-from tests.support.doors import calling, files_in
+from tests.support.api import calling, files_in
 from tests.support.harness import eventually, rig, runtime_on, yes
 from tests.support.simulation import Reply, call, simulation
 from whalepod import events

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import trio
 
 from tests.support.simulation import recipe_refusal
-from whalepod.deepseek.encoding import Dialect, Encoder
-from whalepod.deepseek.endpoint import Endpoint
+from whalepod.models.encoding import Dialect, Encoder
+from whalepod.net.endpoint import Endpoint
 from whalepod.storage.memory import MemoryStore
 from whalepod_actors.ports.model import ModelError, ModelReply
 from whalepod_actors.ports.tools import Action, ToolError, ToolResult, ToolSpec

@@ -225,7 +225,7 @@ def test_the_trio_api_imports_nothing_of_asyncio(tmp_path):
                 print((await (await runtime.new_conversation()).run("Go")).status)
 
         trio.run(main)
-        print([name for name in sys.modules if "asyncio" in name or name.startswith("whalepod.crossing")])
+        print([name for name in sys.modules if "asyncio" in name or name.startswith("whalepod.threads")])
     """
     calls = [
         call("act"),

@@ -20,7 +20,7 @@ from tests.support.flavours import ask, events_of, every_flavour, flavours
 from tests.support.harness import yes
 from tests.support.simulation import Reply, call
 from whalepod import InvalidInput, ToolError, events
-from whalepod.tools.hosted import BUILTIN_TOOLS
+from whalepod.api.host_tools import BUILTIN_TOOLS
 from whalepod.tools.signature import Signature
 
 

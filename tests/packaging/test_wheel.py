@@ -80,7 +80,7 @@ def test_every_module_imports_without_the_development_tools(installed):
         for name in names
         if re.fullmatch(r"[\w/]+\.py", name) and not name.endswith("__main__.py")
     ]
-    assert "whalepod.facade.runtime" in modules
+    assert "whalepod.api.runtime" in modules
     installed.run("python", "-I", "-c", f"import {', '.join(modules)}")
 
 

@@ -10,8 +10,8 @@ import trio
 
 from tests.support.deepseek import HELLO, PNG, Heard, answer, client, raw_server, request
 from tests.support.simulation import Reply, simulation
-from whalepod.attachments import MAX_IMAGE_BYTES, MAX_TEXT_BYTES, Attachments
-from whalepod.context.delimit import delimit
+from whalepod.storage.attachments import MAX_IMAGE_BYTES, MAX_TEXT_BYTES, Attachments
+from whalepod.text.delimit import delimit
 from whalepod.tools.images import image_tools
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol.errors import InvalidInput, NotFound, StorageError

@@ -11,9 +11,9 @@ from whalepod.masking.masker import Masker
 from whalepod.masking.pasted import PastedSecrets
 from whalepod.masking.values import Values
 from whalepod.masking.workspace import SecretFiles
-from whalepod.redaction import Redactor
 from whalepod.storage.checkpoint import Checkpoint
-from whalepod.storage.history_file import History
+from whalepod.storage.history_file import StoredHistory
+from whalepod.text.redaction import Redactor
 from whalepod_protocol import events
 
 TOKENS = [
@@ -183,7 +183,7 @@ def test_an_unended_line_is_shown_at_once(text):
 
 def test_a_key_that_the_model_repeats_in_pieces_reaches_no_checkpoint(tmp_path):
     (pasted := PastedSecrets(Redactor())).note(DEEPSEEK)
-    checkpoint = Checkpoint(tmp_path / "checkpoint", History(None), pasted)
+    checkpoint = Checkpoint(tmp_path / "checkpoint", StoredHistory(None), pasted)
     for piece in (f"Use {DEEPSEEK[:12]}", DEEPSEEK[12:24], f"{DEEPSEEK[24:]} there"):
         checkpoint.append([events.Delta("c", "g", "e", "content", piece)], None, sync=False)
     lines = map(json.loads, checkpoint.path.read_text().splitlines()[1:])

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whalepod.masking.masker import Masker
-from whalepod.redaction import Redactor
+from whalepod.text.redaction import Redactor
 
 KEY = "sk-sk-0123456789"
 TEXTS = st.lists(st.sampled_from([KEY, KEY[:3], KEY[:-1], KEY[3:], "s", " ", "鲸\n"])).map("".join)

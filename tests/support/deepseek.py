@@ -7,13 +7,13 @@ from pathlib import Path
 
 import trio
 
-from whalepod.attachments import Attachments
-from whalepod.deepseek.client import Deadlines, DeepSeek
-from whalepod.deepseek.costs import usage_of
-from whalepod.deepseek.endpoint import Endpoint
-from whalepod.deepseek.keys import Keys
-from whalepod.deepseek.reply import ReplyReader
 from whalepod.host import Host
+from whalepod.models.client import Deadlines, DeepSeek
+from whalepod.models.costs import usage_of
+from whalepod.models.reply import ReplyReader
+from whalepod.net.endpoint import Endpoint
+from whalepod.net.keys import Keys
+from whalepod.storage.attachments import Attachments
 from whalepod_actors.ports.model import ModelRequest
 from whalepod_actors.ports.tools import ToolSpec
 from whalepod_protocol.settings import Settings

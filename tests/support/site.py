@@ -4,7 +4,7 @@ import uuid
 
 from whalepod.host import Editor
 from whalepod.masking.workspace import WorkspaceMasker
-from whalepod.site import Site
+from whalepod.tools.context import ToolContext
 from whalepod.tools.files import Versions, file_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
@@ -37,7 +37,7 @@ def make_site(
         str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
     )
     roots = Roots.capture(binding, home, active_file)
-    return Site(
+    return ToolContext(
         scene,
         roots,
         editor,

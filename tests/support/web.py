@@ -9,8 +9,8 @@ import trio
 
 from tests.support.site import Caller, make_site
 from whalepod.commands.processes import Processes
-from whalepod.tools.web import web_tools
-from whalepod.web.client import Web
+from whalepod.tools.web.client import Web
+from whalepod.tools.web.tools import web_tools
 from whalepod_protocol.settings import Settings
 
 

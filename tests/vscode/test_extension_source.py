@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.built import CHECKOUT
 from tests.support.prerequisites import need
-from whalepod.tools.files.diffs import unified_diff
+from whalepod.workspace.diffs import unified_diff
 
 EXTENSION = CHECKOUT / "bridge" / "vscode"
 REBUILD = """

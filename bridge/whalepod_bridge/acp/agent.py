@@ -10,17 +10,17 @@ from typing import Any
 import trio
 
 from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings
-from whalepod.deepseek.endpoint import Endpoint
-from whalepod.facade.runtime import bind_folders
+from whalepod.api.runtime import bind_folders
+from whalepod.net.endpoint import Endpoint
 from whalepod.workspace.roots import Roots
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
 from . import options, shapes
 from .listing import list_sessions
-from .loans import Documents, Terminals
+from .ports import AcpDocuments, Terminals
 from .rpc import AUTHENTICATION_REQUIRED, METHOD_NOT_FOUND, Json, Peer, RpcError
-from .session import Session
+from .session import AcpSession
 
 PROTOCOL_VERSION = 1
 
@@ -38,7 +38,7 @@ _CAPABILITIES = {
 class Agent:
     def __init__(self, runtime: Runtime, peer: Peer) -> None:
         self._runtime, self._parts, self._peer = runtime, runtime.internals.parts, peer
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, AcpSession] = {}
         self._choosing = trio.Lock()
         self._methods: dict[str, tuple[type, Callable[[Any], Awaitable[Json]]]] = {
             "initialize": (shapes.Initialize, self._initialize),
@@ -66,7 +66,7 @@ class Agent:
     async def _initialize(self, request: shapes.Initialize) -> Json:
         offers, host = request.client_capabilities or shapes.Capabilities(), self._runtime.host
         if offers.fs and offers.fs.read_text_file:
-            host.editor = Documents(self._peer, self._sessions)
+            host.editor = AcpDocuments(self._peer, self._sessions)
         if offers.terminal:
             host.terminal = Terminals(self._peer, self._sessions, self._parts.keys.redact)
         method: Json = {"id": "api-key", "name": "DeepSeek API key", "description": _HOW_TO_LOG_IN}
@@ -112,7 +112,7 @@ class Agent:
     async def _open(self, chat: Chat, request: shapes.NewSession) -> Json:
         head = await _head_of(chat)
         roots = await trio.to_thread.run_sync(Roots.capture, head.workspace_binding, self._runtime.home)
-        self._sessions.setdefault(chat.id, Session(chat, roots, self._peer)).roots = roots
+        self._sessions.setdefault(chat.id, AcpSession(chat, roots, self._peer)).roots = roots
         self._parts.mcp.add_to(chat.id, {each.name: each.entry for each in request.mcp_servers or ()})
         self._parts.mcp.start(chat.id)
         settings = self._settings_of(head)
@@ -167,7 +167,7 @@ class Agent:
     def _settings_of(self, conversation: Conversation) -> Settings:
         return self._runtime.settings.with_choices(conversation.choices)
 
-    def _session(self, session_id: str) -> Session:
+    def _session(self, session_id: str) -> AcpSession:
         if session_id not in self._sessions:
             raise NotFound(f"The session {session_id!r:.80} is not open.")
         return self._sessions[session_id]

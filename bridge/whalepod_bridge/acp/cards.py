@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from whalepod.markdown import fenced
+from whalepod.text.markdown import fenced
 from whalepod.workspace.roots import Roots
 from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import loads

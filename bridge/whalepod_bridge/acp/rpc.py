@@ -8,8 +8,8 @@ from typing import Any
 
 import trio
 
-from whalepod.logs import log
-from whalepod.mcp.lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
+from whalepod.net.json_lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
+from whalepod.system.logs import log
 from whalepod_actors.kit import Ask, describe
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError, WorkspaceError, first_cause

@@ -15,7 +15,7 @@ from whalepod_protocol.rules import Always
 from . import shapes
 from .prompts import read_prompt
 from .rpc import AUTHENTICATION_REQUIRED, INTERNAL_ERROR, Json, Peer, RpcError
-from .updates import Teller
+from .updates import SessionUpdates
 
 _Options = dict[str, tuple[str, str, Decision]]
 """By option id: its label, its kind, and what it decides."""
@@ -31,10 +31,10 @@ _STOP_REASONS: dict[FailureCode | None, str] = {
 }
 
 
-class Session:
+class AcpSession:
     def __init__(self, chat: Chat, roots: Roots, peer: Peer) -> None:
         self.id, self.chat, self.roots, self._peer = chat.id, chat, roots, peer
-        self.running: tuple[Turn, Teller] | None = None
+        self.running: tuple[Turn, SessionUpdates] | None = None
         self._one_at_a_time = trio.Lock()
         self._cancelled = trio.Event()
 
@@ -54,7 +54,7 @@ class Session:
             views.append(await self.chat.view(before=views[-1].start))
         for view in reversed(views):
             for message in view.conversation.messages:
-                Teller(self.update, self.roots).replay(message)
+                SessionUpdates(self.update, self.roots).replay(message)
             await trio.lowlevel.checkpoint()
 
     async def prompt(self, blocks: Sequence[shapes.Block]) -> str:
@@ -69,8 +69,8 @@ class Session:
     async def _run(self, blocks: Sequence[shapes.Block], cancelled: trio.Event) -> Outcome:
         text, attachments = await read_prompt(blocks, self.chat, self.roots)
         turn = await self.chat.send(text, attachments=attachments)
-        teller = Teller(self.update, self.roots)
-        self.running = turn, teller
+        updates = SessionUpdates(self.update, self.roots)
+        self.running = turn, updates
 
         async def stop_when_cancelled() -> None:
             await cancelled.wait()
@@ -80,10 +80,10 @@ class Session:
             async with trio.open_nursery() as nursery, turn.events() as events:
                 nursery.start_soon(stop_when_cancelled)
                 async for event in events:
-                    teller.hear(event)
+                    updates.hear(event)
                     match event:
                         case ev.ConfirmationRequired(tool_calls=[call]):
-                            nursery.start_soon(self._approve, event, call, teller)
+                            nursery.start_soon(self._approve, event, call, updates)
                         case ev.PhaseChanged(spent_usd=float(spent)):
                             nursery.start_soon(self._go_on_spending, event, spent)
                 nursery.cancel_scope.cancel()
@@ -91,9 +91,9 @@ class Session:
             self.running = None
         return await turn.wait()
 
-    async def _approve(self, event: ev.GenerationEvent, call: ev.Approval, teller: Teller) -> None:
-        if card := teller.cards.get(call.id):
-            teller.change(fields := card.asking(call))
+    async def _approve(self, event: ev.GenerationEvent, call: ev.Approval, updates: SessionUpdates) -> None:
+        if card := updates.cards.get(call.id):
+            updates.change(fields := card.asking(call))
             decision = await self._ask(event, fields, _always_options(call))
             with suppress(WhalepodError):  # The question has lapsed.
                 await self.chat.decide(event.generation_id, call.id, decision)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from whalepod.markdown import fenced
+from whalepod.text.markdown import fenced
 from whalepod.workspace.roots import Roots
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import Message
@@ -17,7 +17,7 @@ TAKEN_BACK = "*The reply above broke off and does not count. Trying again.*"
 _CHUNKS = {"content": "agent_message_chunk", "reasoning": "agent_thought_chunk"}
 
 
-class Teller:
+class SessionUpdates:
     def __init__(self, update: Update, roots: Roots) -> None:
         self._update, self._roots = update, roots
         self.cards: dict[str, Card] = {}

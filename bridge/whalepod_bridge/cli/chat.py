@@ -10,9 +10,9 @@ from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
 from . import keyboard
-from .conversing import Sitting, add_conversation_options, open_sitting
+from .conversing import OpenChat, add_conversation_options, open_chat
 from .narration import Narrator, describe_usage
-from .screen import BOLD, DIM, GREEN, RED, YELLOW, Screen
+from .screen import BOLD, DIM, GREEN, RED, YELLOW, Console
 
 HELP = """\
 /attach PATH       send a file, folder or image with the next prompt
@@ -37,13 +37,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _chat(arguments: argparse.Namespace) -> None:
-    screen = Screen()
+    screen = Console()
     narrator = Narrator(screen)
-    async with open_sitting(arguments, narrator.ask) as sitting:
-        desk = _Desk(sitting, screen)
+    async with open_chat(arguments, narrator.ask) as opened:
+        desk = _Desk(opened, screen)
         conversation = await desk.conversation()
         desk.last_shown = conversation.messages[-1].generation_id if conversation.messages else None
-        settings = sitting.runtime.settings.with_choices(conversation.choices)
+        settings = opened.runtime.settings.with_choices(conversation.choices)
         screen.line(
             f"Whalepod in {conversation.workspace_binding.name}: {settings.model}, {settings.mode} mode. "
             "/help lists commands.",
@@ -52,17 +52,17 @@ async def _chat(arguments: argparse.Namespace) -> None:
         while (line := await desk.ask("\n> ")) not in (None, "/exit"):
             try:
                 if line and (turn := await desk.obey(line)):
-                    narrator.conclude(await sitting.follow(turn, narrator.hear))
+                    narrator.conclude(await opened.follow(turn, narrator.hear))
                     desk.last_shown = turn.generation_id or desk.last_shown
             except WhalepodError as error:
                 screen.line(str(error), RED)
         if (await desk.conversation()).title and not arguments.private:
-            screen.line(f"Go on with --resume {sitting.chat.id}", DIM)
+            screen.line(f"Go on with --resume {opened.chat.id}", DIM)
 
 
 class _Desk:
-    def __init__(self, sitting: Sitting, screen: Screen) -> None:
-        self._sitting, self._chat, self._screen = sitting, sitting.chat, screen
+    def __init__(self, opened: OpenChat, screen: Console) -> None:
+        self._sitting, self._chat, self._screen = opened, opened.chat, screen
         self._attachments: list[Attachment] = []
         self.last_shown: str | None = None
         """The turn that the user takes for the last. Another window may have added one."""

@@ -12,7 +12,7 @@ import whalepod
 from whalepod.storage.spelling import no_such_setting
 from whalepod_protocol.codec import camel_case, to_plain
 
-from .screen import YELLOW, Screen
+from .screen import YELLOW, Console
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ async def _run(name: str | None, value: str | None) -> None:
         if name is not None and value is not None:
             await runtime.save_settings({name: _parse(value)})
         for problem in await runtime.reload_settings():
-            Screen().line(problem, YELLOW)
+            Console().line(problem, YELLOW)
         values = {
             camel_case(field.name): to_plain(getattr(runtime.settings, field.name))
             for field in attrs.fields(whalepod.Settings)

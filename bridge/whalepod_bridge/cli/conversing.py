@@ -11,8 +11,8 @@ import trio
 
 import whalepod
 from whalepod import Attachment, Chat, Choices, InvalidInput, Outcome, Runtime, Turn
-from whalepod.attachments import MAX_IMAGE_BYTES
-from whalepod.facade.approvals import Approver
+from whalepod.api.approvals import Approver
+from whalepod.storage.attachments import MAX_IMAGE_BYTES
 from whalepod.workspace.roots import Roots
 from whalepod_protocol.events import GenerationEvent
 from whalepod_protocol.settings import Effort
@@ -37,7 +37,7 @@ def add_conversation_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--private", action="store_true", help="store nothing")
 
 
-class Sitting(NamedTuple):
+class OpenChat(NamedTuple):
     runtime: Runtime
     chat: Chat
     signals: AsyncIterator[int]
@@ -84,7 +84,7 @@ class Sitting(NamedTuple):
 
 
 @asynccontextmanager
-async def open_sitting(arguments: argparse.Namespace, approve: Approver | None) -> AsyncIterator[Sitting]:
+async def open_chat(arguments: argparse.Namespace, approve: Approver | None) -> AsyncIterator[OpenChat]:
     if arguments.resume and arguments.private:
         raise InvalidInput("A stored conversation cannot become private. Leave out --private or --resume.")
     choices = Choices(arguments.model, arguments.effort, arguments.mode)
@@ -96,7 +96,7 @@ async def open_sitting(arguments: argparse.Namespace, approve: Approver | None) 
                 chat = await _resume(runtime, arguments.resume, choices, rebind=bool(arguments.workspace))
             else:
                 chat = await runtime.new_conversation(private=arguments.private, choices=choices)
-            yield Sitting(runtime, chat, signals)
+            yield OpenChat(runtime, chat, signals)
 
 
 async def _resume(runtime: Runtime, conversation_id: str, choices: Choices, *, rebind: bool) -> Chat:

@@ -11,11 +11,11 @@ import trio
 
 import whalepod
 from whalepod import Runtime, WhalepodError
-from whalepod.deepseek.endpoint import Endpoint
-from whalepod.storage.disk import in_thread
-from whalepod.workspace.atomic import write_atomically
+from whalepod.net.endpoint import Endpoint
+from whalepod.system.atomic import write_atomically
+from whalepod.system.disk import in_thread
 
-from .screen import GREEN, RED, YELLOW, Screen
+from .screen import GREEN, RED, YELLOW, Console
 
 TOOL_ROUND_SECONDS = 120
 LOW_DISK_BYTES = 100 * 1024 * 1024
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _examine(scratch: Path) -> bool:
-    screen = Screen()
+    screen = Console()
     word = secrets.token_hex(4)
     await trio.Path(scratch / "word.txt").write_text(word)
 

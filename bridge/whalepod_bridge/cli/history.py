@@ -9,7 +9,7 @@ import trio
 import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
-from .screen import DIM, YELLOW, Screen, one_line
+from .screen import DIM, YELLOW, Console, one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _run(arguments: argparse.Namespace) -> None:
-    screen = Screen()
+    screen = Console()
     async with whalepod.open_runtime(None) as runtime:
         match arguments.action:
             case "export":

@@ -7,7 +7,7 @@ import trio
 
 import whalepod
 
-from .screen import YELLOW, Screen
+from .screen import YELLOW, Console
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise whalepod.InvalidInput(f"There is nothing to import: {source} is not a folder.")
     count, problems = trio.run(_import, source)
     for problem in problems:
-        Screen().line(problem, YELLOW)
+        Console().line(problem, YELLOW)
     print(f"Imported {count} conversation{'' if count == 1 else 's'}.")
     return 0
 

@@ -10,7 +10,7 @@ from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.usage import Usage
 
 from . import keyboard
-from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Screen, one_line
+from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Console, one_line
 
 DIFF_LINES = 40
 
@@ -25,7 +25,7 @@ _ANSWERS = {
 
 
 class Narrator:
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Console) -> None:
         self._screen = screen
         self._waiting: list[ToolCall] = []
         self._announced = self._previewed = False

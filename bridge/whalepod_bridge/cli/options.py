@@ -52,7 +52,7 @@ def logging_to(path: str | None) -> Iterator[None]:
         return
     from logging.handlers import RotatingFileHandler
 
-    from whalepod.logs import JsonFormatter
+    from whalepod.system.logs import JsonFormatter
 
     try:
         handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")

@@ -7,7 +7,7 @@ import trio
 import whalepod
 
 from .options import add_workspace_option
-from .screen import YELLOW, Screen
+from .screen import YELLOW, Console
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _run(arguments: argparse.Namespace) -> None:
-    screen = Screen()
+    screen = Console()
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         owner = await runtime.conversation(arguments.conversation) if arguments.conversation else runtime
         for rule_id in arguments.ids:

@@ -10,15 +10,15 @@ import sys
 import trio
 
 from whalepod import InvalidInput
-from whalepod.hostcalls import in_own_thread
-from whalepod.markdown import fenced
-from whalepod.workspace.text import decode
+from whalepod.system.host_calls import in_own_thread
+from whalepod.text.decoding import decode
+from whalepod.text.markdown import fenced
 from whalepod_protocol.codec import encode
 from whalepod_protocol.events import GenerationEvent
 
-from .conversing import add_conversation_options, open_sitting
+from .conversing import add_conversation_options, open_chat
 from .narration import Narrator
-from .screen import DIM, YELLOW, Screen
+from .screen import DIM, YELLOW, Console
 
 EXIT_CODES = {"completed": 0, "error": 1, "cancelled": 130, "interrupted": 130}
 MAX_STDIN_BYTES = 8 * 1024 * 1024
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     return trio.run(_run, arguments)
 
 
-async def _whole_prompt(given: str, screen: Screen) -> str:
+async def _whole_prompt(given: str, screen: Console) -> str:
     if os.isatty(0) or sys.stdin is None:
         if given == "-":
             raise InvalidInput("Give a prompt, or pipe one in. For a conversation, use `whalepod chat`.")
@@ -90,15 +90,15 @@ def _read_some() -> bytes:
 
 
 async def _run(arguments: argparse.Namespace) -> int:
-    screen = Screen()
+    screen = Console()
     prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)
-    async with open_sitting(arguments, narrator.ask if os.isatty(0) else None) as sitting:
-        attachments = await sitting.attachments(arguments.attach)
-        turn = await sitting.chat.send(
+    async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
+        attachments = await opened.attachments(arguments.attach)
+        turn = await opened.chat.send(
             prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
         )
-        outcome = await sitting.follow(turn, _print_json if arguments.json else narrator.hear)
+        outcome = await opened.follow(turn, _print_json if arguments.json else narrator.hear)
     if not arguments.json:
         narrator.conclude(outcome)
         if not arguments.private:

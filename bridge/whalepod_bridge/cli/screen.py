@@ -19,7 +19,7 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
-class Screen:
+class Console:
     """The answer goes to standard output and all else to standard error, so a pipe gets just the answer."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 from trio_websocket import ConnectionClosed, HandshakeError, WebSocketConnection, open_websocket_url
 
-from whalepod.deepseek.endpoint import is_loopback
+from whalepod.net.endpoint import is_loopback
 from whalepod_protocol import replies, requests
 from whalepod_protocol.codec import encode, from_plain, loads
 from whalepod_protocol.errors import InvalidInput, WhalepodError

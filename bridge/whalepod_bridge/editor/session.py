@@ -15,8 +15,8 @@ from whalepod_protocol import codec
 from whalepod_protocol import editor as wire
 from whalepod_protocol.errors import InvalidInput, WhalepodError
 
-from .line import Line
-from .loans import Documents, SecretStorage, open_terminal
+from .channel import Channel
+from .ports import Documents, SecretStorage, open_terminal
 
 _POLICY_VIOLATION = 1008
 
@@ -28,7 +28,7 @@ async def serve_editor(runtime: Runtime, socket: WebSocketConnection) -> None:
         await socket.aclose(_POLICY_VIOLATION, "An editor is already connected.")
         return
     own = host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders
-    line = Line()
+    line = Channel()
     try:
         await _Session(runtime, line).run(socket)
     finally:
@@ -38,7 +38,7 @@ async def serve_editor(runtime: Runtime, socket: WebSocketConnection) -> None:
 
 
 class _Session:
-    def __init__(self, runtime: Runtime, line: Line) -> None:
+    def __init__(self, runtime: Runtime, line: Channel) -> None:
         self._runtime = runtime
         self._line = line
         self._documents = Documents(line)

@@ -7,7 +7,7 @@ import trio
 from attrs import evolve
 
 from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime
-from whalepod.attachments.sending import lost_among
+from whalepod.storage.attachments.sending import lost_among
 from whalepod.workspace.completion import complete_path
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol import events as ev

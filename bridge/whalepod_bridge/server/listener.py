@@ -42,12 +42,12 @@ async def open_bridge(
         raise InvalidInput(f"Cannot listen on port {port}: {error}. Port 0 picks a free one.") from None
     gate = Gate(listeners[0].socket.getsockname()[1])
     async with listeners[0], trio.open_nursery() as nursery:
-        await nursery.start(trio.serve_listeners, _Door(runtime, gate, editor, banner).admit, listeners)
+        await nursery.start(trio.serve_listeners, _Listener(runtime, gate, editor, banner).admit, listeners)
         yield Address(f"ws://{gate.hosts[0]}", gate.token, f"http://{gate.hosts[0]}/#token={gate.token}")
         nursery.cancel_scope.cancel()
 
 
-class _Door(NamedTuple):
+class _Listener(NamedTuple):
     runtime: Runtime
     gate: Gate
     editor: bool

@@ -10,11 +10,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..context.delimit import delimit
 from ..masking.masker import without_cut_word
+from ..text.decoding import decode
+from ..text.delimit import delimit
 from ..workspace.roots import Place, Roots, printable
 from ..workspace.secrets import is_secret
-from ..workspace.text import decode
 from .programs import unwrapped
 from .syntax import Line
 

@@ -13,10 +13,10 @@ from trio.abc import ReceiveStream
 
 from whalepod_actors.ports.tools import ToolError
 
-from ..awake import move_on_after_awake
 from ..host import Command
-from .spawn import ProcessTree
-from .tree import Ending
+from ..system.awake import move_on_after_awake
+from ..system.spawn import ProcessTree
+from ..system.tree import Ending
 
 _CHUNK_BYTES = 32 * 1024
 """Small enough that rendering the worst chunk does not hold up the event loop."""

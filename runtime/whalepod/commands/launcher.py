@@ -13,7 +13,7 @@ import trio
 from whalepod_protocol.errors import WhalepodError
 
 from ..host import Command
-from .claims import claims_folder, claims_in
+from ..system.claims import claims_folder, claims_in
 from .executor import execute
 from .link import Frame, Link, Rendezvous
 

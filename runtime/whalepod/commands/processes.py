@@ -16,13 +16,13 @@ from whalepod_protocol.status import Job
 
 from ..host import Command
 from ..masking.masker import Masker
-from ..redaction import Redactor
-from .claims import claims_folder
-from .environment import UNATTENDED, child_environment
+from ..system.claims import claims_folder
+from ..system.environment import UNATTENDED, child_environment
+from ..system.spawn import claimed_mark
+from ..system.tree import end_orphans
+from ..text.redaction import Redactor
 from .executor import execute
 from .screen import Screen
-from .spawn import claimed_mark
-from .tree import end_orphans
 
 MAX_RUNNING_JOBS = 16
 MAX_ENDED_JOBS = 16

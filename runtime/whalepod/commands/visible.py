@@ -11,12 +11,12 @@ import trio
 
 from whalepod_actors.ports.tools import ToolError
 
-from ..awake import move_on_after_awake
 from ..host import Command
-from .environment import child_environment
+from ..system.awake import move_on_after_awake
+from ..system.environment import child_environment
+from ..system.spawn import claimed_mark
+from ..system.tree import GRACE_SECONDS, end_marked
 from .link import Frame, Link, Rendezvous
-from .spawn import claimed_mark
-from .tree import GRACE_SECONDS, end_marked
 
 OpenTerminal = Callable[[list[str], Path, str], AbstractAsyncContextManager[None]]
 """Given argv, a folder and a title. Entering runs argv in a new terminal, and leaving closes that."""

@@ -9,9 +9,9 @@ from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.transcript import Attachment
 
 from ..host import Buffer, Editor
+from ..text.delimit import digest
 from ..workspace.roots import Place, Roots, is_git_folder, printable
 from ..workspace.secrets import is_secret
-from .delimit import digest
 from .packing import Piece, head
 from .reading import SECRET, Reading, read_text, too_long
 

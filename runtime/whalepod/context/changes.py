@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import trio
 
-from ..git import SAFE_DIFF, Git, GitError, split, together
+from ..system.git import SAFE_DIFF, Git, GitError, split, together
+from ..text.decoding import decode
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
-from ..workspace.text import decode
 from .packing import Piece
 from .reading import too_long
 

@@ -10,9 +10,9 @@ from whalepod_actors.ports.workspace import Context
 from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import Attachment, Entry, entry_tokens
 
-from ..git import Git, together
 from ..host import ActiveEditor
-from ..site import Site
+from ..system.git import Git, together
+from ..tools.context import ToolContext
 from . import instructions, skills
 from .attached import attached
 from .changes import STATUS_KEY, changes
@@ -28,7 +28,7 @@ class _OnDisk(NamedTuple):
 
 
 class Gatherer:
-    def __init__(self, site: Site, active: ActiveEditor | None, *, trusted: bool) -> None:
+    def __init__(self, site: ToolContext, active: ActiveEditor | None, *, trusted: bool) -> None:
         self._site, self._roots, self._active = site, site.roots, active
         self._automatic = site.scene.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.

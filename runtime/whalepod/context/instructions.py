@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..text.delimit import quote
 from ..workspace.roots import Roots
-from .delimit import quote
 from .packing import Piece
 from .reading import read_text, read_unasked
 

@@ -11,7 +11,7 @@ from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import estimate_tokens
 
 from ..masking.masker import Masker, without_cut_word
-from .delimit import delimit, digest, quote
+from ..text.delimit import delimit, digest, quote
 
 Kind = Literal["instructions", "editor", "selection", "git", "file", "folder", "snapshot", "skills"]
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..text.decoding import decode
 from ..workspace.roots import Roots, is_git_folder
 from ..workspace.secrets import is_secret
-from ..workspace.text import decode
 
 SECRET = "it may hold secrets, so it is read only with the user's approval"
 

@@ -10,11 +10,11 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ..site import Site
+from ..text.delimit import quote
+from ..tools.context import ToolContext
 from ..tools.signature import Builtin
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
-from .delimit import quote
 from .packing import Piece, block
 from .reading import SECRET, Reading, read_text, read_unasked
 
@@ -63,7 +63,7 @@ def skill_list(roots: Roots) -> list[Piece]:
     return [Piece("skills", KEY, "Skills", "\n".join(lines), shortfall, preface)] if lines else []
 
 
-async def skill_tools(site: Site) -> list[Tool]:
+async def skill_tools(site: ToolContext) -> list[Tool]:
     skills = await trio.to_thread.run_sync(find_skills, site.roots)
     return [load_skill.of((site.roots, skills))] if skills else []
 

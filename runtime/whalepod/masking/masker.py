@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
-from ..redaction import REDACTED, Redactor
+from ..text.redaction import REDACTED, Redactor
 from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
 from .names import assigned_secrets
 from .values import Values, places_of

@@ -2,7 +2,7 @@
 
 import re
 
-from ..redaction import Redactor
+from ..text.redaction import Redactor
 from .masker import Masker
 from .names import looks_random
 from .values import Values

@@ -11,7 +11,7 @@ from whalepod_actors.kit import describe
 from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult, ToolSpec
 from whalepod_protocol.errors import WhalepodError
 
-from ..redaction import REDACTED
+from ..text.redaction import REDACTED
 from .masker import Masker
 from .workspace import WorkspaceMasker, text_of
 

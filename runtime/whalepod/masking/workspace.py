@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import trio
 
-from ..redaction import Redactor
+from ..text.decoding import decode
+from ..text.redaction import Redactor
 from ..workspace.secrets import is_secret
-from ..workspace.text import decode
 from .masker import Masker
 from .values import Values
 

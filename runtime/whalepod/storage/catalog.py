@@ -12,10 +12,11 @@ from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import InvalidInput, StorageError
 from whalepod_protocol.history import Summary
 
-from . import disk, repair
+from ..system import disk
+from ..system.disk import Stamp
+from . import repair
 from .checkpoint import read_origin
 from .conversations import matches, newest_first
-from .disk import Stamp
 from .history_file import HistoryReader
 from .layout import Layout, ids_in, is_id
 

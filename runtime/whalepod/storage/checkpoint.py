@@ -22,11 +22,11 @@ from whalepod_protocol.history import Conversation
 from whalepod_protocol.journal import CHECKPOINT_SCHEMA, Record
 
 from ..masking.masker import Masker
-from ..workspace.atomic import sync_folder
-from . import disk
+from ..system import disk
+from ..system.atomic import sync_folder
+from ..system.disk import TooNew, field
 from .conversations import copy_of
-from .disk import TooNew, field
-from .history_file import History
+from .history_file import StoredHistory
 from .scrub import scrubbed, with_whole_secrets
 
 _OUTCOME_BYTES = 16_384
@@ -59,7 +59,7 @@ def is_between_turns(path: Path, within_seconds: float) -> bool:
 class Checkpoint:
     """Reads the whole records that follow `history`, and appends after them. For the claimant only."""
 
-    def __init__(self, path: Path, history: History, redact: Masker) -> None:
+    def __init__(self, path: Path, history: StoredHistory, redact: Masker) -> None:
         self.path = path
         self._redact = redact
         self.revision = history.revision
@@ -122,7 +122,7 @@ class Checkpoint:
             self._name_synced = True
         self._size += len(data)
 
-    def _read(self, history: History) -> None:
+    def _read(self, history: StoredHistory) -> None:
         with self.path.open("rb") as file:
             # A record that parses but cannot be applied would crash every claimant from now on.
             trial = State(copy_of(history.conversation))

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import InvalidInput
 
-from ..workspace.text import decode
-from . import disk
-from .lock import Lock
+from ..system import disk
+from ..system.file_lock import Lock
+from ..text.decoding import decode
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from whalepod_protocol.codec import encode, from_plain
 from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.timeline import Text, ToolCall, rejoined
 
-from ..markdown import fenced
+from ..text.markdown import fenced
 from .scrub import Redact, scrubbed
 
 

@@ -7,16 +7,17 @@ from whalepod_protocol.history import Conversation
 from whalepod_protocol.journal import Record
 
 from ..masking.masker import Masker
-from ..workspace.atomic import sync_folder
-from . import disk, history_file, repair
-from .carpool import Carpool
+from ..system import disk
+from ..system.atomic import sync_folder
+from ..system.disk import Stamp, in_thread
+from . import history_file, repair
 from .checkpoint import Checkpoint, read_origin
 from .conversations import copy_of, is_blank
-from .disk import Stamp, in_thread
-from .history_file import History
+from .history_file import StoredHistory
 from .layout import Layout, no_such
 from .recent import Recent
 from .trash import FileTrash
+from .write_batch import WriteBatch
 
 
 class FileClaim:
@@ -29,10 +30,10 @@ class FileClaim:
         recent: Recent,
         unstored: dict[str, Conversation],
         redact: Masker,
-        carpool: Carpool,
+        write_batch: WriteBatch,
     ) -> None:
         self._id, self._layout, self._recent, self._unstored = conversation_id, layout, recent, unstored
-        self._redact, self._carpool = redact, carpool
+        self._redact, self._write_batch = redact, write_batch
         self._path = layout.history(conversation_id)
         self._history = self._load()
         self._checkpoint = checkpoint = Checkpoint(layout.checkpoint(conversation_id), self._history, redact)
@@ -46,7 +47,7 @@ class FileClaim:
 
     async def append(self, records: Sequence[Record], *, sync: bool) -> None:
         if batch := list(records):
-            run = in_thread if sync else self._carpool.run
+            run = in_thread if sync else self._write_batch.run
             await run("save the conversation", lambda: self._append(batch, sync))
 
     async def settle(self, conversation: Conversation, unchanged: int) -> None:
@@ -55,7 +56,7 @@ class FileClaim:
     async def delete(self) -> None:
         await in_thread("delete the conversation", self._delete)
 
-    def _load(self) -> History:
+    def _load(self) -> StoredHistory:
         checkpoint = self._layout.checkpoint(self._id)
         origin = read_origin(checkpoint) or self._unstored.get(self._id)
         with suppress(FileNotFoundError):
@@ -63,7 +64,7 @@ class FileClaim:
                 self._layout, self._id
             )
         if origin is not None:
-            return History(origin)
+            return StoredHistory(origin)
         with suppress(FileNotFoundError):
             if checkpoint.stat().st_size:  # Records, but no conversation to apply them to.
                 self._layout.set_aside(checkpoint)
@@ -86,7 +87,7 @@ class FileClaim:
         if is_blank(settled):
             self._unstored[self._id] = settled
             self._path.unlink(missing_ok=True)
-            self._history = History(settled)
+            self._history = StoredHistory(settled)
             checkpoint.revision = 0
         else:
             self._unstored.pop(self._id, None)

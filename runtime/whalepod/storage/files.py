@@ -13,19 +13,20 @@ from whalepod_protocol.errors import Busy
 from whalepod_protocol.history import Conversation, Page, Trashed
 
 from ..masking.masker import Masker
-from . import disk, history_file, repair
-from .carpool import Carpool
+from ..system import disk
+from ..system.disk import in_thread
+from ..system.file_lock import Lock
+from . import history_file, repair
 from .catalog import Catalog
 from .checkpoint import is_between_turns, read_origin
 from .conversations import copy_of
-from .disk import in_thread
 from .file_claim import FileClaim
 from .history_file import HistoryReader
 from .layout import HANDOVER_SECONDS, Layout, check_new_id, ids_in, no_such
-from .lock import Lock
 from .paging import page_of
 from .recent import Recent
 from .trash import FileTrash
+from .write_batch import WriteBatch
 
 _STALE_DRAFT_SECONDS = 86_400
 _STALE_LOCK_SECONDS = 60
@@ -38,7 +39,7 @@ class FileStore:
         self._catalog = Catalog(self._layout)
         self._trash = FileTrash(self._layout)
         self._recent = Recent()
-        self._carpool = Carpool()
+        self._write_batch = WriteBatch()
         self._unstored: dict[str, Conversation] = {}
         self._tidied = False
 
@@ -95,7 +96,7 @@ class FileStore:
             lock = self._layout.lock(conversation_id, HANDOVER_SECONDS)
         try:
             return lock, FileClaim(
-                conversation_id, self._layout, self._recent, self._unstored, self._redact, self._carpool
+                conversation_id, self._layout, self._recent, self._unstored, self._redact, self._write_batch
             )
         except BaseException:
             lock.release()

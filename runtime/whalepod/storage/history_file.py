@@ -25,8 +25,8 @@ from whalepod_protocol.codec import decode, dumps, from_plain, loads
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.history import HISTORY_SCHEMA, Conversation, Message, Page
 
-from . import disk
-from .disk import Damaged, Stamp, TooNew, field
+from ..system import disk
+from ..system.disk import Damaged, Stamp, TooNew, field
 from .paging import page_from, page_of
 from .salvage import salvaged_messages
 from .scrub import Redact, scrubbed
@@ -39,7 +39,7 @@ _HEAD_BYTES = 4 * 1024 * 1024
 """A larger file in another layout is too slow to parse for each look at it."""
 
 
-class History(NamedTuple):
+class StoredHistory(NamedTuple):
     conversation: Conversation
     revision: int = 0
     """The last revision of the checkpoint that it includes."""
@@ -61,11 +61,11 @@ class HistoryReader:
             self._check_end()
             self.header = (self.wants_layout and self._leading_header()) or self._whole.conversation
 
-    def whole(self) -> History:
+    def whole(self) -> StoredHistory:
         if not self._indexed:
             return self._whole
         messages = [self._message(index) for index in range(len(self._sizes))]
-        return History(evolve(self.header, messages=messages), self._revision, self.stamp, self._sizes)
+        return StoredHistory(evolve(self.header, messages=messages), self._revision, self.stamp, self._sizes)
 
     def page(self, before: int | None) -> Page:
         if not self._indexed:
@@ -115,14 +115,14 @@ class HistoryReader:
         return None
 
     @cached_property
-    def _whole(self) -> History:
+    def _whole(self) -> StoredHistory:
         self._file.seek(0)
         try:
             # The hook lets other threads run between objects. Without one, parsing stalls the event loop.
             plain = json.loads(self._file.read(), object_hook=lambda each: each)
         except (ValueError, RecursionError) as error:
             raise InvalidInput(str(error)) from None
-        return History(*_conversation(self._path, plain), self.stamp)
+        return StoredHistory(*_conversation(self._path, plain), self.stamp)
 
 
 @contextmanager
@@ -136,7 +136,7 @@ def reading(path: Path) -> Iterator[HistoryReader]:
 
 def write(
     path: Path, conversation: Conversation, revision: int, kept: tuple[int, ...] = (), redact: Redact = str
-) -> History:
+) -> StoredHistory:
     """Replace the file. `kept` are the sizes of its first lines, which are copied and not encoded again."""
     lines = [_line_of(message, redact) for message in conversation.messages[len(kept) :]]
     sizes = (*kept, *map(len, lines))
@@ -155,10 +155,10 @@ def write(
         yield _CLOSING
 
     disk.replace(path, chunks())
-    return History(conversation, revision, Stamp.of(path.stat()), sizes)
+    return StoredHistory(conversation, revision, Stamp.of(path.stat()), sizes)
 
 
-def salvage(path: Path) -> History | None:
+def salvage(path: Path) -> StoredHistory | None:
     """What is left in a damaged file, or None if its header is not."""
     with path.open("rb") as file:
         try:
@@ -168,7 +168,7 @@ def salvage(path: Path) -> History | None:
         except InvalidInput:
             return None
         conversation.messages = salvaged_messages(file)
-    return History(conversation, revision)
+    return StoredHistory(conversation, revision)
 
 
 def _line_of(message: Message, redact: Redact) -> bytes:

@@ -2,8 +2,8 @@
 
 import threading
 
-from .disk import Stamp
-from .history_file import History
+from ..system.disk import Stamp
+from .history_file import StoredHistory
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_CONVERSATIONS = 32
@@ -14,13 +14,13 @@ class Recent:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._oldest_first: dict[str, History] = {}
+        self._oldest_first: dict[str, StoredHistory] = {}
 
-    def get(self, conversation_id: str, stamp: Stamp) -> History | None:
+    def get(self, conversation_id: str, stamp: Stamp) -> StoredHistory | None:
         history = self._oldest_first.get(conversation_id)
         return history if history is not None and history.stamp == stamp else None
 
-    def put(self, history: History) -> None:
+    def put(self, history: StoredHistory) -> None:
         self.drop(history.conversation.id)
         if _size(history) > MAX_BYTES:
             return
@@ -35,5 +35,5 @@ class Recent:
             self._oldest_first.pop(conversation_id, None)
 
 
-def _size(history: History) -> int:
+def _size(history: StoredHistory) -> int:
     return history.stamp.size if history.stamp else 0

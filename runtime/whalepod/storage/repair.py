@@ -6,15 +6,15 @@ from typing import TypeVar
 
 from whalepod_protocol.errors import Busy
 
+from ..system.disk import Damaged, Stamp
 from . import history_file
-from .disk import Damaged, Stamp
-from .history_file import History, HistoryReader, reading
+from .history_file import HistoryReader, StoredHistory, reading
 from .layout import Layout
 
 T = TypeVar("T")
 
 
-def load(layout: Layout, conversation_id: str) -> History:
+def load(layout: Layout, conversation_id: str) -> StoredHistory:
     """For the holder of the lock. Raises `FileNotFoundError`, also if nothing could be saved."""
     path = layout.history(conversation_id)
     try:

@@ -7,8 +7,8 @@ from typing import Any
 from whalepod_protocol.errors import InvalidInput, StorageError
 from whalepod_protocol.workspace import Binding
 
+from ..system.disk import in_thread
 from . import document
-from .disk import in_thread
 
 
 class WorkspaceRules:

@@ -10,10 +10,10 @@ from whalepod_protocol.codec import camel_case, from_plain
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import Settings
 
-from ..deepseek.endpoint import Endpoint
-from ..web.addresses import searxng_endpoint
+from ..net.addresses import searxng_endpoint
+from ..net.endpoint import Endpoint
+from ..system.disk import in_thread
 from . import document
-from .disk import in_thread
 from .spelling import no_such_setting, respell
 
 _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}

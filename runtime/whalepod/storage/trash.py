@@ -22,12 +22,13 @@ from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Summary, Trashed
 
 from ..masking.masker import Masker
-from ..workspace.atomic import sync_folder
-from . import disk, history_file
+from ..system import disk
+from ..system.atomic import sync_folder
+from ..system.disk import Damaged, Stamp, TooNew
+from . import history_file
 from .checkpoint import Checkpoint, read_origin
 from .conversations import images_of, leftovers_of
-from .disk import Damaged, Stamp, TooNew
-from .history_file import History, reading
+from .history_file import StoredHistory, reading
 from .layout import HANDOVER_SECONDS, Layout, ids_in, is_id, not_in_trash
 
 _ERASING = ".erasing"
@@ -142,7 +143,7 @@ class FileTrash:
         path, checkpoint = self._layout.history(conversation_id), self._layout.checkpoint(conversation_id)
         while True:
             origin, stamp = read_origin(checkpoint), _stamp(path)
-            history = _whole(path) if stamp else History(origin) if origin else None
+            history = _whole(path) if stamp else StoredHistory(origin) if origin else None
             if history is None:
                 return
             state = State(history.conversation)
@@ -174,7 +175,7 @@ def _stamp(path: Path) -> Stamp | None:
     return None
 
 
-def _whole(path: Path) -> History | None:
+def _whole(path: Path) -> StoredHistory | None:
     """What can be read of it. Nothing is repaired: that is for whoever holds the conversation's lock."""
     try:
         with reading(path) as reader:
@@ -185,7 +186,7 @@ def _whole(path: Path) -> History | None:
         return None
 
 
-def _whole_if_readable(path: Path) -> History | None:
+def _whole_if_readable(path: Path) -> StoredHistory | None:
     with suppress(OSError):
         return _whole(path)
     return None

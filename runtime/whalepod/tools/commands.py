@@ -12,16 +12,16 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ..commands.environment import UNATTENDED, adding_to
 from ..commands.live import run_showing
-from ..commands.locks import LEASES_VARIABLE
 from ..commands.processes import BackgroundJob, Processes
 from ..commands.proposal import propose
 from ..commands.screen import TAIL_CHARACTERS, Screen
 from ..host import Command
-from ..site import Site
+from ..system.environment import UNATTENDED, adding_to
+from ..workspace.locks import LEASES_VARIABLE
 from ..workspace.roots import Place, Roots
 from ..workspace.untouched import untouched_from_now
+from .context import ToolContext
 from .signature import Builtin
 
 DEFAULT_TIMEOUT_MS = 10 * 60_000
@@ -34,7 +34,7 @@ _POLLING_PROGRAMS = {"sleep", "cat", "head", "tail", "grep", "wc", "ls", "stat",
 
 
 class _Shell(NamedTuple):
-    site: Site
+    site: ToolContext
     processes: Processes
 
     def job(self, job_id: str) -> BackgroundJob:
@@ -45,7 +45,7 @@ class _Shell(NamedTuple):
         return jobs[job_id]
 
 
-def command_tools(site: Site, processes: Processes) -> list[Tool]:
+def command_tools(site: ToolContext, processes: Processes) -> list[Tool]:
     shell = _Shell(site, processes)
     return [tool.of(shell) for tool in (run_terminal_command, start_job, read_job, stop_job)]
 

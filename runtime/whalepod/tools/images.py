@@ -7,10 +7,10 @@ from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolR
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Attachment, Entry
 
-from ..context.delimit import delimit
-from ..deepseek.encoding import is_native
-from ..deepseek.endpoint import Endpoint
-from ..site import Site
+from ..models.encoding import is_native
+from ..net.endpoint import Endpoint
+from ..text.delimit import delimit
+from .context import ToolContext
 from .signature import Builtin
 
 MAX_IMAGES = 12
@@ -30,7 +30,7 @@ class _Eyes(NamedTuple):
     left_out: int
 
 
-def image_tools(site: Site, model: Model) -> list[Tool]:
+def image_tools(site: ToolContext, model: Model) -> list[Tool]:
     """Nothing, unless the conversation has images that its model cannot see and another model can."""
     settings = site.scene.settings
     if settings.model_info.vision or not site.scene.images:

@@ -14,12 +14,12 @@ from typing import NamedTuple, Self
 import trio
 from attrs import Factory, define
 
-from ..git import Git, GitError, together
+from ..system.git import Git, GitError, together
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 from . import disk, inventory
 from .disk import Content
-from .inventory import Difference, Inventory, Listing, Tree
+from .inventory import Difference, FolderListing, Inventory, Tree
 from .stamps import MODE, SIZE, WRITTEN, Stamp, file_stamps, is_before, stamp_at
 from .status import Index, Status, Unwatchable, read_index, status, using
 from .tracked import Survey, mode_before, originals, survey
@@ -115,7 +115,7 @@ class Baseline:
         """It blocks."""
         self.repository, self._folder, self._home = repository, str(folder), home
         self._ignored = repository.status.ignored if repository else [self._folder]
-        self._listing = listing = Listing(self._ignored, self._folder, home)
+        self._listing = listing = FolderListing(self._ignored, self._folder, home)
         secrets = [path for path, stamp in listing.files.items() if _is_small_secret(path, stamp)]
         self._loose: Inventory = Inventory(
             listing.files, secrets, earlier._loose if earlier else None, listing.taken
@@ -188,7 +188,7 @@ class Baseline:
                 found.files[path] = each._replace(made=self._made_folders(Path(path)))
 
     def _compare_loose(self, ignored: list[str], found: Differences) -> None:
-        old, now = self._listing, Listing(ignored, self._folder, self._home)
+        old, now = self._listing, FolderListing(ignored, self._folder, self._home)
         for path, each in self._loose.differences(now.files):
             found.files[path] = each._replace(covered=bool(each.before and each.before.data is not None))
         for path in filter(self._is_new, now.files.keys() - old.files.keys()):

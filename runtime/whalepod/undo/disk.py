@@ -8,7 +8,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from ..workspace.atomic import write_atomically
+from ..system.atomic import write_atomically
 from ..workspace.secrets import is_secret
 
 MAX_FILE_BYTES = 32 * 2**20

@@ -98,7 +98,7 @@ class Inventory:
         return stamp is None or path not in self._copies or is_settled(stamp, self._taken)
 
 
-class Listing:
+class FolderListing:
     """What is at some paths and, nearest first and up to `MAX_LISTED` entries, inside them."""
 
     def __init__(self, paths: Iterable[str], root: str, home: Path) -> None:

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
-from ..redaction import SEAL, Redactor
+from ..text.redaction import SEAL, Redactor
 from .disk import Content
 
 MAX_TURN_BYTES = 128 * 2**20

@@ -12,7 +12,7 @@ from .losses import Losses
 from .report import NO_COPY, NOT_FOR_REDO, listed
 
 
-class Plan:
+class UndoPlan:
     def __init__(
         self, changes: list[Change], conflicts: dict[Path, str], losses: Losses, roots: Roots
     ) -> None:

@@ -8,13 +8,13 @@ from stat import S_ISREG
 
 from whalepod_protocol.workspace import UndoReport
 
+from ..workspace.merge import take_back
 from ..workspace.roots import Roots, is_git_folder
 from . import disk
 from .disk import LINK, Content
 from .journal import Author, Change, Journal, Kept, Step
 from .losses import Losses
-from .merge import take_back
-from .plan import Plan
+from .plan import UndoPlan
 from .report import NO_COPY, report
 from .stamps import MODE, SIZE, file_stamps, identity_of
 
@@ -39,7 +39,7 @@ class Rewind:
                     changes.append(change)
             except (_Conflict, OSError) as error:
                 self._refuse(path, error)
-        plan = Plan(changes, self._conflicts, Losses(self._journal, redo=self._redo), self._roots)
+        plan = UndoPlan(changes, self._conflicts, Losses(self._journal, redo=self._redo), self._roots)
         if plan.order and not preview:
             self._carry_out(plan)
         return report(self._journal, self._roots, plan.changes, self._conflicts, redo=self._redo)
@@ -76,7 +76,7 @@ class Rewind:
             raise _Conflict("Git's HEAD moved while a command ran")
         return Change(path, now, wanted, disk.missing_folders(path))
 
-    def _carry_out(self, plan: Plan) -> None:
+    def _carry_out(self, plan: UndoPlan) -> None:
         try:
             self._journal.add(self._author, plan.changes.values())
         except OSError as error:
@@ -99,7 +99,7 @@ class Rewind:
                 del plan.changes[path]
                 failed |= path not in staying
 
-    def _make(self, plan: Plan, path: Path, moved_away: set[Path]) -> None:
+    def _make(self, plan: UndoPlan, path: Path, moved_away: set[Path]) -> None:
         source, wanted = plan.sources.get(path), plan.changes[path].after
         # The write lock does not keep the user out, and the journal's sync took a while.
         for each in filter(None, {path, source}):

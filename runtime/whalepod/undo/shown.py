@@ -5,8 +5,8 @@ from typing import Literal
 
 from whalepod_protocol.workspace import FileChange
 
+from ..text.decoding import decode
 from ..workspace.roots import Roots
-from ..workspace.text import decode
 from .disk import Content
 from .journal import Change
 
@@ -40,7 +40,7 @@ def file_changes(
 
 def _diff(name: str, before: Content | None, after: Content | None, room: int) -> str:
     # The file tools import this package.
-    from ..tools.files import diffs, lines
+    from ..workspace import diffs, lines
 
     texts: list[str | None] = []
     for content in (before, after):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import trio
 
-from ..git import Git, split
+from ..system.git import Git, split
 from .stamps import WRITTEN, Stamp, stamp_of
 
 _SCRATCH = "whalepod-index-"

@@ -14,7 +14,7 @@ from whalepod_protocol.errors import StorageError
 from whalepod_protocol.workspace import UndoReport
 
 from ..host import Editor
-from ..redaction import Redactor
+from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .journal import MAX_TURN_BYTES, Journal
 from .rewind import Rewind

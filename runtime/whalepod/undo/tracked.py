@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import NamedTuple
 
-from ..git import Git, split, together
+from ..system.git import Git, split, together
 from . import disk
 from .disk import LINK, mode_of
 from .stamps import MODE, Stamp, identity

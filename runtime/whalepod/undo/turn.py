@@ -14,7 +14,7 @@ from whalepod_protocol.timeline import Notice
 from whalepod_protocol.workspace import FileChange
 
 from ..host import Editor
-from ..redaction import Redactor
+from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from . import disk
 from .disk import LINK, Content

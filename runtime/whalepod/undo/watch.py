@@ -5,7 +5,7 @@ from pathlib import Path
 
 import trio
 
-from ..git import Git, GitError
+from ..system.git import Git, GitError
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 from .baseline import Baseline, Differences, Repository

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from .ripgrep import names_in, ripgrep
+from ..system.ripgrep import names_in, ripgrep
 from .roots import Roots, printable
 
 MAX_COMPLETIONS = 50

@@ -8,14 +8,14 @@ import pytest
 import trio
 
 from tests.support.processes import alive, open_shell, pid_in, python, until
-from whalepod.commands.locks import FolderLocks
 from whalepod.commands.processes import Processes
+from whalepod.workspace.locks import FolderLocks
 from whalepod_protocol.workspace import LockHolder
 
 PRELUDE = """
 import sys, time, trio
 from pathlib import Path
-from whalepod.commands.locks import FolderLocks
+from whalepod.workspace.locks import FolderLocks
 from whalepod.commands.processes import Processes
 from whalepod.host import Command
 from whalepod_protocol.workspace import LockHolder

@@ -37,8 +37,8 @@ trio.run(main)
 MCP_CLIENT = f"""{ALONE}
 import sys, trio
 from pathlib import Path
-from whalepod.mcp.launch import Program
-from whalepod.mcp.stdio import open_stdio
+from whalepod.tools.mcp.launch import Program
+from whalepod.tools.mcp.stdio import open_stdio
 async def main(home):
     async with open_stdio(Program(sys.argv[2:], {{}}), home, print):
         (home / "started").touch()

@@ -10,8 +10,8 @@ import pytest
 import trio
 
 from tests.support.processes import alive, open_shell, pid_in, until
-from whalepod.commands.environment import child_environment
-from whalepod.redaction import Redactor
+from whalepod.system.environment import child_environment
+from whalepod.text.redaction import Redactor
 from whalepod_actors.ports.tools import ToolError
 
 KEY = "sk-0123456789abcdef0123456789abcdef"
@@ -122,7 +122,7 @@ async def test_what_outlives_a_command_is_ended(shell, survivor):
 
 @pytest.mark.parametrize("launcher", ["setsid", "env -i"])
 async def test_survivors_are_also_found_where_limits_cannot_be_marked(shell, monkeypatch, launcher):
-    monkeypatch.setattr("whalepod.commands.tree.stamp", lambda pid, mark: False)
+    monkeypatch.setattr("whalepod.system.tree.stamp", lambda pid, mark: False)
     (shell.folder / "start.sh").write_text(f"{launcher} {LINGER} &\nuntil [ -s pid ]; do sleep 0.01; done")
     await shell.command("bash start.sh")
     assert not alive(await pid_in(shell.folder / "pid"))

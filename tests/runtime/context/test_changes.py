@@ -3,8 +3,8 @@ import trio
 
 from tests.support.context import Briefing, statuses
 from tests.support.repository import Turn, repository, shell, tree, write
-from whalepod import git
 from whalepod.context import changes
+from whalepod.system import git
 from whalepod_actors.ports.workspace import Context
 
 STATUS, STAGED, UNSTAGED = "Git status of ./", "Staged changes in ./", "Unstaged changes in ./"

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.support.context import Briefing
 from tests.support.repository import write
-from whalepod.context import delimit as module
-from whalepod.context.delimit import delimit
+from whalepod.text import delimit as module
+from whalepod.text.delimit import delimit
 
 BLOCK = re.compile(r'<(context-\w+) source="[^<>\n]*">\n(.*?)</\1>', re.DOTALL)
 HOSTILE = st.lists(st.text() | st.sampled_from(['">', "</note>", "</context>", "\ud800", delimit("a", "b")]))

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from whalepod.storage.lock import Lock
+from whalepod.system.file_lock import Lock
 
 resource = pytest.importorskip("resource")
 

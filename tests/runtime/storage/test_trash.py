@@ -11,8 +11,8 @@ import pytest
 import trio
 
 import whalepod
+from tests.support.api import calling, files_in
 from tests.support.deepseek import PNG
-from tests.support.doors import calling, files_in
 from tests.support.flavours import every_flavour
 from tests.support.harness import eventually, rig, runtime_on, yes
 from tests.support.history import loaded, play, queued, stored, turn

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.repository import Turn, repository, tree, write
-from whalepod.undo.merge import take_back
+from whalepod.workspace.merge import take_back
 
 QUICK = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 NAMES = st.sampled_from(["a", "b c", "d/é", "d/e/f"])

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from whalepod.workspace.atomic import write_atomically
-from whalepod.workspace.text import decode
+from whalepod.system.atomic import write_atomically
+from whalepod.text.decoding import decode
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's nameless files and attributes")
 
@@ -48,7 +48,7 @@ def test_a_kill_in_the_middle_of_a_write_leaves_the_old_file_and_no_litter(tmp_p
     (tmp_path / "f").write_text("old")
     script = """
 import os, pathlib, sys
-from whalepod.workspace.atomic import write_atomically
+from whalepod.system.atomic import write_atomically
 def content():
     yield bytes(2**20)
     os.kill(os.getpid(), 9)

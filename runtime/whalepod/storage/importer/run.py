@@ -12,9 +12,10 @@ from whalepod_actors.ports.store import Store
 from whalepod_protocol.errors import Busy, InvalidInput, StorageError
 from whalepod_protocol.history import Conversation
 
-from .. import disk, document
+from ...system import disk
+from ...system.disk import in_thread
+from .. import document
 from ..conversations import is_blank
-from ..disk import in_thread
 from ..layout import is_id
 
 _LEDGER = "imported.json"

@@ -14,7 +14,7 @@ from whalepod_protocol.timeline import TimelineEvent
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import Binding, Rebinding
 
-from ..disk import field
+from ...system.disk import field
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 

@@ -15,7 +15,7 @@ from whalepod_protocol.timeline import ContextItem, Text, TimelineEvent, ToolCal
 from whalepod_protocol.transcript import Entry
 from whalepod_protocol.usage import Usage
 
-from ...context.delimit import delimit
+from ...text.delimit import delimit
 from .settings import current_model
 from .source import OldCall, OldConversation, OldMessage
 

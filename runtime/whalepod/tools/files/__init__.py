@@ -2,7 +2,7 @@
 
 from whalepod_actors.ports.tools import Tool
 
-from ...site import Site
+from ..context import ToolContext
 from .desk import Desk, KeepImage
 from .listing import find_files, list_directory
 from .reading import read_file
@@ -25,7 +25,7 @@ _TOOLS = (
 )
 
 
-def file_tools(site: Site, versions: Versions, keep_image: KeepImage | None = None) -> list[Tool]:
+def file_tools(site: ToolContext, versions: Versions, keep_image: KeepImage | None = None) -> list[Tool]:
     """`keep_image` is given when the model can see. A run with no folder gets no tools."""
     desk = Desk(site, versions, keep_image)
     return [tool.of(desk) for tool in _TOOLS] if site.roots.folders else []

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from whalepod_protocol.transcript import Attachment
 
-from ...site import Site
+from ..context import ToolContext
 from .versions import Versions
 
 KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
 
 
 class Desk(NamedTuple):
-    site: Site
+    site: ToolContext
     versions: Versions
     keep_image: KeepImage | None

@@ -5,9 +5,9 @@ from itertools import islice
 
 from whalepod_actors.ports.tools import ToolError
 
-from .diffs import changed_blocks, narrowed
+from ...workspace.diffs import changed_blocks, narrowed
+from ...workspace.lines import Replacement, replace, view_of
 from .disk import MAX_FILE_BYTES
-from .lines import Replacement, replace, view_of
 from .matching import MAX_PLACES, Haystack, line_numbers, reindented
 
 MAX_REPLACEMENTS = 1_000_000

@@ -7,8 +7,8 @@ from typing import IO
 from ...masking.masker import Masker
 from ...masking.values import Values
 from ...masking.workspace import text_of
+from ...text.decoding import decode
 from ...workspace.secrets import is_secret
-from ...workspace.text import decode
 from .scope import Scope
 
 MAX_MATCHES = 200

@@ -8,7 +8,7 @@ from typing import IO
 
 import trio
 
-from ...workspace.text import decode
+from ...text.decoding import decode
 from .disk import MAX_FILE_BYTES
 from .hits import Hits
 from .scope import Scope

@@ -10,12 +10,12 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...workspace.ripgrep import names_in, ripgrep
+from ...system.ripgrep import names_in, ripgrep
+from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, is_git_folder, printable
 from ..signature import Builtin
 from .desk import Desk
 from .disk import explaining
-from .globs import Glob
 from .scope import IGNORED, TIMED_OUT, Scope
 
 MAX_NAMES = 500

@@ -4,13 +4,13 @@ from whalepod_actors.ports.tools import ToolError
 
 from ...masking.masker import Masker
 from ...masking.tool import MASK_IS_NO_VALUE
-from ...redaction import REDACTED
-from ...site import Site
-from .plans import Step
+from ...text.redaction import REDACTED
+from ..context import ToolContext
+from .plans import FileStep
 from .snapshot import Snapshot
 
 
-def refuse_new_masks(site: Site, step: Step) -> None:
+def refuse_new_masks(site: ToolContext, step: FileStep) -> None:
     old, new = step.before.view or "", step.view or ""
     if step.moved_from or REDACTED not in new:
         return

@@ -10,7 +10,7 @@ MAX_LINES = 2000
 MAX_CHARACTERS = 60_000
 
 
-class Page(NamedTuple):
+class TextPage(NamedTuple):
     text: str
     start: int
     """How many characters come before it."""
@@ -18,7 +18,7 @@ class Page(NamedTuple):
     """The line and column that follow it, unless it reaches the end."""
 
 
-def page_of(chunks: Iterable[str], line: int, column: int, limit: int) -> Page:
+def page_of(chunks: Iterable[str], line: int, column: int, limit: int) -> TextPage:
     """Lines and columns count from 1. It ends between lines unless one line alone is too long."""
     rest = iter(chunks)
     start, chunk = _skip_lines(rest, line - 1)
@@ -39,9 +39,9 @@ def page_of(chunks: Iterable[str], line: int, column: int, limit: int) -> Page:
     elif len(text) > MAX_CHARACTERS:
         shown = shown[: shown.rfind("\n") + 1] or shown
     if len(shown) == len(text):
-        return Page(shown, start, None)
+        return TextPage(shown, start, None)
     lines = shown.count("\n")
-    return Page(shown, start, (line + lines, 1) if lines else (line, column + len(shown)))
+    return TextPage(shown, start, (line + lines, 1) if lines else (line, column + len(shown)))
 
 
 def _skip_lines(chunks: Iterator[str], count: int) -> tuple[int, str]:

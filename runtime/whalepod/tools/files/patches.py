@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from whalepod_actors.ports.tools import ToolError
 
-from .lines import Replacement, ending_near, replace, view_of
+from ...workspace.lines import Replacement, ending_near, replace, view_of
 from .matching import Haystack, line_numbers, reindented
 from .patch_format import Hunk, Patch
 

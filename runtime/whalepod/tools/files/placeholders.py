@@ -6,7 +6,7 @@ from typing import Literal
 
 from whalepod_actors.ports.tools import ToolError
 
-from .diffs import Block, changed_blocks
+from ...workspace.diffs import Block, changed_blocks
 
 _LONGEST_LINE = 200
 _LINES_LOST_TO_DOTS = 3

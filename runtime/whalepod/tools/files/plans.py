@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from whalepod_protocol.workspace import FileChange
 
+from ...system.atomic import sync_folder, write_atomically
 from ...undo import TurnLog
-from ...workspace.atomic import sync_folder, write_atomically
 from .disk import explaining
 from .snapshot import Snapshot
 
 
-class Step(NamedTuple):
+class FileStep(NamedTuple):
     """One file's part in a change."""
 
     before: Snapshot
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 class Plan(NamedTuple):
     title: str
-    steps: tuple[Step, ...]
+    steps: tuple[FileStep, ...]
     report: str
     """For the model, once it is done."""
     note: str = ""
@@ -56,7 +56,7 @@ def carry_out(plan: Plan, undo: TurnLog) -> None:
             _take(step, step.before.place.path)
 
 
-def _take(step: Step, path: Path) -> None:
+def _take(step: FileStep, path: Path) -> None:
     if step.after is None:
         # The source of a move has gone already.
         path.unlink(missing_ok=True)

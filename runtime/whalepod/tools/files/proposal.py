@@ -7,14 +7,14 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
+from ...workspace.diffs import unified_diff
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
 from .desk import Desk
-from .diffs import unified_diff
 from .disk import digest_of
 from .masks import refuse_new_masks
-from .plans import Plan, Step, carry_out
+from .plans import FileStep, Plan, carry_out
 from .snapshot import Snapshot
 
 MAX_EVIDENCE_CHARACTERS = 12_000
@@ -86,7 +86,7 @@ class Proposal:
             refuse_new_masks(self._site, step)
         self._changes = tuple(step.change(self._diff(step)) for step in self._plan.steps)
 
-    def _diff(self, step: Step) -> str:
+    def _diff(self, step: FileStep) -> str:
         # Diffs are stored with the conversation, so a secret file's show no more than they must.
         context = 0 if self._sensitive else 3
         if self._sensitive and (step.after is None or step.moved_from):

@@ -12,14 +12,14 @@ from whalepod_protocol.timeline import Preview
 
 from ...host import Buffer
 from ...masking.masker import Masker
+from ...text.decoding import Decoded, decode
+from ...workspace.lines import view_of
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
-from ...workspace.text import Decoded, decode
 from ..signature import Builtin
 from .desk import Desk
 from .disk import MAX_FILE_BYTES, digest_of, explaining, open_regular, renamed
-from .lines import view_of
-from .paging import MAX_LINES, Page, page_of
+from .paging import MAX_LINES, TextPage, page_of
 
 _CHUNK_BYTES = 2**20
 
@@ -109,7 +109,7 @@ def _stream(file: BinaryIO, head: Decoded) -> Iterator[str]:
     yield held + decoder.decode(b"", final=True)
 
 
-def _framed(page: Page, wanted: _Range, notes: list[str], view: str | None, mask: Masker | None) -> str:
+def _framed(page: TextPage, wanted: _Range, notes: list[str], view: str | None, mask: Masker | None) -> str:
     """The text, and below it whatever else the model must know."""
     text = page.text
     if mask and view and len(text) < len(view):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from whalepod_actors.ports.tools import ToolError
 
+from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, printable
 from .disk import missing
-from .globs import Glob
 
 TIMED_OUT = "The search ran out of time, so there may be more. Narrow it with a path."
 IGNORED = "Files that Git ignores were left out; includeIgnored takes them in."

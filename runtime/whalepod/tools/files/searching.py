@@ -9,11 +9,11 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...workspace.ripgrep import ripgrep
+from ...system.ripgrep import ripgrep
+from ...workspace.globs import Glob
 from ...workspace.secrets import is_secret
 from ..signature import Builtin
 from .desk import Desk
-from .globs import Glob
 from .hits import FORMAT, Hits
 from .legacy import LegacySearch
 from .scope import IGNORED, TIMED_OUT, Scope

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from whalepod_actors.ports.tools import ToolError
 
+from ...text.decoding import Decoded, decode
+from ...workspace.diffs import narrowed
+from ...workspace.lines import view_of
 from ...workspace.roots import Place
-from ...workspace.text import Decoded, decode
-from .diffs import narrowed
 from .disk import MAX_FILE_BYTES, digest_of, explaining, missing, open_regular
-from .lines import view_of
 
 
 class Snapshot:

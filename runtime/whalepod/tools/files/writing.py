@@ -4,16 +4,16 @@ from typing import Annotated
 
 from whalepod_actors.ports.tools import Action, ToolError
 
+from ...workspace.diffs import narrowed
+from ...workspace.lines import replace, view_of
 from ..signature import Builtin
 from .desk import Desk
-from .diffs import narrowed
 from .edits import edit
-from .lines import replace, view_of
 from .masks import unmasked_edit, unmasked_patch
 from .patch_format import Patch
 from .patches import patched
 from .placeholders import refuse_placeholders
-from .plans import Plan, Step
+from .plans import FileStep, Plan
 from .proposal import Proposal, what_changed
 from .snapshot import Snapshot
 
@@ -93,9 +93,9 @@ async def move_file(desk: Desk, path: str, to: str) -> Action:
             raise ToolError(f"{source.place.shown} is a link, which a move could break. Use a command.")
         if target.data is not None:
             raise ToolError(f"{target.place.shown} exists, and a move never overwrites.")
-        arrival = Step(target, data, source.view, _has_seen(desk, source), moved_from=source.place.path)
+        arrival = FileStep(target, data, source.view, _has_seen(desk, source), moved_from=source.place.path)
         route = f"{source.place.shown} to {target.place.shown}"
-        return Plan(f"Move {route}", (arrival, Step(source, None)), f"Moved {route}.")
+        return Plan(f"Move {route}", (arrival, FileStep(source, None)), f"Moved {route}.")
 
     return await Proposal(desk, "move_file", path, to, follow=False).action(plan)
 
@@ -107,18 +107,20 @@ async def delete_file(desk: Desk, path: str) -> Action:
 
 
 def _creation(file: Snapshot, content: str, mode: int = 0o666) -> Plan:
-    step = Step(file, file.encode(content), view_of(content.removeprefix("\ufeff")), known=True, mode=mode)
+    step = FileStep(
+        file, file.encode(content), view_of(content.removeprefix("\ufeff")), known=True, mode=mode
+    )
     return Plan(f"Create {file.place.shown}", (step,), f"Created {file.place.shown}.")
 
 
 def _deletion(file: Snapshot) -> Plan:
     file.existing()
     note = "It is a link, and its target stays." if file.is_link else ""
-    return Plan(f"Delete {file.place.shown}", (Step(file, None),), f"Deleted {file.place.shown}.", note)
+    return Plan(f"Delete {file.place.shown}", (FileStep(file, None),), f"Deleted {file.place.shown}.", note)
 
 
 def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -> Plan:
-    step = Step(file, file.encode(new), view_of(new), known)
+    step = FileStep(file, file.encode(new), view_of(new), known)
     if step.after == file.data:
         raise ToolError(f"That would leave {file.place.shown} exactly as it is.")
     refuse_placeholders(file.place.shown, file.view or "", step.view or "")

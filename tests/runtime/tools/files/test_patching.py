@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.support.replay import replay
 from tests.support.site import plant
-from whalepod.tools.files.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from whalepod.tools.files.patch_format import Patch
 from whalepod.tools.files.patches import patched
+from whalepod.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from whalepod_actors.ports.tools import ToolError
 
 NO_NEWLINE = "\\ No newline at end of file\n"

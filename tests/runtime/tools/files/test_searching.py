@@ -4,8 +4,8 @@ import pytest
 import trio
 
 from tests.support.site import file_caller, plant
-from whalepod.tools.files.globs import Glob
-from whalepod.workspace import ripgrep
+from whalepod.system import ripgrep
+from whalepod.workspace.globs import Glob
 from whalepod_actors.ports.tools import ToolError
 
 TREE = {

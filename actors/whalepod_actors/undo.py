@@ -1,0 +1,61 @@
+"""One undo or redo. It is an actor of its own because it may wait long for the write lock."""
+
+from typing import TYPE_CHECKING, Never
+
+import trio
+
+from whalepod_protocol.errors import Closed, WhalepodError
+from whalepod_protocol.events import UndoChanged
+from whalepod_protocol.workspace import LockHolder, UndoReport
+
+from .kit import Actor, describe
+from .ledger import Ledger
+from .messages import ToConversation, Undo, UndoFinished
+
+if TYPE_CHECKING:
+    from .supervisor import Supervisor
+
+
+class UndoActor(Actor[Never]):
+    kind = "undo"
+
+    def __init__(
+        self, undo: Undo, ledger: Ledger, parent: Actor[ToConversation], supervisor: "Supervisor"
+    ) -> None:
+        super().__init__(undo.generation_id)
+        self._undo, self._ledger, self._parent, self._supervisor = undo, ledger, parent, supervisor
+        self._binding = ledger.state.conversation.workspace_binding
+        """Taken once: the workspace that is locked must be the one that changes, even after a rebind."""
+        self._waiting = trio.CancelScope()
+
+    def give_up_waiting(self) -> None:
+        self._waiting.cancel()
+
+    async def main(self) -> None:
+        if self._undo.preview:
+            self._undo.answer(await self._revert())
+            return
+        conversation = self._ledger.state.conversation
+        holder = LockHolder(conversation.id, self.name, "undo", self._supervisor.services.now())
+        with self._waiting, self._supervisor.write_lock(self._binding) as lock:
+            async with lock.lease(holder, on_wait=lambda _: None):
+                # Once files start to change, they all do, and the model hears of it.
+                with trio.CancelScope(shield=True):
+                    report = await self._revert()
+                    if report.reverted:
+                        lock.advance()
+                        self._ledger.record(
+                            UndoChanged(conversation.id, self.name, not self._undo.redo, report.reverted)
+                        )
+                    self._undo.answer(report)
+
+    async def _revert(self) -> UndoReport:
+        workspaces, undo = self._supervisor.services.workspaces, self._undo
+        return await workspaces.undo(self._binding, self.name, preview=undo.preview, redo=undo.redo)
+
+    def stopped(self, error: Exception | None) -> None:
+        if error is None:
+            self._undo.fail(Closed("The conversation closed before the undo could start."))
+        else:
+            self._undo.fail(error if isinstance(error, WhalepodError) else WhalepodError(describe(error)))
+        self._parent.tell(UndoFinished())

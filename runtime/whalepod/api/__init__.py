@@ -1,0 +1,13 @@
+"""The API for trio, all of which `whalepod` offers."""
+
+from typing import TYPE_CHECKING
+
+from .chat import Chat as Chat
+from .common import *  # noqa: F403
+from .common import __all__ as _common
+from .opening import open_runtime as open_runtime
+from .runtime import Runtime as Runtime
+from .turn import Turn as Turn
+
+if not TYPE_CHECKING:  # A type checker cannot read a computed list, and goes by the imports.
+    __all__ = ["Chat", "Runtime", "Turn", "open_runtime", *_common]

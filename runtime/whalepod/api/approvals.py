@@ -1,0 +1,84 @@
+"""Puts the runtime's questions to a host's `approve` function."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import trio
+
+from whalepod_actors.messages import Decision
+from whalepod_protocol import events as ev
+from whalepod_protocol.codec import loads
+from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.timeline import Preview, Question
+
+from ..system.host_calls import call_host
+from ..system.logs import log
+from .arguments import expect
+from .chat import Chat
+
+if TYPE_CHECKING:
+    from .runtime import Runtime
+
+SPENDING_LIMIT = "spending_limit"
+
+
+class ApprovalRequest(NamedTuple):
+    conversation_id: str
+    generation_id: str
+    tool: str
+    """A tool's name, or `spending_limit` when a turn asks whether to go on spending."""
+    arguments: dict[str, Any]
+    question: Question
+
+
+Approver = Callable[[ApprovalRequest], bool | Decision | Awaitable[bool | Decision]]
+
+
+class Approvals:
+    """An async approver is cancelled when its turn ends. A plain one runs in a thread, so it may block."""
+
+    def __init__(self, runtime: "Runtime", approver: Approver, nursery: trio.Nursery) -> None:
+        self._runtime, self._approver, self._nursery = runtime, approver, nursery
+        self._open: dict[str, trio.CancelScope] = {}
+
+    def hear(self, event: ev.Event) -> None:
+        match event:
+            case ev.ConfirmationRequired(tool_calls=[call]):
+                self._ask(
+                    event, call.id, call.function.name, loads(call.function.arguments.strip() or "{}"), call
+                )
+            case ev.PhaseChanged(spent_usd=float(spent)):
+                question = Question(Preview(f"This turn has cost ${spent:.2f}. Go on?"))
+                self._ask(event, None, SPENDING_LIMIT, {"spent_usd": spent}, question)
+            case ev.StreamDone() | ev.StreamError() if event.generation_id in self._open:
+                self._open.pop(event.generation_id).cancel()
+
+    def _ask(
+        self, event: ev.GenerationEvent, call_id: str | None, tool: str, arguments: Any, question: Question
+    ) -> None:
+        request = ApprovalRequest(event.conversation_id, event.generation_id, tool, arguments, question)
+        scope = self._open[event.generation_id] = trio.CancelScope()
+        self._nursery.start_soon(self._answer, request, call_id, scope)
+
+    async def _answer(self, request: ApprovalRequest, call_id: str | None, scope: trio.CancelScope) -> None:
+        chat = Chat(self._runtime, request.conversation_id)
+        # An error here means that the question has lapsed.
+        with scope, suppress(WhalepodError):
+            decision = await self._decide(request)
+            if call_id is None:
+                await chat.answer_spending_limit(request.generation_id, decision.approved)
+            else:
+                await chat.decide(request.generation_id, call_id, decision)
+
+    async def _decide(self, request: ApprovalRequest) -> Decision:
+        try:
+            answer = await call_host(partial(self._approver, request), abandon_on_cancel=True)
+            if isinstance(answer, Decision):
+                expect("decision", answer, Decision)
+        except (Exception, SystemExit):
+            log.exception("the approver crashed")
+            return Decision(False, note="The host could not decide.")
+        # Only True approves: a text such as "no" is truthy too.
+        return answer if isinstance(answer, Decision) else Decision(answer is True)

@@ -1,0 +1,31 @@
+"""Fan-out from a runtime to those who listen to it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from ..system.logs import log
+
+T = TypeVar("T")
+
+
+class Feed(Generic[T]):
+    """Listeners are called at once and in order, so they must not block. One that raises harms no other."""
+
+    def __init__(self) -> None:
+        self._listeners: tuple[Callable[[T], None], ...] = ()
+
+    def publish(self, item: T) -> None:
+        for listener in self._listeners:
+            try:
+                listener(item)
+            except Exception:
+                log.exception("a listener crashed")
+
+    @contextmanager
+    def listening(self, listener: Callable[[T], None]) -> Iterator[None]:
+        self._listeners += (listener,)
+        try:
+            yield
+        finally:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)

@@ -1,0 +1,231 @@
+"""Builds a runtime, and takes it down."""
+
+import inspect
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from whalepod_actors.ports.model import Model
+from whalepod_actors.ports.store import Store
+from whalepod_actors.ports.tools import Tool
+from whalepod_actors.services import Services
+from whalepod_actors.supervisor import Supervisor
+from whalepod_protocol.errors import InvalidInput, WhalepodError, first_cause
+from whalepod_protocol.events import Event
+from whalepod_protocol.settings import Effort, Mode
+
+from ..host import Editor, Host, Secrets, Terminal
+from ..storage.files import FileStore
+from ..storage.settings import SettingsFile
+from ..system.disk import in_thread, make_folder
+from ..system.logs import EventLog, log
+from .adapters import Adapters
+from .approvals import Approvals, Approver
+from .arguments import check_arguments, expect
+from .configuration import Configuration
+from .feed import Feed
+from .host_tools import check_names
+from .internals import Internals
+from .privacy import StoreWithPrivacy
+from .rules import passed_rules
+from .runtime import Folders, Runtime, bind_folders
+from .workbench import INSTRUCTIONS, LocalWorkspaces, Outfit
+
+_CLOSE_SECONDS = 10
+
+
+def default_home() -> Path:
+    given = os.environ.get("WHALEPOD_HOME")
+    return Path(given) if given else Path.home() / ".yrs-dpsk-copilot" / "whalepod"
+
+
+@asynccontextmanager
+async def open_runtime(
+    workspace: Folders = ".",
+    *,
+    mode: Mode | None = "default",
+    home: str | Path | None = None,
+    api_key: str | None = None,
+    base_url: str | None = None,
+    model: str | None = None,
+    effort: Effort | None = None,
+    max_concurrent: int | None = None,
+    approve: Approver | None = None,
+    attended: bool = False,
+    allow: Collection[str] = (),
+    instructions: str = INSTRUCTIONS,
+    builtin_tools: Collection[str] | None = None,
+    tools: Sequence[Tool] = (),
+    client: Model | None = None,
+    store: Store | None = None,
+    host: Host | None = None,
+    **settings: Any,
+) -> AsyncIterator[Runtime]:
+    """Open a runtime. Leaving it, however that happens, stores running turns as interrupted, and leaves
+    no task or process behind.
+
+    Args:
+        workspace: One folder, several, or None for no file or command tools.
+        mode: None takes the saved setting.
+        home: Where settings and history live; by default `WHALEPOD_HOME` or `~/.yrs-dpsk-copilot/whalepod`.
+        api_key: For the base URL in force now; by default `DEEPSEEK_API_KEY` or the keyring's.
+        base_url: By default `DEEPSEEK_BASE_URL` or the saved setting.
+        max_concurrent: How many turns run at once, over all conversations and workspaces.
+        approve: Decides approvals. Without it they are rejected, unless `attended` is set.
+        attended: Approvals wait until they are answered through `Turn.approve` or `Turn.reject`.
+        allow: Rules for this runtime alone, such as "npm test" or "edits". Where no one can be asked, saved
+            rules do not apply, and these do.
+        instructions: The system prompt.
+        builtin_tools: The names of those to offer; by default all. With it, saved MCP servers are left out.
+        tools: The host's own, made by `tool`.
+        client: Stands in for the DeepSeek client.
+        store: Stands in for the files under `home`.
+        host: An editor, a terminal and a secret store.
+        **settings: Any other field of `Settings`. What is given here is not saved.
+    """
+    arguments = dict(locals())
+    check_options(**arguments.pop("settings"), **arguments)
+    if not trio.lowlevel.in_trio_task():
+        raise InvalidInput(
+            "`whalepod.open_runtime` needs trio. Under asyncio, use `whalepod.aio.open_runtime`."
+        )
+    allowed = passed_rules(allow, tools)
+    folder = await in_thread(
+        "make Whalepod's folder", lambda: _make_home(Path(home) if home else default_home())
+    )
+    file = SettingsFile(folder)
+    configuration = Configuration(file, await file.load())
+    given = {
+        # A host that picks its tools must not get those that the user has set up for other work.
+        "mcp_servers": None if builtin_tools is None else {},
+        **settings,
+        "mode": mode,
+        "model": model,
+        "effort": effort,
+        "max_concurrent": max_concurrent,
+        "base_url": base_url or os.environ.get("DEEPSEEK_BASE_URL") or None,
+    }
+    initial = configuration.override({name: value for name, value in given.items() if value is not None})
+    binding = await bind_folders(workspace)
+
+    failure: BaseException | None = None
+    # The host's cancellation must not reach the adapters before the actors have finished with them.
+    async with _nursery_without_groups() as nursery, _shielded_nursery(nursery) as background:
+        events = Feed[Event]()
+        parts = Adapters(folder, host or Host(), api_key, initial, lambda: services.settings, background)
+        client, stores = (
+            client or parts.deepseek,
+            StoreWithPrivacy(store or FileStore(folder, parts.pasted)),
+        )
+        services: Services = Services(
+            client,
+            stores,
+            LocalWorkspaces(parts, Outfit(instructions, builtin_tools, tools), client, configuration),
+            events.publish,
+            lambda: time.time_ns() // 1_000_000,
+            parts.keys.redact,
+            initial,
+            attended or approve is not None,
+            allowed,
+            note_prompt=parts.pasted.note,
+        )
+        runtime = Runtime(Internals(Supervisor(services), parts, stores), configuration, binding, events)
+        try:
+            async with _running(runtime, approve, background):
+                yield runtime
+        except BaseException as error:
+            failure = error
+    # Raised out here, so that the host gets its own exception back and not a group.
+    if failure is not None:
+        raise failure
+
+
+def check_options(*args: Any, **options: Any) -> None:
+    """Refuse what is wrong with the arguments of `open_runtime`, before anything is made."""
+    tools = options.get("tools")
+    for each in tools if isinstance(tools, Sequence) else ():
+        if inspect.isroutine(each):
+            raise InvalidInput(f"{each.__name__} is not a tool yet: decorate it with `@whalepod.tool`.")
+    check_arguments(inspect.signature(open_runtime), *args, **options)
+    check_names(tools or (), options.get("builtin_tools"))
+    if host := options.get("host"):
+        expect("host.editor", host.editor, Editor)
+        expect("host.terminal", host.terminal, Terminal | None)
+        expect("host.secrets", host.secrets, Secrets | None)
+        expect("host.trusted", host.trusted, bool)
+
+
+@asynccontextmanager
+async def _nursery_without_groups() -> AsyncIterator[trio.Nursery]:
+    try:
+        async with trio.open_nursery() as nursery:
+            yield nursery
+    except BaseExceptionGroup as group:
+        # Ctrl-C lands in whichever task is running.
+        if exits := group.subgroup((KeyboardInterrupt, SystemExit)):
+            raise first_cause(exits) from None
+        if crashes := group.subgroup(Exception):
+            raise WhalepodError(f"The runtime crashed: {first_cause(crashes)!r}") from group
+        raise
+
+
+def _make_home(path: Path) -> Path:
+    path = path.expanduser().resolve()
+    make_folder(path)
+    return path
+
+
+@asynccontextmanager
+async def _shielded_nursery(parent: trio.Nursery) -> AsyncIterator[trio.Nursery]:
+    async def hold(task_status: trio.TaskStatus[trio.Nursery]) -> None:
+        async with trio.open_nursery() as nursery:
+            nursery.cancel_scope.shield = True
+            task_status.started(nursery)
+            await trio.sleep_forever()
+
+    # A cancelled `start` waits for its task to end, which this one never would.
+    with trio.CancelScope(shield=True):
+        nursery: trio.Nursery = await parent.start(hold)
+    try:
+        yield nursery
+    finally:
+        nursery.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def _running(
+    runtime: Runtime, approve: Approver | None, background: trio.Nursery
+) -> AsyncIterator[None]:
+    internals = runtime.internals
+    with ExitStack() as stack:
+        stack.enter_context(runtime.events.listening(internals.hear))
+        stack.enter_context(runtime.events.listening(EventLog().hear))
+        if approve is not None:
+            stack.enter_context(runtime.events.listening(Approvals(runtime, approve, background).hear))
+        internals.parts.processes.on_jobs_changed = lambda: internals.changes.publish("jobs")
+        background.start_soon(internals.supervise)
+        background.start_soon(_chore, internals.parts.processes.end_orphans)
+        background.start_soon(_chore, internals.recover)
+        background.start_soon(_chore, internals.trash.keep_sweeping)
+        try:
+            yield
+        finally:
+            with trio.CancelScope(shield=True):
+                await internals.shut_down()
+                internals.turns.close()
+                with trio.move_on_after(_CLOSE_SECONDS):
+                    await internals.trash.swept.wait()
+                with trio.move_on_after(_CLOSE_SECONDS):
+                    await internals.parts.aclose()
+
+
+async def _chore(work: Callable[[], Awaitable[object]]) -> None:
+    try:
+        await work()
+    except Exception:
+        log.exception("could not tidy up after an earlier run")

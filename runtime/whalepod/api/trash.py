@@ -1,0 +1,99 @@
+"""The way out of the trash: back to the history, or gone with all that was kept for it elsewhere."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+import trio
+from attrs import evolve
+
+from whalepod_actors.services import Services
+from whalepod_protocol.errors import NotFound, WhalepodError
+from whalepod_protocol.history import TRASH_DAYS, Conversation, Message, Trashed
+
+from ..storage.layout import not_in_trash
+from ..system.logs import log
+from .adapters import Adapters
+from .privacy import StoreWithPrivacy
+
+SWEEP_SECONDS = 3600
+
+
+class TrashKeeper:
+    def __init__(self, store: StoreWithPrivacy, parts: Adapters, services: Services) -> None:
+        self._store, self._parts, self._now = store, parts, services.now
+        self._erasing = trio.Lock()
+        self.swept = trio.Event()
+        """Set after the first sweep. A runtime waits for it as it closes, or short ones would never erase."""
+
+    async def listing(self) -> list[Trashed]:
+        listed = [
+            entry
+            for entry in await self._store.trashed()
+            if entry.trashed_at >= self._oldest_kept() and not self._store.is_private(entry.conversation.id)
+        ]
+        return sorted(listed, key=lambda entry: (-entry.trashed_at, entry.conversation.id))
+
+    async def restore(self, conversation_id: str) -> None:
+        # Its images first: marking them can fail, and harms nothing if the next step does.
+        with suppress(NotFound):
+            await self._parts.keep_images_of(await self._store.read_trashed(conversation_id))
+        await self._store.restore(conversation_id)
+
+    async def erase(self, conversation_id: str | None) -> None:
+        """None erases every entry."""
+        async with self._erasing:
+            entries = await self._store.trashed()
+            if conversation_id is not None:
+                if not any(entry.conversation.id == conversation_id for entry in entries):
+                    raise not_in_trash(conversation_id)
+                # The copies that its retries left hold its turns too.
+                entries = [e for e in entries if conversation_id in (e.conversation.id, e.rewound_from)]
+            await self._erase(entries)
+
+    async def keep_sweeping(self) -> None:
+        while True:
+            try:
+                await self._sweep()
+            except WhalepodError:
+                log.exception("could not erase what has expired in the trash")
+            finally:
+                self.swept.set()
+            await trio.sleep(SWEEP_SECONDS)
+
+    async def _sweep(self) -> None:
+        async with self._erasing:
+            expired = await self._store.trashed(before=self._oldest_kept())
+            try:
+                await self._erase(expired)
+            except WhalepodError:
+                for entry in expired:  # One that is stuck must not keep the others.
+                    with suppress(WhalepodError):
+                        await self._erase([entry])
+                raise
+
+    async def dropped_changes(self, conversation: Conversation) -> list[Message]:
+        """They are read from the trash, so that erasing an entry leaves no copy of its diffs."""
+        changed = {turn.generation_id: turn for turn in conversation.dropped if turn.changed_files}
+        messages = []
+        for trash_id in dict.fromkeys(turn.trash_id for turn in changed.values()):
+            with suppress(NotFound):
+                for message in (await self._store.read_trashed(trash_id)).messages:
+                    if (turn := changed.get(message.generation_id)) and turn.trash_id == trash_id:
+                        undone = turn.undone and message.role == "assistant"
+                        calls = [call for call in message.tool_calls if call.changes]
+                        messages.append(
+                            evolve(message, undone=undone, tool_calls=calls, timeline=[], transcript=[])
+                        )
+        return messages
+
+    async def _erase(self, entries: Collection[Trashed]) -> None:
+        if not entries:
+            return
+        ids = {entry.conversation.id for entry in entries}
+        leftovers = await self._store.condemn(ids)
+        # The entries go last. Until then they say what is to be erased, should this be cut short.
+        await self._parts.erase(leftovers, ids | {entry.rewound_from for entry in entries})
+        await self._store.erase(ids)
+
+    def _oldest_kept(self) -> int:
+        return self._now() - TRASH_DAYS * 86_400_000

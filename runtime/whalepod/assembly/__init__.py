@@ -1,1 +1,0 @@
-"""Puts the adapters together, as the ports that the actors are given."""

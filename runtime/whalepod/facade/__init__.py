@@ -1,1 +1,0 @@
-"""What a host holds: a runtime, its chats and their turns. Read `opening` first."""

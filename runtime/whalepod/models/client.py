@@ -1,0 +1,180 @@
+"""The `Model` port, and the few other calls that Whalepod makes to the same server."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# First, because it brings in httpx the quick way.
+from ..net import httpx_import  # noqa: F401  # isort: skip
+
+import httpx
+import trio
+
+from whalepod_actors.ports.model import Listener, ModelError, ModelReply, ModelRequest
+from whalepod_protocol import codec
+from whalepod_protocol.settings import Settings
+from whalepod_protocol.usage import ModelInfo
+
+from ..net.endpoint import Endpoint
+from ..net.keys import Keys
+from ..storage.attachments import Attachments
+from .api import Api, Deadlines
+from .costs import usage_of
+from .encoding import Dialect, Encoder, Part, images_of, is_native
+from .failures import FilesLapsed, Refusal, StillLoading, broken_reply
+from .images import Images
+from .reply import ReplyReader
+from .streaming import Frames, read_reply
+
+MAX_QUERY_LENGTH = 128
+_LOADING_POLL_SECONDS = 0.5
+
+
+class SearchResult(NamedTuple):
+    title: str
+    url: str
+    summary: str
+
+
+class DeepSeek:
+    def __init__(
+        self,
+        settings: Callable[[], Settings],
+        keys: Keys,
+        attachments: Attachments,
+        *,
+        deadlines: Deadlines = Deadlines(),  # noqa: B008  # immutable
+    ) -> None:
+        self._settings, self._keys, self._attachments = settings, keys, attachments
+        self._deadlines = deadlines
+        self._frames = Frames()
+        self._api = Api(keys, deadlines)
+        self._images = Images(self._api, attachments)
+        self._locate = functools.lru_cache(maxsize=1)(_locate)
+        self._encoder = functools.lru_cache(maxsize=8)(lambda dialect: Encoder(dialect, attachments))
+        self._reasoning_fields: dict[Endpoint, str] = {}
+
+    async def complete(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        settings = self._settings()
+        endpoint, url = self._locate(settings.base_url)
+        model = settings.catalog.get(request.model) or ModelInfo()
+        reasoning_field = self._reasoning_fields.get(endpoint, "reasoning_content")
+        encoder = self._encoder(
+            Dialect(endpoint, is_native(endpoint, request.model), model.vision, reasoning_field)
+        )
+        patient_until, renewed = trio.current_time() + self._deadlines.queue, False
+        while True:
+            try:
+                return await self._attempt(url, encoder, model, request, listener)
+            except StillLoading:  # A queue in all but name, and it lasts longer than any retries.
+                if trio.current_time() > patient_until:
+                    raise
+                listener.waiting()
+                await trio.sleep(_LOADING_POLL_SECONDS)
+            except FilesLapsed as lapsed:
+                if renewed:
+                    raise
+                renewed = True
+                images = [image for entry in request.entries for image in images_of(entry)]
+                await self._images.forget(endpoint, images, lapsed.said)
+                encoder.forget_images(request.entries)
+
+    async def check_key(self, key: str) -> None:
+        """Raise if the server refuses this key or cannot be reached. It costs no tokens."""
+        (endpoint, url), key = self._locate(self._settings().base_url), self._keys.accept(key)
+        try:
+            listed = await self._api.document(
+                endpoint, httpx.Request("GET", f"{endpoint.url}/models"), key=key
+            )
+        except Refusal as refusal:
+            if refusal.status == 401:
+                # The usual advice is to enter a key, which is what the user is doing.
+                advice = "Check that it is whole, and has not been revoked."
+                raise ModelError("bad_key", f"{endpoint.origin} refused the API key. {advice}") from refusal
+            # An empty balance belongs to a real key, and a server may have no list of models.
+            if refusal.status not in (402, 404, 405, 501):
+                raise
+            return
+        if _is_deepseeks(listed):
+            return
+        # llama.cpp and OpenRouter show their list to anyone. An empty chat gets as far as the key.
+        try:
+            await self._api.document(endpoint, _post(url, b"{}"), key=key)
+        except ModelError as error:
+            if error.code == "bad_key":
+                raise
+
+    async def search(self, query: str, count: int = 8) -> list[SearchResult]:
+        """DeepSeek's Search API, which is billed by the call."""
+        if len(query) > MAX_QUERY_LENGTH:
+            raise ModelError(
+                "bad_request", f"Shorten the query: DeepSeek's search takes {MAX_QUERY_LENGTH} characters."
+            )
+        endpoint, _ = self._locate(self._settings().base_url)
+        url = f"{endpoint.url.removesuffix('/v1')}/v1/tools/search"
+        body = codec.dumps({"query": query, "count": count})
+        try:
+            answer = await self._api.document(endpoint, _post(url, body))
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
+            raise ModelError(
+                "bad_request", f"{endpoint.origin} has no Search API. Choose SearXNG in Settings."
+            ) from None
+        try:
+            found = [
+                SearchResult(*(str(each.get(name) or "") for name in SearchResult._fields))
+                for each in answer["results"]
+            ]
+        except (TypeError, KeyError, AttributeError):
+            raise broken_reply("The search's answer has an unknown shape.") from None
+        return [result for result in found if result.url][:count]
+
+    async def release_images(self, conversation_id: str) -> None:
+        """A conversation was deleted: delete our uploads of the images that no other one uses."""
+        await self._images.delete(await self._attachments.release(conversation_id))
+
+    async def erase_images(self, image_ids: set[str], conversation_ids: set[str]) -> None:
+        """As `Attachments.erase`, and delete our uploads of them."""
+        await self._images.delete(await self._attachments.erase(image_ids, conversation_ids))
+
+    async def aclose(self) -> None:
+        await self._api.aclose()
+
+    async def _attempt(
+        self, url: httpx.URL, encoder: Encoder, model: ModelInfo, request: ModelRequest, listener: Listener
+    ) -> ModelReply:
+        endpoint, images = encoder.dialect.endpoint, dict[str, Part | None]()
+        # A fork shares its entries, and may find their uploads lapsed while this waits.
+        while needed := [image for image in encoder.images_needed(request.entries) if image.id not in images]:
+            images |= await self._images.parts(encoder.dialect, needed)
+        body = encoder.body(request, min(request.max_output, model.max_output), images)
+        reader, began = ReplyReader(endpoint, listener), time.time()
+        deadlines = self._deadlines
+        if endpoint.loopback and not encoder.dialect.native:
+            deadlines = deadlines.for_a_local_model()
+        async with self._api.stream(endpoint, _post(url, body), deadlines.headers) as reads:
+            await read_reply(reads, reader, self._frames, deadlines, listener.waiting)
+            if reader.reasoning_field:
+                self._reasoning_fields[endpoint] = reader.reasoning_field
+            # llama.cpp answers to any name, the default one included, with the model that it has.
+            is_stand_in = endpoint.loopback and reader.model and "deepseek" not in reader.model.lower()
+            is_free = is_stand_in and request.model not in self._settings().models
+            return reader.reply(usage_of(reader.reported_usage, None if is_free else model.prices, began))
+
+
+def _is_deepseeks(listed: Any) -> bool:
+    with contextlib.suppress(TypeError, LookupError):
+        return bool(listed["data"][0]["owned_by"] == "deepseek")
+    return False
+
+
+def _post(url: httpx.URL | str, body: bytes) -> httpx.Request:
+    return httpx.Request("POST", url, headers={"Content-Type": "application/json"}, content=body)
+
+
+def _locate(base_url: str) -> tuple[Endpoint, httpx.URL]:
+    endpoint = Endpoint.parse(base_url)
+    return endpoint, httpx.URL(f"{endpoint.url}/chat/completions")

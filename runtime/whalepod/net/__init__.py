@@ -1,0 +1,1 @@
+"""Transport, server-sent events, endpoints and keys. It knows no provider."""

@@ -1,0 +1,157 @@
+"""One HTTP/1.1 connection. httptools parses a whole read, however many chunks it holds, in one call."""
+
+import contextlib
+import ssl
+
+import httptools
+import httpx
+import trio
+
+from whalepod_protocol.errors import first_cause
+
+from ..system.host_calls import in_own_thread
+from .tls import READ_SIZE, Pipe, Tls
+
+_MAX_HEAD_BYTES = 256 * 1024
+_ONE_WRITE_BYTES = 64 * 1024
+
+
+class Unanswered(httpx.RemoteProtocolError):
+    """The connection ended before the first byte of a response."""
+
+
+class Incoming:
+    """One response as far as it has arrived. The `on_` methods are the parser's callbacks."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.body: list[bytes] = []
+        self.begun = False
+        self.complete = False
+        self.reusable = False
+        self.on_body = self.body.append
+        self._parser = httptools.HttpResponseParser(self)
+
+    def feed(self, data: bytes | bytearray) -> None:
+        if not data:
+            return self._end_of_stream()
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            if not self.complete:
+                raise httpx.RemoteProtocolError(f"the answer is not HTTP: {error}") from None
+            self.reusable = False
+
+    def on_message_begin(self) -> None:
+        if self.complete:
+            raise httptools.HttpParserError("a response that no one asked for")
+        self.begun = True
+        self.headers.clear()  # those of a 1xx response
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if not self.status:  # trailers are dropped
+            self.headers.append((name, value))
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) >= 200:
+            self.status = status
+
+    def on_message_complete(self) -> None:
+        if self.status:
+            self.complete, self.reusable = True, self._parser.should_keep_alive()
+
+    def _end_of_stream(self) -> None:
+        has_length = any(
+            name.lower() in (b"content-length", b"transfer-encoding") for name, _ in self.headers
+        )
+        if not self.status or has_length:
+            raise httpx.RemoteProtocolError("the server closed the connection")
+        self.complete = True
+
+
+class Connection:
+    """Raises `httpx.TransportError`. It sets no deadlines: callers use cancel scopes."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._socket = stream.socket
+        self._pipe: Pipe = stream
+        self._unproductive_bytes = 0
+        self.sent_all = False
+        """Whether the whole of the last request went out. If not, no other can follow it."""
+
+    @classmethod
+    async def open(cls, host: str, port: int) -> "Connection":
+        try:
+            return cls(await trio.open_tcp_stream(host, port))
+        except OSError as error:
+            cause = first_cause(error.__cause__ or error)
+            raise httpx.ConnectError(getattr(cause, "strerror", None) or str(cause)) from cause
+
+    async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
+        # The context may be busy with another connection's certificate.
+        self._pipe = tls = await in_own_thread(lambda: Tls(self._pipe, context, host))
+        try:
+            await tls.handshake()
+        except (OSError, trio.BrokenResourceError) as error:
+            raise httpx.ConnectError(str(error)) from error
+
+    async def exchange(self, method: str, target: bytes, headers: httpx.Headers, body: bytes) -> Incoming:
+        """Send a request, and return once the response's headers are in."""
+        lines = [b"%s %s HTTP/1.1" % (method.encode(), target), *map(b": ".join, headers.raw)]
+        head = b"\r\n".join(lines) + b"\r\n\r\n"
+        if not head.count(b"\r") == head.count(b"\n") == len(lines) + 1:
+            raise httpx.LocalProtocolError("a header holds a line break")
+        self._unproductive_bytes, self.sent_all = 0, False
+        if len(body) < _ONE_WRITE_BYTES:
+            await self._send(head + body)
+            return await self._receive_head()
+        # A server may refuse a large request at its headers, and read no further.
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._send, head, body)
+            try:
+                incoming = await self._receive_head()
+            except httpx.TransportError as error:
+                failure = error  # Raised in here, it would come out in an exception group.
+                nursery.cancel_scope.cancel()
+            else:
+                if incoming.status >= 300:
+                    nursery.cancel_scope.cancel()
+                return incoming
+        raise failure
+
+    async def receive(self, incoming: Incoming) -> None:
+        """Wait for bytes, and parse all that the socket holds."""
+        if self._unproductive_bytes > _MAX_HEAD_BYTES:
+            raise httpx.RemoteProtocolError("the answer's headers are too long")
+        try:
+            data = await self._pipe.receive_some(READ_SIZE)
+        except (OSError, trio.BrokenResourceError, trio.ClosedResourceError) as error:
+            raise httpx.ReadError(str(error)) from error
+        incoming.feed(data)
+        self._unproductive_bytes = 0 if incoming.body else self._unproductive_bytes + len(data)
+
+    def was_closed_by_peer(self) -> bool:
+        """For an idle connection, on which nothing else would arrive."""
+        return self._socket.is_readable()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def _send(self, *pieces: bytes) -> None:
+        # A server may refuse and hang up in mid-request. Its answer says more than this error.
+        with contextlib.suppress(OSError, trio.BrokenResourceError):
+            for piece in pieces:
+                await self._pipe.send_all(piece)
+            self.sent_all = True
+
+    async def _receive_head(self) -> Incoming:
+        incoming = Incoming()
+        try:
+            while not incoming.status:
+                await self.receive(incoming)
+        except httpx.TransportError as error:
+            if not incoming.begun:
+                raise Unanswered(str(error)) from error
+            raise
+        return incoming

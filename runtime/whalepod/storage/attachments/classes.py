@@ -1,0 +1,62 @@
+"""Classes a file by its content, never by its name. These may block."""
+
+import io
+
+from whalepod_protocol.errors import InvalidInput
+
+from ...text.decoding import decode
+
+MAX_IMAGE_BYTES = 32 * 1024 * 1024
+MAX_IMAGE_SIDE = 8192
+MAX_TEXT_BYTES = 1024 * 1024
+
+_IMAGE_TYPES = {
+    "image/png": "image/png",
+    "image/apng": "image/png",
+    "image/jpeg": "image/jpeg",
+    "image/gif": "image/gif",
+    "image/webp": "image/webp",
+}
+
+
+def image_type(data: bytes) -> str | None:
+    import filetype
+
+    kind = filetype.image_match(data)
+    # Three letters are all that GIF's signature asks for, so text can match it. No image lacks a NUL.
+    return _IMAGE_TYPES.get(kind.mime) if kind and b"\0" in data else None
+
+
+def check_image(name: str, data: bytes) -> None:
+    """Once an image that the API refuses is in a conversation, every later request fails."""
+    import imagesize
+
+    _check_size(name, data, "an image", MAX_IMAGE_BYTES)
+    width, height = imagesize.get(io.BytesIO(data))
+    if min(width, height) < 1:
+        raise InvalidInput(f"{name} is a damaged image.")
+    if max(width, height) > MAX_IMAGE_SIDE:
+        raise InvalidInput(
+            f"{name} has {width} by {height} pixels, and a side may have up to {MAX_IMAGE_SIDE}. "
+            "Crop or scale it."
+        )
+
+
+def text_of(name: str, data: bytes) -> str:
+    import filetype
+
+    kind = filetype.guess(data)
+    decoded = decode(data[:MAX_TEXT_BYTES], partial=len(data) > MAX_TEXT_BYTES)
+    # Prose can begin with a short signature such as "BM" or "MZ". A PDF can be all ASCII, yet is unreadable.
+    if decoded is None or (kind and kind.extension == "pdf"):
+        what = f"{kind.extension.upper()} data" if kind else "binary data"
+        raise InvalidInput(
+            f"{name} holds {what}. You can attach text files, and PNG, JPEG, GIF or WebP images."
+        )
+    _check_size(name, data, "a text file", MAX_TEXT_BYTES)
+    return decoded.text
+
+
+def _check_size(name: str, data: bytes, kind: str, limit: int) -> None:
+    if len(data) > limit:
+        raise InvalidInput(f"{name} is too large to attach: {kind} may have up to {limit >> 20} MiB.")

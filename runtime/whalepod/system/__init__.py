@@ -1,0 +1,1 @@
+"""The operating system: processes, locks, durable writes, Git and ripgrep."""

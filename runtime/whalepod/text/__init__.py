@@ -1,0 +1,1 @@
+"""Text on its way in and out: decoded, delimited, fenced, and with keys taken out."""

@@ -1,0 +1,59 @@
+"""A page's bytes to its text. As a program, it turns a line with the charset, and HTML, into Markdown."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import webencodings
+
+from ...text.decoding import decode
+from ...text.markdown import fenced
+
+_META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
+
+
+def text_of(body: bytes, charset: str) -> str | None:
+    """None for what is not text. The web's labels are its own: `latin1` means cp1252, and `gb2312` GBK."""
+    declared = webencodings.lookup(charset)
+    decoded = decode(body, declared.codec_info.name if declared else None, partial=True)
+    return decoded.text if decoded else None
+
+
+def markdown_of(page: bytes, charset: str) -> str:
+    import trafilatura
+
+    meta = _META_CHARSET.search(page, 0, 8192)
+    html = text_of(page, charset or (meta[1].decode() if meta else "")) or ""
+    # trafilatura takes a fragment for something other than HTML.
+    tree = trafilatura.load_html(
+        html if "<html" in html[:8192].lower() else f"<html><body>{html}</body></html>"
+    )
+    if tree is None:
+        return ""
+    title = " ".join((tree.findtext(".//title") or "").split())
+    # It also joins, escapes and drops lines of code, so each block sits the extraction out behind a token.
+    token = f"code{os.urandom(6).hex()}n"
+    blocks: list[str] = []
+    for pre in tree.xpath("//pre[not(ancestor::pre)]"):
+        blocks.append(_code_block(pre))
+        pre.clear(keep_tail=True)
+        pre.tag, pre.text = "p", f"{token}{len(blocks) - 1}n"
+    text = trafilatura.extract(tree, output_format="markdown", favor_recall=True) or ""
+    text = re.sub(rf"\s*{token}(\d+)n\s*", lambda found: f"\n\n{blocks[int(found[1])]}\n\n", text).strip()
+    return f"Title: {title}\n\n{text}" if title and text else text
+
+
+def _code_block(pre: Any) -> str:
+    for line in pre.iter("br", "div"):
+        ends_itself = line.text_content().endswith("\n") or line.find(".//br") is not None
+        if not ends_itself and (line.tag == "br" or not (line.tail or "").startswith("\n")):
+            line.tail = "\n" + (line.tail or "")
+    classes = " ".join(pre.xpath("../../@class | ../@class | @class | code/@class"))
+    language = re.search(r"\b(?:language|lang|highlight(?:-source)?)-([\w+#]+)", classes)
+    return fenced(pre.text_content().lstrip("\n"), language[1] if language else "")
+
+
+if __name__ == "__main__":
+    label, _, data = sys.stdin.buffer.read().partition(b"\n")
+    sys.stdout.buffer.write(markdown_of(data, label.decode()).encode(errors="replace"))

@@ -1,0 +1,126 @@
+"""Fetching a public page. Each hop is resolved, checked, and reached at the very address that was checked."""
+
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import httpx
+import trio
+
+from whalepod_actors.ports.tools import ToolError
+
+from ...net.addresses import is_public
+from .extract import text_of
+from .http import Answer, get
+
+MAX_REDIRECTS = 5
+MAX_URL_LENGTH = 4096
+FETCH_SECONDS = 30
+EXTRACT_SECONDS = 30
+_CONNECT_SECONDS = 12
+"""For an address that has another behind it, as when IPv6 is routed nowhere."""
+
+_HTML = ("text/html", "application/xhtml+xml")
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+
+class WebPage(NamedTuple):
+    url: str
+    text: str
+    cut: bool
+
+
+async def resolve(host: str) -> list[str]:
+    found = await trio.socket.getaddrinfo(host, None, type=trio.socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+def checked(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = (base.join(text) if base else httpx.URL(text)).copy_with(fragment=None)
+        usable = url.host and 0 < (url.port or 443) < 65536 and len(text) <= MAX_URL_LENGTH
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    what = "The page redirects to an address that" if base else "The address"
+    if not usable or url.scheme != "https":
+        raise ToolError(f"{what} is not an https:// URL. Only those are read.")
+    if url.userinfo:
+        raise ToolError(f"{what} holds a user name or password. Only public pages are read.")
+    return url
+
+
+async def read_page(
+    url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver, environment: Mapping[str, str]
+) -> WebPage:
+    with trio.move_on_after(FETCH_SECONDS) as timer:
+        url, answer = await _follow(url, transport, resolver)
+    if timer.cancelled_caught:
+        raise ToolError(f"{url.host} did not send the page within {FETCH_SECONDS} seconds.")
+    media_type = answer.head.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    charset = answer.head.charset_encoding or ""
+    text: str | None
+    if media_type in _HTML:
+        text = await _extract(answer.body, charset, environment)
+    elif answer.body.startswith(b"%PDF-"):  # Some are all ASCII, and none is readable.
+        text = None
+    else:
+        text = await trio.to_thread.run_sync(text_of, answer.body, charset)
+    if text is None:
+        raise ToolError("That address holds a binary file, such as a PDF or an image. Only text is read.")
+    if not text.strip():
+        raise ToolError("The page has no text to read. It may need JavaScript or a login.")
+    return WebPage(str(url), text, answer.cut)
+
+
+async def _follow(
+    url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver
+) -> tuple[httpx.URL, Answer]:
+    for _ in range(MAX_REDIRECTS + 1):
+        answer = await _get_public(url, transport, resolver)
+        if answer.head.is_success:
+            return url, answer
+        if not answer.head.has_redirect_location:
+            raise ToolError(f"{url.host} answered with HTTP {answer.head.status_code}.")
+        url = checked(answer.head.headers["Location"], url)
+    raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
+
+
+async def _get_public(url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver) -> Answer:
+    try:
+        addresses = await resolver(url.raw_host.decode())
+    except (OSError, UnicodeError):
+        addresses = []
+    if not addresses:
+        raise ToolError(f"The name {url.host} could not be resolved.")
+    if not all(map(is_public, addresses)):
+        raise ToolError(f"{url.host} is a private or local address. Only public pages are read.")
+    # The system's choice first, and then one of the other family.
+    first = addresses[0]
+    other = next((each for each in addresses if (":" in each) != (":" in first)), None)
+    try:
+        if other:
+            with trio.move_on_after(_CONNECT_SECONDS), suppress(httpx.ConnectError):
+                return await get(transport, url, address=first)
+        return await get(transport, url, address=other or first)
+    except httpx.TransportError as error:
+        raise ToolError(f"Could not read from {url.host}: {error}.") from None
+
+
+async def _extract(html: bytes, charset: str, environment: Mapping[str, str]) -> str:
+    """In a process of its own, since a thread could be neither stopped nor kept off the GIL."""
+    with trio.move_on_after(EXTRACT_SECONDS):
+        done = await trio.run_process(
+            [sys.executable, "-P", "-m", f"{__package__}.extract"],
+            stdin=charset.encode(errors="replace") + b"\n" + html,
+            capture_stdout=True,
+            stderr=subprocess.DEVNULL,
+            check=False,
+            env=environment,
+        )
+        if done.returncode:
+            raise ToolError("The page's text could not be extracted.")
+        return done.stdout.decode()
+    raise ToolError(f"The page's text could not be extracted within {EXTRACT_SECONDS} seconds.")
