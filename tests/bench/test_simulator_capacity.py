@@ -1,6 +1,5 @@
 """The simulator as a server of limited capacity, and its made-up text."""
 
-import threading
 import zlib
 
 import httpx
@@ -12,7 +11,7 @@ from whalepod_bench.simulator import Reply, Request, open_simulator, words
 
 
 async def test_requests_beyond_the_slots_wait_for_one():
-    gates, begun = [threading.Event() for _ in range(3)], trio.Semaphore(0)
+    gates, begun = [trio.Event() for _ in range(3)], trio.Semaphore(0)
     started = []
 
     async def ask(client, number):
@@ -27,7 +26,9 @@ async def test_requests_beyond_the_slots_wait_for_one():
 
     async with (
         open_simulator(script, slots=2, models=["tiny"]) as sim,
-        httpx.AsyncClient(base_url=sim.url, headers={"Authorization": f"Bearer {sim.key}"}) as client,
+        httpx.AsyncClient(
+            base_url=sim.url, timeout=None, headers={"Authorization": f"Bearer {sim.key}"}
+        ) as client,
         trio.open_nursery() as nursery,
     ):
         for number in 0, 1:
