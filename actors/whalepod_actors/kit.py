@@ -1,4 +1,4 @@
-"""The actor kit: a typed mailbox, `tell`, `ask`, a crash guard and `statistics()`.
+"""The actor kit: a typed mailbox, `tell`, `ask`, a crash guard, `statistics()` and `beside`.
 
 Mailboxes are unbounded, so telling never blocks and no cycle of actors can deadlock on one. What
 bounds them is the work itself: a caller waits for its answer, and a child reports once.
@@ -6,17 +6,54 @@ bounds them is the work itself: a caller waits for its answer, and a child repor
 
 import logging
 from collections import deque
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import trio
 
 from whalepod_protocol.errors import Closed, WhalepodError, first_cause
-from whalepod_protocol.status import ActorStatistics
+
+if TYPE_CHECKING:
+    from whalepod_protocol.status import ActorStatistics
 
 M = TypeVar("M")
 T = TypeVar("T")
 
 log = logging.getLogger("whalepod.actors")
+
+
+@contextmanager
+def ungrouped() -> Iterator[None]:
+    """Let an error out of any nurseries alone, so that a plain `except` sees it.
+
+    Of several it is the first, but Ctrl-C and an exit win over any error, and any error over cancellation.
+    """
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        errors = group.subgroup((KeyboardInterrupt, SystemExit)) or group.split(trio.Cancelled)[1]
+        error = first_cause(errors or group)
+        context = error.__context__
+        try:
+            raise error
+        finally:
+            error.__context__ = context
+
+
+@asynccontextmanager
+async def beside(*helpers: Callable[[], Awaitable[object]]) -> AsyncIterator[trio.Nursery]:
+    """Run helpers for as long as the block lasts. More can be started in the nursery that it gives.
+
+    They are cancelled, and waited for, as it ends. An error in the block or in a helper ends both, and
+    comes out alone.
+    """
+    with ungrouped():
+        async with trio.open_nursery() as nursery:
+            for helper in helpers:
+                nursery.start_soon(helper)
+            yield nursery
+            nursery.cancel_scope.cancel()
 
 
 class Ask(Generic[T]):
@@ -86,7 +123,10 @@ class Actor(Generic[M]):
         self.tell(message)  # type: ignore[arg-type]  # "an M that is also an Ask" has no spelling
         return await message.wait()
 
-    def statistics(self) -> ActorStatistics:
+    def statistics(self) -> "ActorStatistics":
+        # It brings in most of the protocol, which a helper process that wants only `beside` can do without.
+        from whalepod_protocol.status import ActorStatistics
+
         children = [child.statistics() for child in self._children]
         return ActorStatistics(
             self.kind, self.name, self.state, len(self._mail), self._handled, self.restarts, children
