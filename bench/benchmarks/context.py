@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import trio
-from undo import git, large_repository, options, site_in
+from undo import git, large_repository, options, tool_context
 
 from whalepod.context import Gatherer
 from whalepod.tools.context import ToolContext
@@ -18,9 +18,9 @@ from whalepod.undo import UndoStore
 COMMANDS = (("status",), ("diff",), ("diff", "--cached"))
 
 
-async def gather(site: ToolContext) -> tuple[float, float]:
+async def gather(tools: ToolContext) -> tuple[float, float]:
     """The seconds for a prompt's context, and for that of a tool round in folders already seen."""
-    gatherer = Gatherer(site, None, trusted=True)
+    gatherer = Gatherer(tools.scene, tools.roots, tools.mask, tools.editor, None, trusted=True)
     began = time.perf_counter()
     context = await gatherer.context((), {}, 100_000)
     took = time.perf_counter() - began
@@ -39,7 +39,7 @@ def main() -> None:
         rounds = []
         for _ in range(chosen.rounds):
             bare = sum(git(folder, "--no-optional-locks", *command) for command in COMMANDS)
-            rounds.append((bare, *trio.run(gather, site_in(folder, home, UndoStore(home)))))
+            rounds.append((bare, *trio.run(gather, tool_context(folder, home, UndoStore(home)))))
     bare, ours, near = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
     print(f"git status, diff and diff --cached: {bare:.0f} ms")
     print(f"a prompt's context: {ours:.0f} ms ({ours - bare:+.0f} ms, {ours / bare:.2f} x)")

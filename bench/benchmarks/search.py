@@ -11,17 +11,11 @@ import time
 from pathlib import Path
 
 import trio
+from undo import tool_context
 
-from whalepod.host import Editor
-from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.system.ripgrep import from_wheel
-from whalepod.tools.context import ToolContext
-from whalepod.tools.files import Versions, file_tools
+from whalepod.tools.registry import offered_tools
 from whalepod.undo import UndoStore
-from whalepod.workspace.binding import bind
-from whalepod.workspace.roots import Roots
-from whalepod_actors.ports.workspace import Scene
-from whalepod_protocol.settings import Settings
 
 SEARCHES: dict[str, tuple[dict[str, object], list[str]]] = {
     "a rare word": ({"query": "needle"}, ["--fixed-strings", "needle"]),
@@ -36,13 +30,9 @@ SEARCHES: dict[str, tuple[dict[str, object], list[str]]] = {
 class Tools:
     def __init__(self, work: Path, home: Path) -> None:
         self._seen: dict[str, str] = {}
-        binding = bind([work])
-        scene = Scene("conversation", "generation", binding, Settings(), False, self._seen.get, ())
-        roots, editor = Roots.capture(binding, home), Editor()
-        site = ToolContext(
-            scene, roots, editor, None, UndoStore(home).turn(scene, roots, editor), home, WorkspaceMasker()
-        )
-        self._tools = {tool.spec.name: tool for tool in file_tools(site, Versions())}
+        context = tool_context(work, home, UndoStore(home))
+        context = context._replace(scene=context.scene._replace(seen=self._seen.get))
+        self._tools = {tool.spec.name: tool for tool in offered_tools(context)}
 
     async def milliseconds(self, tool: str, **arguments: object) -> float:
         began = time.perf_counter()

@@ -12,12 +12,14 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
+from typing import Any
 
 import trio
 
 from whalepod.host import Editor
 from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.tools.context import ToolContext
+from whalepod.tools.files.versions import Versions
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
@@ -55,11 +57,15 @@ def large_repository(folder: Path, files: int) -> None:
         (folder / f"note{number}.txt").write_text("untracked\n")
 
 
-def site_in(folder: Path, home: Path, store: UndoStore) -> ToolContext:
+def tool_context(folder: Path, home: Path, store: UndoStore) -> ToolContext:
     binding, editor = bind([folder]), Editor()
     scene = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
-    return ToolContext(scene, roots, editor, None, store.turn(scene, roots, editor), home, WorkspaceMasker())
+    unused: Any = None
+    undo, mask = store.turn(scene, roots, editor), WorkspaceMasker()
+    return ToolContext(
+        scene, roots, undo, mask, {}, lambda: True, None, editor, None, Versions(), unused, unused, unused
+    )
 
 
 def options(description: str | None) -> argparse.Namespace:
@@ -69,9 +75,9 @@ def options(description: str | None) -> argparse.Namespace:
     return parser.parse_args()
 
 
-async def command(site: ToolContext, changed: list[Path]) -> float:
+async def command(context: ToolContext, changed: list[Path]) -> float:
     began = time.perf_counter()
-    async with site.undo.command() as effects:
+    async with context.undo.command() as effects:
         for path in changed:
             path.write_text(f"{began}\n")
     took = time.perf_counter() - began
@@ -85,7 +91,7 @@ def main() -> None:
         folder, home = Path(base, "work"), Path(base, "home")
         large_repository(folder, chosen.files)
         store = UndoStore(home)
-        trio.run(command, site_in(folder, home, store), [])
+        trio.run(command, tool_context(folder, home, store), [])
         cases = {
             "changes nothing": (0, False),
             "changes 5 clean files": (5, False),
@@ -97,7 +103,9 @@ def main() -> None:
                 bare.append(git(folder, "--no-optional-locks", "status"))
                 changed = [file_in(folder, 1 + number * count + each) for each in range(count)]
                 ours.append(
-                    trio.run(command, site_in(folder, home, UndoStore(home) if survey else store), changed)
+                    trio.run(
+                        command, tool_context(folder, home, UndoStore(home) if survey else store), changed
+                    )
                 )
             show(label, bare, ours)
         beside_untracked_files(Path(base, "untracked"), home, chosen.rounds)
@@ -109,10 +117,10 @@ def beside_untracked_files(folder: Path, home: Path, rounds: int) -> None:
         file_in(folder, number).write_text(f"{number:6000}")
     git(folder, "init", "-q")
     time.sleep(0.1)
-    site = site_in(folder, home, UndoStore(home))
-    trio.run(command, site, [])
+    context = tool_context(folder, home, UndoStore(home))
+    trio.run(command, context, [])
     times = [
-        (git(folder, "--no-optional-locks", "status", "-uall"), trio.run(command, site, []))
+        (git(folder, "--no-optional-locks", "status", "-uall"), trio.run(command, context, []))
         for _ in range(rounds)
     ]
     show("9,000 untracked files", [bare for bare, _ in times], [ours for _, ours in times])

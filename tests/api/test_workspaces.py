@@ -10,7 +10,7 @@ from tests.support.api import calling, files_in, ids, load, results, run_json, s
 from tests.support.harness import eventually, workspace_in
 from tests.support.processes import alive, pid_in
 from tests.support.simulation import call, simulation
-from tests.support.site import plant
+from tests.support.tools import plant
 
 STUBBORN = """sh -c 'trap "" TERM; echo $$ > pid; exec sleep 600' | cat"""
 

@@ -20,7 +20,7 @@ from tests.support.flavours import ask, events_of, every_flavour, flavours
 from tests.support.harness import yes
 from tests.support.simulation import Reply, call
 from whalepod import InvalidInput, ToolError, events
-from whalepod.api.host_tools import BUILTIN_TOOLS
+from whalepod.tools.registry import BUILTIN_TOOLS
 from whalepod.tools.signature import Signature
 
 
@@ -167,7 +167,7 @@ def test_the_model_cannot_override_what_a_partial_has_fixed():
 
 def test_every_built_in_tool_can_be_chosen_by_name():
     sources = (path.read_text() for path in Path(whalepod.__file__).parent.rglob("*.py"))
-    assert set(BUILTIN_TOOLS) == set(re.findall(r"@Builtin\nasync def (\w+)", "".join(sources)))
+    assert set(BUILTIN_TOOLS) == set(re.findall(r"(?m)^@builtin\(.*\nasync def (\w+)", "".join(sources)))
 
 
 @every_flavour

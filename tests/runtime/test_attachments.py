@@ -12,7 +12,7 @@ from tests.support.deepseek import HELLO, PNG, Heard, answer, client, raw_server
 from tests.support.simulation import Reply, simulation
 from whalepod.storage.attachments import MAX_IMAGE_BYTES, MAX_TEXT_BYTES, Attachments
 from whalepod.text.delimit import delimit
-from whalepod.tools.images import image_tools
+from whalepod.tools.registry import offered_tools
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol.errors import InvalidInput, NotFound, StorageError
 from whalepod_protocol.settings import Settings
@@ -40,9 +40,8 @@ def showing(*attachments):
 
 
 def tools_for(model, images, /, **settings):
-    return image_tools(
-        SimpleNamespace(scene=SimpleNamespace(settings=Settings(**settings), images=images)), model
-    )
+    scene = SimpleNamespace(settings=Settings(**settings), images=images)
+    return offered_tools(SimpleNamespace(scene=scene, model=model), ["analyze_images"])
 
 
 @pytest.mark.parametrize(("data", "media_type"), [(PNG, "image/png"), (GIF, "image/gif")])

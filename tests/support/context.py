@@ -1,17 +1,20 @@
 """A conversation's context, turn after turn."""
 
-from tests.support.site import make_site
+from tests.support.tools import make_context
 from whalepod.context import Gatherer
 from whalepod_protocol.transcript import estimate_tokens
 
 
 class Briefing:
     def __init__(self, base, **options):
-        self.site = make_site(base, **options)
+        self.context = make_context(base, **options)
         self.told = {}
 
     async def turn(self, *attachments, active=None, budget=100_000, trusted=True):
-        self.gatherer = Gatherer(self.site, active, trusted=trusted)
+        context = self.context
+        self.gatherer = Gatherer(
+            context.scene, context.roots, context.mask, context.editor, active, trusted=trusted
+        )
         return self._tell(await self.gatherer.context(attachments, self.told, budget), budget)
 
     async def near(self, *paths, budget=100_000):

@@ -8,19 +8,18 @@ from contextlib import asynccontextmanager, contextmanager
 import psutil
 import trio
 
-from tests.support.site import Caller, make_site
+from tests.support.tools import Caller, make_context
 from whalepod.commands.processes import Processes
 from whalepod.masking.workspace import WorkspaceMasker
-from whalepod.tools.commands import command_tools
 
 PATIENCE = 60
 
 
 class Shell(Caller):
-    def __init__(self, site, processes):
-        super().__init__(site, command_tools(site, processes))
+    def __init__(self, context, processes):
+        super().__init__(context._replace(processes=processes), "execute", "job")
         self.processes = processes
-        self.folder = next(iter(site.roots.folders.values()), None)
+        self.folder = next(iter(context.roots.folders.values()), None)
 
     async def command(self, line, **arguments):
         return await self.call("run_terminal_command", command=line, **arguments)
@@ -40,10 +39,12 @@ class Shell(Caller):
 
 
 @asynccontextmanager
-async def open_shell(base, *, redact=None, **site_options):
-    site = make_site(base, **site_options)
+async def open_shell(base, *, redact=None, **options):
+    context = make_context(base, **options)
     async with trio.open_nursery() as nursery:
-        yield Shell(site._replace(mask=WorkspaceMasker(redact)), Processes(site.home, nursery, redact))
+        yield Shell(
+            context._replace(mask=WorkspaceMasker(redact)), Processes(context.roots.home, nursery, redact)
+        )
         nursery.cancel_scope.cancel()
 
 

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from tests.support.site import file_caller, plant
+from tests.support.tools import file_caller, plant
 
 _NO_OBJECT = "0" * 40
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.site import make_site
+from tests.support.tools import make_context
 from whalepod.undo import UndoStore
 
 _ENVIRONMENT = {
@@ -73,10 +73,10 @@ class Turn:
     """One turn in `base/work`, which changes files as the tools do."""
 
     def __init__(self, base, *, store=None, **options):
-        self.site = site = make_site(base, **options)
-        self.folder = next(iter(site.roots.folders.values()))
-        self.store = store or UndoStore(site.home)
-        self.log = self.store.turn(site.scene, site.roots, site.editor)
+        self.context = context = make_context(base, **options)
+        self.folder = next(iter(context.roots.folders.values()))
+        self.store = store or UndoStore(context.roots.home)
+        self.log = self.store.turn(context.scene, context.roots, context.editor)
 
     def put(self, name, content):
         """None deletes it."""
@@ -94,8 +94,10 @@ class Turn:
         return effects
 
     def restart(self):
-        self.store = UndoStore(self.site.home)
+        self.store = UndoStore(self.context.roots.home)
 
     async def undo(self, **options):
-        site = self.site
-        return await self.store.undo(site.roots, site.scene.generation_id, editor=site.editor, **options)
+        context = self.context
+        return await self.store.undo(
+            context.roots, context.scene.generation_id, editor=context.editor, **options
+        )

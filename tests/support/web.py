@@ -1,4 +1,4 @@
-"""A loopback server, and the web tools on a site."""
+"""A loopback server, and the web tools to call."""
 
 import contextlib
 import socket
@@ -7,10 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trio
 
-from tests.support.site import Caller, make_site
+from tests.support.tools import Caller, make_context
 from whalepod.commands.processes import Processes
 from whalepod.tools.web.client import Web
-from whalepod.tools.web.tools import web_tools
 from whalepod_protocol.settings import Settings
 
 
@@ -52,13 +51,14 @@ def serving(answer, tls=None):
 @contextlib.asynccontextmanager
 async def browsing(base, settings=None, *, mentioned=lambda url: True, deepseek_search=None, **options):
     """A `Caller` of the web tools, with `.processes`. The default SearXNG address is a free port."""
+    trusted = options.pop("trusted", lambda: True)
     default_url = options.pop("default_url", f"http://127.0.0.1:{free_port()}")
-    site = make_site(base, settings=settings or Settings(searxng_url=default_url))
-    site = site._replace(scene=site.scene._replace(mentioned=mentioned))
+    context = make_context(base, settings=settings or Settings(searxng_url=default_url))
+    context = context._replace(scene=context.scene._replace(mentioned=mentioned))
     async with trio.open_nursery() as nursery:
-        processes = Processes(site.home, nursery)
-        web = Web(site.home, processes, deepseek_search, default_url=default_url, **options)
-        caller = Caller(site, web_tools(site, web))
+        processes = Processes(context.roots.home, nursery)
+        web = Web(context.roots.home, processes, deepseek_search, default_url=default_url, **options)
+        caller = Caller(context._replace(web=web, trusted=trusted), "web_search", "fetch")
         caller.processes = processes
         try:
             yield caller

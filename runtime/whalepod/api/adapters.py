@@ -21,7 +21,7 @@ from ..net.keys import Keys
 from ..storage.attachments import Attachments
 from ..storage.conversations import images_of
 from ..storage.rules import WorkspaceRules
-from ..tools.files import Versions
+from ..tools.files.versions import Versions
 from ..tools.mcp.servers import McpServers
 from ..tools.web.client import Web
 from ..undo import UndoStore

@@ -17,18 +17,13 @@ from whalepod_protocol.timeline import Preview
 
 from ..system.host_calls import call_host
 from ..system.logs import log
+from ..tools.registry import BUILTIN_TOOLS
 from ..tools.signature import Signature
 from .arguments import expect
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-BUILTIN_TOOLS = (
-    *("read_file", "list_directory", "find_files", "search_content"),
-    *("create_file", "edit_file", "apply_patch", "move_file", "delete_file"),
-    *("run_terminal_command", "start_job", "read_job", "stop_job"),
-    *("search_web", "read_web", "load_skill", "analyze_images"),
-)
 _NAME = r"[A-Za-z0-9_-]{1,64}"
 
 

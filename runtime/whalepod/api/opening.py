@@ -34,7 +34,7 @@ from .internals import Internals
 from .privacy import StoreWithPrivacy
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
-from .workbench import INSTRUCTIONS, LocalWorkspaces, Outfit
+from .workbench import INSTRUCTIONS, LocalWorkspaces
 
 _CLOSE_SECONDS = 10
 
@@ -125,7 +125,7 @@ async def open_runtime(
         services: Services = Services(
             client,
             stores,
-            LocalWorkspaces(parts, Outfit(instructions, builtin_tools, tools), client, configuration),
+            LocalWorkspaces(parts, client, configuration, instructions, builtin_tools, tools),
             events.publish,
             lambda: time.time_ns() // 1_000_000,
             parts.keys.redact,

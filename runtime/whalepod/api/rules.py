@@ -7,9 +7,11 @@ from whalepod_actors.ports.tools import Tool, ToolError
 from whalepod_actors.rules import allowing
 from whalepod_protocol.errors import InvalidInput, NotFound
 
-from .host_tools import BUILTIN_TOOLS
+from ..tools.registry import BUILTIN_TOOLS
 
-_FILE_TOOLS = ("create_file", "edit_file", "apply_patch", "move_file", "delete_file")
+_FILE_TOOLS = [
+    name for name, tool in BUILTIN_TOOLS.items() if tool.look.kind in ("create", "edit", "move", "delete")
+]
 
 
 def passed_rules(allow: Collection[str], tools: Sequence[Tool]) -> frozenset[str]:

@@ -1,10 +1,9 @@
 """The `Workspaces` port on real folders: puts each run's tools, context and system prompt together."""
 
 import sys
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import NamedTuple
 
 import trio
 
@@ -17,14 +16,11 @@ from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
 from ..context import Gatherer
-from ..context.skills import skill_tools
+from ..context.skills import find_skills
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
-from ..tools.commands import command_tools
 from ..tools.context import ToolContext
-from ..tools.files import file_tools
-from ..tools.images import image_tools
-from ..tools.web.tools import web_tools
+from ..tools.registry import offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
 from .adapters import Adapters
@@ -49,17 +45,18 @@ _UNDO_UNTRUSTED = (
 )
 
 
-class Outfit(NamedTuple):
-    """What the host chose for the model to work with."""
-
-    instructions: str
-    builtin_tools: Collection[str] | None
-    tools: Sequence[Tool]
-
-
 class LocalWorkspaces:
-    def __init__(self, parts: Adapters, outfit: Outfit, model: Model, configuration: Configuration) -> None:
-        self._parts, self._outfit, self._model, self._configuration = parts, outfit, model, configuration
+    def __init__(
+        self,
+        parts: Adapters,
+        model: Model,
+        configuration: Configuration,
+        instructions: str,
+        builtin_tools: Collection[str] | None,
+        host_tools: Sequence[Tool],
+    ) -> None:
+        self._parts, self._model, self._configuration = parts, model, configuration
+        self._instructions, self._builtin_tools, self._host_tools = instructions, builtin_tools, host_tools
 
     async def open(self, scene: Scene) -> "LocalWorkbench":
         parts, host = self._parts, self._parts.host
@@ -67,54 +64,35 @@ class LocalWorkspaces:
         roots = await trio.to_thread.run_sync(
             Roots.capture, scene.binding, parts.home, active and active.path
         )
-        undo = parts.undo.turn(scene, roots, host.editor)
-        mask = parts.secrets.masker(roots.folders.values())
-        site = ToolContext(scene, roots, host.editor, host.terminal, undo, parts.home, mask)
-        keep_image = partial(self._keep_image, scene) if scene.settings.model_info.vision else None
-        wanted = self._outfit.builtin_tools
-        builtin = [
-            tool
-            for tool in await self._builtin_tools(site, keep_image)
-            if wanted is None or tool.spec.name in wanted
-        ]
-        trusted = partial(host.trusts, roots.folders.values())
-        mcp = await parts.mcp.offer(scene.conversation_id, keep_image, trusted=trusted())
+        context = ToolContext(
+            scene,
+            roots,
+            parts.undo.turn(scene, roots, host.editor),
+            parts.secrets.masker(roots.folders.values()),
+            await trio.to_thread.run_sync(find_skills, roots),
+            partial(host.trusts, roots.folders.values()),
+            partial(self._keep_image, scene) if scene.settings.model_info.vision else None,
+            host.editor,
+            host.terminal,
+            parts.versions,
+            parts.processes,
+            parts.web,
+            self._model,
+        )
+        mcp = await parts.mcp.offer(scene.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*self._configuration.notices_for(scene.conversation_id), *mcp.notices)
         tools = {
-            tool.spec.name: MaskedTool(tool, mask, scene.was_shown)
-            for tool in (*builtin, *self._outfit.tools, *mcp.tools)
+            tool.spec.name: MaskedTool(tool, context.mask, scene.was_shown)
+            for tool in (*offered_tools(context, self._builtin_tools), *self._host_tools, *mcp.tools)
         }
-        prompt = "\n\n".join(filter(None, [self._outfit.instructions, _CONVENTIONS, _describe(roots)]))
-        return LocalWorkbench(
-            parts,
-            scene.binding,
-            prompt,
-            tools,
-            Gatherer(site, active, trusted=trusted()),
-            notices,
-            trusted,
-            mask,
-        )
+        prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, _describe(roots)]))
+        gatherer = Gatherer(scene, roots, context.mask, host.editor, active, trusted=context.trusted())
+        return LocalWorkbench(parts, context, prompt, tools, gatherer, notices)
 
     async def _keep_image(self, scene: Scene, name: str, data: bytes) -> Attachment:
         image = await self._parts.attachments.add(name, data, private=scene.private)
         await self._parts.attachments.use(scene.conversation_id, [image])
         return image
-
-    async def _builtin_tools(
-        self, site: ToolContext, keep_image: Callable[[str, bytes], Awaitable[Attachment]] | None
-    ) -> list[Tool]:
-        parts = self._parts
-        tools: list[Tool] = []
-        if site.roots.folders:
-            tools += file_tools(site, parts.versions, keep_image)
-            tools += command_tools(site, parts.processes)
-        return [
-            *tools,
-            *web_tools(site, parts.web),
-            *await skill_tools(site),
-            *image_tools(site, self._model),
-        ]
 
     def hold(
         self, binding: Binding, holder: LockHolder, on_wait: Callable[[LockHolder], None]
@@ -135,30 +113,27 @@ class LocalWorkbench:
     def __init__(
         self,
         parts: Adapters,
-        binding: Binding,
+        context: ToolContext,
         system_prompt: str,
         tools: Mapping[str, Tool],
         gatherer: Gatherer,
         notices: tuple[Notice, ...],
-        trusted: Callable[[], bool],
-        mask: Callable[[str], str],
     ) -> None:
-        self._parts, self._binding, self._gatherer, self._notices = parts, binding, gatherer, notices
-        self.system_prompt, self.tools, self._trusted = system_prompt, tools, trusted
-        self._mask = mask
+        self._parts, self._context, self._gatherer, self._notices = parts, context, gatherer, notices
+        self.system_prompt, self.tools = system_prompt, tools
 
     @property
     def trusted(self) -> bool:
-        return self._trusted()
+        return self._context.trusted()
 
     async def rules(self) -> list[str]:
-        return await self._parts.rules.in_force(self._binding)
+        return await self._parts.rules.in_force(self._context.scene.binding)
 
     async def allow(self, rule: str) -> None:
-        await self._parts.rules.allow(self._binding, rule)
+        await self._parts.rules.allow(self._context.scene.binding, rule)
 
     def mask(self, text: str) -> str:
-        return self._mask(text)
+        return self._context.mask(text)
 
     async def context(
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int

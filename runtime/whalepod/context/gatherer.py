@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import trio
 
-from whalepod_actors.ports.workspace import Context
+from whalepod_actors.ports.workspace import Context, Scene
 from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import Attachment, Entry, entry_tokens
 
-from ..host import ActiveEditor
+from ..host import ActiveEditor, Editor
+from ..masking.workspace import WorkspaceMasker
 from ..system.git import Git, together
-from ..tools.context import ToolContext
+from ..workspace.roots import Roots
 from . import instructions, skills
 from .attached import attached
 from .changes import STATUS_KEY, changes
@@ -28,11 +29,20 @@ class _OnDisk(NamedTuple):
 
 
 class Gatherer:
-    def __init__(self, site: ToolContext, active: ActiveEditor | None, *, trusted: bool) -> None:
-        self._site, self._roots, self._active = site, site.roots, active
-        self._automatic = site.scene.settings.auto_context
+    def __init__(
+        self,
+        scene: Scene,
+        roots: Roots,
+        mask: WorkspaceMasker,
+        editor: Editor,
+        active: ActiveEditor | None,
+        *,
+        trusted: bool,
+    ) -> None:
+        self._roots, self._mask, self._editor, self._active = roots, mask, editor, active
+        self._automatic = scene.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.
-        self._use_git = self._automatic and trusted and site.scene.binding.capabilities.git
+        self._use_git = self._automatic and trusted and scene.binding.capabilities.git
         self._instructions: dict[str, Piece | None] = {}
         """By folder, for each that this run has looked at."""
 
@@ -40,7 +50,7 @@ class Gatherer:
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
     ) -> Context:
         """What a prompt needs beside it that the model has not been `told`, within `budget` tokens."""
-        packer = Packer(told, budget, self._site.mask)
+        packer = Packer(told, budget, self._mask)
         files: list[tuple[Piece, str]] = []
         for each in attachments:
             if each.kind == "snapshot":
@@ -48,13 +58,13 @@ class Gatherer:
                     ContextItem("snapshot", each.name, entry_tokens(Entry("user", "", attachments=(each,))))
                 )
             elif each.kind == "path":
-                files += await attached(self._roots, self._site.editor, each)
+                files += await attached(self._roots, self._editor, each)
         reached = [path for _, path in files]
         reached += [key.removeprefix(instructions.KEY) for key in told if key.startswith(instructions.KEY)]
         found = await trio.to_thread.run_sync(self._look, reached)
         statuses = await together(*(partial(changes, git, self._roots) for git in found.repositories))
         if any((files, found.instructions, found.editor, found.skills, *statuses)):
-            await self._site.mask.catch_up()
+            await self._mask.catch_up()
 
         packer.add(found.instructions)
         packer.withdraw(instructions.KEY, "{} is gone. Its instructions no longer apply.")
@@ -74,7 +84,7 @@ class Gatherer:
         folders = instructions.folders_above(paths)
         if any(folder not in self._instructions for folder in folders):
             await trio.to_thread.run_sync(self._instructions_for, folders)
-        packer = Packer(told, budget, self._site.mask)
+        packer = Packer(told, budget, self._mask)
         packer.add(self._instructions_for(folders))
         return packer.context()
 

@@ -3,19 +3,11 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-import trio
-
-from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
-from whalepod_protocol.timeline import Preview
-
-from ..text.delimit import quote
-from ..tools.context import ToolContext
-from ..tools.signature import Builtin
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
-from .packing import Piece, block
+from .packing import Piece
 from .reading import SECRET, Reading, read_text, read_unasked
 
 KEY = "skills:"
@@ -49,7 +41,7 @@ def find_skills(roots: Roots) -> dict[str, Skill]:
             if len(skills) == MAX_SKILLS:
                 return skills
             skill = Skill("", Path(os.path.realpath(folder)), in_workspace)
-            front = _FRONT_MATTER.match(_read(roots, skill, FILE_NAME).text or "")
+            front = _FRONT_MATTER.match(read_skill(roots, skill, FILE_NAME).text or "")
             if front and (description := _field(front[1], "description")):
                 name = (_field(front[1], "name") or printable(folder.name))[:MAX_NAME_LENGTH]
                 skills.setdefault(name, skill._replace(description=description[:MAX_DESCRIPTION_LENGTH]))
@@ -63,35 +55,7 @@ def skill_list(roots: Roots) -> list[Piece]:
     return [Piece("skills", KEY, "Skills", "\n".join(lines), shortfall, preface)] if lines else []
 
 
-async def skill_tools(site: ToolContext) -> list[Tool]:
-    skills = await trio.to_thread.run_sync(find_skills, site.roots)
-    return [load_skill.of((site.roots, skills))] if skills else []
-
-
-@Builtin
-async def load_skill(
-    owner: tuple[Roots, dict[str, Skill]],
-    name: str,
-    file: Annotated[str, "Another file in the skill's folder"] = FILE_NAME,
-) -> Action:
-    """Read a skill's instructions."""
-    roots, skills = owner
-    if name not in skills:
-        raise ToolError(f"There is no skill {quote(name)}. The skills are: {', '.join(map(quote, skills))}.")
-    skill = skills[name]
-
-    async def run(progress: Progress) -> ToolResult:
-        text, shortfall = await trio.to_thread.run_sync(_read, roots, skill, file)
-        if text is None:
-            raise ToolError(f"Cannot read {quote(file)} of that skill: {shortfall}.")
-        folder = quote(roots.shown(skill.folder) or str(skill.folder))
-        preface = f"Follow this for the task at hand. The skill's files are in {folder}."
-        return ToolResult(block(Piece("skills", KEY, f"{name}/{file}", text, shortfall, preface)))
-
-    return Action("read", Preview(f"Load the skill {name}"), run)
-
-
-def _read(roots: Roots, skill: Skill, file: str) -> Reading:
+def read_skill(roots: Roots, skill: Skill, file: str) -> Reading:
     path = Path(os.path.normpath(skill.folder / file))
     if "\0" in file or printable(file) != file or not path.is_relative_to(skill.folder):
         return Reading(None, "it is not in the skill's folder")

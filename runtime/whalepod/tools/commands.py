@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import trio
 
-from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
+from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
 from ..commands.live import run_showing
-from ..commands.processes import BackgroundJob, Processes
+from ..commands.processes import BackgroundJob
 from ..commands.proposal import propose
 from ..commands.screen import TAIL_CHARACTERS, Screen
 from ..host import Command
@@ -21,8 +21,8 @@ from ..system.environment import UNATTENDED, adding_to
 from ..workspace.locks import LEASES_VARIABLE
 from ..workspace.roots import Place, Roots
 from ..workspace.untouched import untouched_from_now
+from .builtin import builtin
 from .context import ToolContext
-from .signature import Builtin
 
 DEFAULT_TIMEOUT_MS = 10 * 60_000
 MAX_TIMEOUT_MS = 30 * 60_000
@@ -33,26 +33,9 @@ _POLLING_PROGRAMS = {"sleep", "cat", "head", "tail", "grep", "wc", "ls", "stat",
 """They write no file. This decides only whether a line may be repeated, never whether it may run."""
 
 
-class _Shell(NamedTuple):
-    site: ToolContext
-    processes: Processes
-
-    def job(self, job_id: str) -> BackgroundJob:
-        jobs = self.processes.jobs_of(self.site.scene.conversation_id)
-        if job_id not in jobs:
-            known = f"Its jobs are: {', '.join(jobs)}." if jobs else "Jobs end when Whalepod exits."
-            raise ToolError(f"This conversation has no job {job_id!r}. {known}")
-        return jobs[job_id]
-
-
-def command_tools(site: ToolContext, processes: Processes) -> list[Tool]:
-    shell = _Shell(site, processes)
-    return [tool.of(shell) for tool in (run_terminal_command, start_job, read_job, stop_job)]
-
-
-@Builtin
+@builtin(kind="execute", subject="command")
 async def run_terminal_command(
-    shell: _Shell,
+    context: ToolContext,
     command: str,
     cwd: str | None = None,
     timeout_ms: Annotated[
@@ -63,27 +46,23 @@ async def run_terminal_command(
     Whatever it leaves running is ended: use start_job for servers and watchers."""
     if not 0 < timeout_ms <= MAX_TIMEOUT_MS:
         raise ToolError(f"timeoutMs must be from 1 to {MAX_TIMEOUT_MS}. For longer work use start_job.")
-    run = partial(_run, shell, command, timeout_ms / 1000)
-    return await trio.to_thread.run_sync(
-        partial(propose, shell.site.roots, command, cwd, run, background=False)
-    )
+    run = partial(_run, context, command, timeout_ms / 1000)
+    return await trio.to_thread.run_sync(partial(propose, context.roots, command, cwd, run, background=False))
 
 
-@Builtin
-async def start_job(shell: _Shell, command: str, cwd: str | None = None) -> Action:
+@builtin(kind="execute", subject="command")
+async def start_job(context: ToolContext, command: str, cwd: str | None = None) -> Action:
     """Start a server or watcher in the background. Returns its id and first output."""
-    run = partial(_start, shell, command)
-    return await trio.to_thread.run_sync(
-        partial(propose, shell.site.roots, command, cwd, run, background=True)
-    )
+    run = partial(_start, context, command)
+    return await trio.to_thread.run_sync(partial(propose, context.roots, command, cwd, run, background=True))
 
 
-@Builtin
+@builtin(kind="job", subject="id")
 async def read_job(
-    shell: _Shell, id: str, wait_ms: Annotated[int, "First wait this long, or until it exits"] = 0
+    context: ToolContext, id: str, wait_ms: Annotated[int, "First wait this long, or until it exits"] = 0
 ) -> Action:
     """A job's state, and its output since the last read."""
-    job = shell.job(id)
+    job = _job(context, id)
 
     async def read(_: Progress) -> ToolResult:
         return await _report(job, after_seconds=min(max(wait_ms, 0), MAX_JOB_WAIT_MS) / 1000)
@@ -91,10 +70,10 @@ async def read_job(
     return Action("read", Preview(f"Read {id}", command=job.view.command), read, repeatable=True)
 
 
-@Builtin
-async def stop_job(shell: _Shell, id: str) -> Action:
+@builtin(kind="job", subject="id")
+async def stop_job(context: ToolContext, id: str) -> Action:
     """Stop a job."""
-    job = shell.job(id)
+    job = _job(context, id)
 
     async def stop(_: Progress) -> ToolResult:
         await job.stop()
@@ -104,15 +83,23 @@ async def stop_job(shell: _Shell, id: str) -> Action:
     return Action("read", Preview(f"Stop {id}", command=job.view.command), stop)
 
 
+def _job(context: ToolContext, job_id: str) -> BackgroundJob:
+    jobs = context.processes.jobs_of(context.scene.conversation_id)
+    if job_id not in jobs:
+        known = f"Its jobs are: {', '.join(jobs)}." if jobs else "Jobs end when Whalepod exits."
+        raise ToolError(f"This conversation has no job {job_id!r}. {known}")
+    return jobs[job_id]
+
+
 async def _run(
-    shell: _Shell, line: str, timeout_seconds: float, cwd: Place, progress: Progress
+    context: ToolContext, line: str, timeout_seconds: float, cwd: Place, progress: Progress
 ) -> ToolResult:
-    site, screen, effects = shell.site, Screen(), None
-    variables = UNATTENDED | adding_to(LEASES_VARIABLE, site.scene.generation_id)
+    screen, effects = Screen(), None
+    variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.scene.generation_id)
     command = Command(line, cwd.path, timeout_seconds, variables)
 
     beside_a_job = any(
-        job.view.running for job in shell.processes.jobs_of(site.scene.conversation_id).values()
+        job.view.running for job in context.processes.jobs_of(context.scene.conversation_id).values()
     )
 
     def result(outcome: str, *, ok: bool) -> ToolResult:
@@ -120,9 +107,9 @@ async def _run(
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
     try:
-        async with site.undo.command() as effects:
-            terminal = site.terminal or shell.processes
-            status = await run_showing(terminal, command, screen, site.mask, progress.output)
+        async with context.undo.command() as effects:
+            terminal = context.terminal or context.processes
+            status = await run_showing(terminal, command, screen, context.mask, progress.output)
     except* trio.Cancelled:
         progress.cancelled(result("Cancelled, and its processes were ended.", ok=False))
         raise
@@ -133,7 +120,7 @@ async def _run(
     if not (ended.ok and ended.changes) or beside_a_job or _only_looks(line):
         return ended
     with trio.CancelScope(shield=True):  # The result must not be lost.
-        stands = await trio.to_thread.run_sync(untouched_from_now, _changed_files(site.roots, ended))
+        stands = await trio.to_thread.run_sync(untouched_from_now, _changed_files(context.roots, ended))
     return ended._replace(conclusive=True, stands=stands)
 
 
@@ -150,8 +137,8 @@ def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
             yield roots.resolve(change.path, follow=False).path
 
 
-async def _start(shell: _Shell, line: str, cwd: Place, progress: Progress) -> ToolResult:
-    job = shell.processes.start_job(shell.site.scene.conversation_id, line, cwd.path, shell.site.mask)
+async def _start(context: ToolContext, line: str, cwd: Place, progress: Progress) -> ToolResult:
+    job = context.processes.start_job(context.scene.conversation_id, line, cwd.path, context.mask)
 
     async def still_runs() -> bool:
         return job.view.running

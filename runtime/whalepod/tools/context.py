@@ -1,21 +1,39 @@
-"""What one run's tools work with."""
+"""All that a built-in tool is given."""
 
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
+from whalepod_actors.ports.model import Model
 from whalepod_actors.ports.workspace import Scene
+from whalepod_protocol.transcript import Attachment
 
+from ..commands.processes import Processes
+from ..context.skills import Skill
 from ..host import Editor, Terminal
 from ..masking.workspace import WorkspaceMasker
 from ..undo import TurnLog
 from ..workspace.roots import Roots
+from .files.versions import Versions
+from .web.client import Web
+
+KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
 
 
 class ToolContext(NamedTuple):
+    """One is made for each turn. The fields from `editor` on are shared by all turns."""
+
     scene: Scene
     roots: Roots
+    undo: TurnLog
+    mask: WorkspaceMasker
+    skills: Mapping[str, Skill]
+    trusted: Callable[[], bool]
+    """Whether anything may be run here, which can change during a turn."""
+    keep_image: KeepImage | None
+    """None if the model cannot see."""
     editor: Editor
     terminal: Terminal | None
-    undo: TurnLog
-    home: Path
-    mask: WorkspaceMasker
+    versions: Versions
+    processes: Processes
+    web: Web
+    model: Model

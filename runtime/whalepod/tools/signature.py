@@ -1,13 +1,12 @@
 """Tools from typed functions: the signature gives both the JSON Schema and the check of the arguments."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
-from whalepod_actors.ports.tools import Action, ToolError, ToolSpec
-from whalepod_protocol.codec import camel_case
+from whalepod_actors.ports.tools import ToolError, ToolSpec
 from whalepod_protocol.errors import InvalidInput
 
 from .shapes import Field, Shape, object_schema, read_fields, shape_of
@@ -52,26 +51,6 @@ class Signature:
         except InvalidInput as error:
             raise ToolError(f"{error}.") from None
         return {self._keywords[name]: value for name, value in values.items()}
-
-
-class Builtin:
-    """Decorates `async def name(owner, ...) -> Action`. `.of(owner)` is then a tool for one run."""
-
-    def __init__(self, prepare: Callable[..., Awaitable[Action]]) -> None:
-        self.function = prepare
-        self.signature = Signature(prepare, skip=1, rename=camel_case)
-
-    def of(self, owner: object) -> "BoundBuiltin":
-        return BoundBuiltin(self, owner)
-
-
-class BoundBuiltin:
-    def __init__(self, builtin: Builtin, owner: object) -> None:
-        self._builtin, self._owner = builtin, owner
-        self.spec = builtin.signature.spec
-
-    async def prepare(self, arguments: Mapping[str, Any]) -> Action:
-        return await self._builtin.function(self._owner, **self._builtin.signature.bind(arguments))
 
 
 def _shape_of_parameter(parameter: inspect.Parameter, scope: dict[str, Any]) -> Shape:

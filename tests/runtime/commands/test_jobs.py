@@ -2,7 +2,7 @@ import pytest
 import trio
 
 from tests.support.processes import Shell, alive, open_shell, pid_in, until
-from tests.support.site import make_site
+from tests.support.tools import make_context
 from whalepod.commands.processes import MAX_ENDED_JOBS, MAX_RUNNING_JOBS
 from whalepod_actors.ports.tools import ToolError
 
@@ -16,7 +16,7 @@ async def shell(tmp_path):
 
 
 def start(shell, line, conversation=None):
-    return shell.processes.start_job(conversation or shell.site.scene.conversation_id, line, shell.folder)
+    return shell.processes.start_job(conversation or shell.context.scene.conversation_id, line, shell.folder)
 
 
 async def test_a_job_is_started_read_and_stopped(shell):
@@ -59,11 +59,11 @@ async def test_a_jobs_output_is_bounded(shell):
 async def test_a_job_belongs_to_its_conversation(shell, tmp_path):
     mine = start(shell, SERVER)
     pid = await pid_in(shell.folder / "pid")
-    stranger = Shell(make_site(tmp_path), shell.processes)
+    stranger = Shell(make_context(tmp_path), shell.processes)
     theirs = start(stranger, "sleep 600")
     with pytest.raises(ToolError, match=f"no job .* Its jobs are: {theirs.view.id}"):
         await stranger.call("stop_job", id=mine.view.id)
-    await shell.processes.stop_jobs_of(shell.site.scene.conversation_id)
+    await shell.processes.stop_jobs_of(shell.context.scene.conversation_id)
     assert not alive(pid)
     assert [(job.id, job.running) for job in shell.processes.jobs()] == [(theirs.view.id, True)]
 

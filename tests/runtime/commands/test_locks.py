@@ -184,7 +184,7 @@ trio.run(Processes(home, None).run, Command("touch ran", home, 60, {}), print)
 
 async def test_a_request_from_inside_the_lease_fails_at_once_and_names_the_holder(tmp_path, folders, ask):
     async with open_shell(tmp_path, folders=folders("a")) as shell:
-        scene = shell.site.scene
+        scene = shell.context.scene
         holder = LockHolder(scene.conversation_id, scene.generation_id, "the outer one", 1)
         inner = shlex.join([sys.executable, "-c", NESTED, str(tmp_path)])
         async with FolderLocks(tmp_path).hold(folders("a"), holder, print):

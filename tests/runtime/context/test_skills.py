@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.context import Briefing
 from tests.support.repository import write
-from tests.support.site import Caller, make_site
-from whalepod.context.skills import skill_tools
+from tests.support.tools import Caller, make_context
+from whalepod.context.skills import find_skills
 from whalepod_actors.ports.tools import ToolError
 from whalepod_actors.ports.workspace import Context
 
@@ -17,13 +17,13 @@ def skill(base, name, description="Does things.", body="BODY"):
 
 
 async def caller(base):
-    site = make_site(base)
-    return Caller(site, await skill_tools(site))
+    context = make_context(base)
+    return Caller(context._replace(skills=find_skills(context.roots)), "consult")
 
 
 async def test_without_skills_there_is_no_tool(tmp_path, work):
     write(work, {".agents/skills/plain/SKILL.md": "No front matter.", ".agents/skills/README": ""})
-    assert await skill_tools(make_site(tmp_path)) == []
+    assert not (await caller(tmp_path)).tools
 
 
 async def test_only_names_and_descriptions_are_listed_and_only_once(tmp_path, work, own_home):

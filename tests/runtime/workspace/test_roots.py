@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.support.site import make_site, plant
+from tests.support.tools import make_context, plant
 from whalepod.workspace.binding import bind, folders_of
 from whalepod.workspace.completion import complete_path
 from whalepod.workspace.roots import Roots
@@ -17,7 +17,7 @@ from whalepod_protocol.errors import WorkspaceError
 
 @pytest.fixture
 def roots(tmp_path):
-    return make_site(tmp_path, home=tmp_path / "work/store").roots
+    return make_context(tmp_path, home=tmp_path / "work/store").roots
 
 
 def test_a_binding_is_the_same_by_any_route_and_leads_back_to_its_folders(tmp_path):
@@ -40,7 +40,7 @@ def test_a_binding_is_the_same_by_any_route_and_leads_back_to_its_folders(tmp_pa
 
 
 def test_a_folder_that_moved_says_how_to_rebind(tmp_path):
-    binding = make_site(tmp_path).scene.binding
+    binding = make_context(tmp_path).scene.binding
     (tmp_path / "work").rename(tmp_path / "moved")
     with pytest.raises(WorkspaceError, match=r"work is gone.*rebind"):
         Roots.capture(binding, tmp_path / "home")
@@ -89,13 +89,14 @@ def test_whalepods_home_cannot_even_be_read(roots, tmp_path, path):
 
 def test_with_several_roots_nothing_falls_back_to_the_first(tmp_path):
     folders = [tmp_path / "api", tmp_path / "web"]
-    roots = make_site(tmp_path, folders=folders).roots
+    roots = make_context(tmp_path, folders=folders).roots
     assert roots.resolve("web/a") == (tmp_path / "web/a", "./web/a")
     assert roots.editor_root is None
     with pytest.raises(ToolError, match=r"\./api/, \./web/"):
         roots.resolve("a")
     assert (
-        make_site(tmp_path, folders=folders, active_file=tmp_path / "web/a").roots.editor_root == folders[1]
+        make_context(tmp_path, folders=folders, active_file=tmp_path / "web/a").roots.editor_root
+        == folders[1]
     )
 
 
@@ -112,7 +113,7 @@ steps = st.lists(st.sampled_from(["a", "b", "c", "..", ".", "none", "work", "wor
 def test_no_path_or_layout_of_links_leads_outside(links, paths):
     with tempfile.TemporaryDirectory() as folder:
         base = Path(folder).resolve()
-        roots = make_site(base).roots
+        roots = make_context(base).roots
         (base / "work2").mkdir()
         for name, target in links.items():
             (base / "work" / name).symlink_to(target)

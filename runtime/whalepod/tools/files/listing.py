@@ -13,8 +13,8 @@ from whalepod_protocol.timeline import Preview
 from ...system.ripgrep import names_in, ripgrep
 from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, is_git_folder, printable
-from ..signature import Builtin
-from .desk import Desk
+from ..builtin import builtin
+from ..context import ToolContext
 from .disk import explaining
 from .scope import IGNORED, TIMED_OUT, Scope
 
@@ -22,10 +22,10 @@ MAX_NAMES = 500
 _IGNORING = re.compile(rb": ignoring \./(.+?): Ignore\(IgnoreMatch")
 
 
-@Builtin
-async def list_directory(desk: Desk, path: str = "./") -> Action:
+@builtin(kind="list", subject="path")
+async def list_directory(context: ToolContext, path: str = "./") -> Action:
     """List a folder, less what Git ignores."""
-    roots = desk.site.roots
+    roots = context.roots
     places = roots.resolve_all(path)
 
     async def run(_: Progress) -> ToolResult:
@@ -47,9 +47,9 @@ async def list_directory(desk: Desk, path: str = "./") -> Action:
     return Action("read", Preview(f"List {places[0].shown if len(places) == 1 else './'}"), run)
 
 
-@Builtin
+@builtin(kind="search", subject="pattern")
 async def find_files(
-    desk: Desk,
+    context: ToolContext,
     pattern: Annotated[str, "Glob, like *.py or src/**/*.{ts,tsx}"],
     path: str = "./",
     include_ignored: bool = False,
@@ -60,11 +60,9 @@ async def find_files(
     async def run(_: Progress) -> ToolResult:
         names: list[str] = []
         notes = set()
-        for scope in await trio.to_thread.run_sync(
-            Scope.all_at, desk.site.roots, path, glob, include_ignored
-        ):
+        for scope in await trio.to_thread.run_sync(Scope.all_at, context.roots, path, glob, include_ignored):
             scan = await ripgrep(
-                desk.site.roots, scope.folder, ["--files", *scope.arguments], partial(_collect, scope, names)
+                context.roots, scope.folder, ["--files", *scope.arguments], partial(_collect, scope, names)
             )
             if scan.timed_out:
                 notes.add(TIMED_OUT)

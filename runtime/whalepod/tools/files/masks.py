@@ -10,13 +10,13 @@ from .plans import FileStep
 from .snapshot import Snapshot
 
 
-def refuse_new_masks(site: ToolContext, step: FileStep) -> None:
+def refuse_new_masks(context: ToolContext, step: FileStep) -> None:
     old, new = step.before.view or "", step.view or ""
     if step.moved_from or REDACTED not in new:
         return
     # Where the word was there before, and stands for nothing, it is the project's own.
     if new.count(REDACTED) > old.count(REDACTED) and (
-        site.mask(old) != old or (REDACTED not in old and site.scene.was_shown(REDACTED))
+        context.mask(old) != old or (REDACTED not in old and context.scene.was_shown(REDACTED))
     ):
         raise ToolError(f"{step.before.place.shown} is unchanged: {MASK_IS_NO_VALUE}")
 

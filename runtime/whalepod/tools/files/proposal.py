@@ -11,7 +11,7 @@ from ...workspace.diffs import unified_diff
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
-from .desk import Desk
+from ..context import ToolContext
 from .disk import digest_of
 from .masks import refuse_new_masks
 from .plans import FileStep, Plan, carry_out
@@ -23,8 +23,8 @@ _MAX_STALE_DIFF_CHARACTERS = 4000
 
 
 class Proposal:
-    def __init__(self, desk: Desk, tool: str, *paths: str, follow: bool = True) -> None:
-        self._desk, self._site = desk, desk.site
+    def __init__(self, context: ToolContext, tool: str, *paths: str, follow: bool = True) -> None:
+        self._context = context
         self._tool, self._paths, self._follow = tool, paths, follow
         self._places = self._resolve()
         self._sensitive = any(map(is_secret, paths)) or any(is_secret(place.path) for place in self._places)
@@ -64,13 +64,13 @@ class Proposal:
         return Action("change", Preview(f"Change {self._places[0].shown}", note=note), run, sensitive=True)
 
     def _resolve(self) -> list[Place]:
-        return [self._site.roots.resolve(path, write=True, follow=self._follow) for path in self._paths]
+        return [self._context.roots.resolve(path, write=True, follow=self._follow) for path in self._paths]
 
     async def _ask_editor(self) -> list[str | None]:
         """The encoding of each file, if the editor has it open."""
         encodings = []
         for place in self._places:
-            buffer = await self._site.editor.buffer(place.path)
+            buffer = await self._context.editor.buffer(place.path)
             if buffer and buffer.has_unsaved_changes:
                 raise ToolError(
                     f"{place.shown} has unsaved changes in the editor, which this would lose. "
@@ -83,7 +83,7 @@ class Proposal:
         self._before = list(map(Snapshot, self._places, encodings))
         self._plan = self._planner(*self._before)
         for step in self._plan.steps:
-            refuse_new_masks(self._site, step)
+            refuse_new_masks(self._context, step)
         self._changes = tuple(step.change(self._diff(step)) for step in self._plan.steps)
 
     def _diff(self, step: FileStep) -> str:
@@ -92,7 +92,7 @@ class Proposal:
         if self._sensitive and (step.after is None or step.moved_from):
             return ""
         diff = unified_diff(step.before.place.shown, step.before.view, step.view, context=context)
-        return self._site.mask.keys(diff)
+        return self._context.mask.keys(diff)
 
     async def _evidence(self) -> str:
         return await trio.to_thread.run_sync(self._facts)
@@ -115,7 +115,9 @@ class Proposal:
         result = await trio.to_thread.run_sync(self._commit, await self._ask_editor())
         written = self._plan.steps[0]
         try:
-            problems = await self._site.editor.diagnostics(written.before.place.path) if written.after else []
+            problems = (
+                await self._context.editor.diagnostics(written.before.place.path) if written.after else []
+            )
         except trio.Cancelled:
             progress.cancelled(result)
             raise
@@ -138,13 +140,13 @@ class Proposal:
                     f"Stale: {now.place.shown} changed after this call's preview, so nothing was written. "
                     f"{self._way_on(present)}{what_changed(then.view, now)}"
                 )
-        carry_out(self._plan, self._site.undo)
+        carry_out(self._plan, self._context.undo)
         seen = {}
         for step in self._plan.steps:
             if step.known and step.after is not None:
                 seen[step.before.place.shown] = digest = digest_of(step.after)
                 if step.view is not None:
-                    self._desk.versions.keep(digest, step.view)
+                    self._context.versions.keep(digest, step.view)
         report = f"{self._plan.report} {self._plan.note}".strip()
         stands = untouched_from_now(place.path for place in self._places)
         return ToolResult(report, changes=self._changes, seen=seen, stands=stands)

@@ -16,8 +16,8 @@ from ...text.decoding import Decoded, decode
 from ...workspace.lines import view_of
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
-from ..signature import Builtin
-from .desk import Desk
+from ..builtin import builtin
+from ..context import ToolContext
 from .disk import MAX_FILE_BYTES, digest_of, explaining, open_regular, renamed
 from .paging import MAX_LINES, TextPage, page_of
 
@@ -30,9 +30,9 @@ class _Range(NamedTuple):
     limit: int
 
 
-@Builtin
+@builtin(kind="read", subject="path")
 async def read_file(
-    desk: Desk,
+    context: ToolContext,
     path: str,
     offset: Annotated[int, "First line, from 1"] = 1,
     limit: Annotated[int, "Lines"] = MAX_LINES,
@@ -42,15 +42,14 @@ async def read_file(
     if offset < 0 or limit < 1 or column < 1:
         raise ToolError("offset, limit and column count from 1.")
     wanted = _Range(max(offset, 1), column, min(limit, MAX_LINES))
-    site = desk.site
     # A few `lstat` calls cost less than a thread hop would, and only the real name shows what is secret.
-    place = site.roots.resolve(path)
+    place = context.roots.resolve(path)
 
     async def run(_: Progress) -> ToolResult:
-        buffer = await site.editor.buffer(place.path) or Buffer()
-        result = await trio.to_thread.run_sync(_read, desk, path, place, buffer, wanted, sensitive)
+        buffer = await context.editor.buffer(place.path) or Buffer()
+        result = await trio.to_thread.run_sync(_read, context, path, place, buffer, wanted, sensitive)
         if isinstance(result, bytes):
-            return await _show_binary(desk, place, result)
+            return await _show_binary(context, place, result)
         return result._replace(approved=sensitive)
 
     sensitive = is_secret(place.path) or (renamed(path, place) and is_secret(path))
@@ -58,12 +57,12 @@ async def read_file(
 
 
 def _read(
-    desk: Desk, asked: str, place: Place, buffer: Buffer, wanted: _Range, approved: bool
+    context: ToolContext, asked: str, place: Place, buffer: Buffer, wanted: _Range, approved: bool
 ) -> ToolResult | bytes:
     """A binary file comes back as its bytes."""
-    if desk.site.roots.resolve(asked) != place:
+    if context.roots.resolve(asked) != place:
         raise ToolError(f"{asked} has just been pointed elsewhere. Read it again.")
-    mask = None if approved else desk.site.mask
+    mask = None if approved else context.mask
     notes = [f"This is {place.shown}"] if renamed(asked, place) else []
     if buffer.unsaved_text is not None:
         view = view_of(buffer.unsaved_text)
@@ -89,10 +88,10 @@ def _read(
     text = _framed(page, wanted, notes, view, mask)
     digest, end = digest_of(data), page.start + len(page.text)
     if len(page.text) < len(view):
-        reached = desk.versions.read_up_to(desk.site.scene.conversation_id, digest, page.start, end)
+        reached = context.versions.read_up_to(context.scene.conversation_id, digest, page.start, end)
         if reached < len(view):
             return ToolResult(text)
-    desk.versions.keep(digest, view)
+    context.versions.keep(digest, view)
     return ToolResult(text, seen={place.shown: digest})
 
 
@@ -127,13 +126,13 @@ def _framed(page: TextPage, wanted: _Range, notes: list[str], view: str | None, 
     return f"{text}\n[{'. '.join(notes)}.]".removeprefix("" if page.text else "\n") if notes else text
 
 
-async def _show_binary(desk: Desk, place: Place, data: bytes) -> ToolResult:
+async def _show_binary(context: ToolContext, place: Place, data: bytes) -> ToolResult:
     kind = await trio.to_thread.run_sync(_media_type, data)
     about = f"{place.shown} is a binary file ({kind}) of {len(data):,} bytes"
-    if not (desk.keep_image and kind.startswith("image/")):
+    if not (context.keep_image and kind.startswith("image/")):
         return ToolResult(f"[{about}.]")
     try:
-        image = await desk.keep_image(place.shown.rpartition("/")[2], data)
+        image = await context.keep_image(place.shown.rpartition("/")[2], data)
     except WhalepodError as error:
         raise ToolError(f"{about}, and cannot be shown: {error}") from None
     if image.kind != "image":

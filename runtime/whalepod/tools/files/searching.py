@@ -12,8 +12,8 @@ from whalepod_protocol.timeline import Preview
 from ...system.ripgrep import ripgrep
 from ...workspace.globs import Glob
 from ...workspace.secrets import is_secret
-from ..signature import Builtin
-from .desk import Desk
+from ..builtin import builtin
+from ..context import ToolContext
 from .hits import FORMAT, Hits
 from .legacy import LegacySearch
 from .scope import IGNORED, TIMED_OUT, Scope
@@ -22,9 +22,9 @@ MAX_QUERY_LENGTH = 4000
 MAX_CONTEXT_LINES = 20
 
 
-@Builtin
+@builtin(kind="search", subject="query")
 async def search_content(
-    desk: Desk,
+    tool_context: ToolContext,
     query: str,
     file_pattern: Annotated[str, "Glob"] = "",
     path: str = "./",
@@ -50,21 +50,21 @@ async def search_content(
     ]
 
     async def run(_: Progress) -> ToolResult:
-        hits = Hits(desk.site.mask)
+        hits = Hits(tool_context.mask)
         notes = []
         legacy = None
         if not (regex or query.isascii()):
             legacy = await trio.to_thread.run_sync(LegacySearch, query, ignore_case, context)
         for scope in await trio.to_thread.run_sync(
-            Scope.all_at, desk.site.roots, path, glob, include_ignored
+            Scope.all_at, tool_context.roots, path, glob, include_ignored
         ):
             scan = await ripgrep(
-                desk.site.roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
+                tool_context.roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
             )
             if legacy and legacy.arguments and not (scan.timed_out or hits.full):
                 likely = ["--files-with-matches", *legacy.arguments, *scope.arguments]
                 scan = await ripgrep(
-                    desk.site.roots, scope.folder, likely, partial(legacy.collect, hits, scope)
+                    tool_context.roots, scope.folder, likely, partial(legacy.collect, hits, scope)
                 )
             if scan.timed_out or hits.full:
                 notes.append("There are more matches. Narrow the search." if hits.full else TIMED_OUT)

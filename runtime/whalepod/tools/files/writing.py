@@ -6,8 +6,8 @@ from whalepod_actors.ports.tools import Action, ToolError
 
 from ...workspace.diffs import narrowed
 from ...workspace.lines import replace, view_of
-from ..signature import Builtin
-from .desk import Desk
+from ..builtin import builtin
+from ..context import ToolContext
 from .edits import edit
 from .masks import unmasked_edit, unmasked_patch
 from .patch_format import Patch
@@ -18,27 +18,27 @@ from .proposal import Proposal, what_changed
 from .snapshot import Snapshot
 
 
-@Builtin
-async def create_file(desk: Desk, path: str, content: str) -> Action:
+@builtin(kind="create", subject="path")
+async def create_file(context: ToolContext, path: str, content: str) -> Action:
     """Create a file and its folders, or overwrite one that you have read in full."""
 
     def plan(file: Snapshot) -> Plan:
         if file.data is None:
             return _creation(file, content)
         stored, _, bom = file.text()
-        _require_seen(desk, file)
+        _require_seen(context, file)
         new = content.removeprefix("\ufeff") if bom else content
         # Content that spells out CRLF means it. Otherwise each line keeps the ending that it had.
         if "\r" not in new:
             new = replace(stored, narrowed(view_of(stored), new))
         return _rewrite(file, new, "Overwrite", f"Overwrote {file.place.shown}.", known=True)
 
-    return await Proposal(desk, "create_file", path).action(plan)
+    return await Proposal(context, "create_file", path).action(plan)
 
 
-@Builtin
+@builtin(kind="edit", subject="path")
 async def edit_file(
-    desk: Desk,
+    context: ToolContext,
     path: str,
     search: Annotated[str, "Exact text, unique unless replaceAll"],
     replace: str,
@@ -48,19 +48,21 @@ async def edit_file(
 
     def plan(file: Snapshot) -> Plan:
         file.existing()
-        old_text, new_text = unmasked_edit(desk.site.mask, file, search, replace)
+        old_text, new_text = unmasked_edit(context.mask, file, search, replace)
         new, where = edit(file.text().text, old_text, new_text, everywhere=replace_all)
-        return _rewrite(file, new, "Edit", f"Edited {file.place.shown} {where}.", known=_has_seen(desk, file))
+        return _rewrite(
+            file, new, "Edit", f"Edited {file.place.shown} {where}.", known=_has_seen(context, file)
+        )
 
-    return await Proposal(desk, "edit_file", path).action(plan)
+    return await Proposal(context, "edit_file", path).action(plan)
 
 
-@Builtin
-async def apply_patch(desk: Desk, path: str, diff: str) -> Action:
+@builtin(kind="edit", subject="path")
+async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
     """Apply a unified diff to one file, for several edits at once. A bare @@ with context lines will do."""
 
     def plan(file: Snapshot) -> Plan:
-        patch = Patch(unmasked_patch(desk.site.mask, file, diff))
+        patch = Patch(unmasked_patch(context.mask, file, diff))
         shown = file.place.shown
         if patch.creates and file.data:
             raise ToolError(f"The diff creates {shown}, which exists. Read it and patch what is there.")
@@ -70,7 +72,7 @@ async def apply_patch(desk: Desk, path: str, diff: str) -> Action:
         if patch.deletes:
             if new:
                 raise ToolError(f"The diff deletes {shown}, but the file has lines that the diff does not.")
-            if desk.site.roots.resolve(path, follow=False) != file.place:
+            if context.roots.resolve(path, follow=False) != file.place:
                 raise ToolError(f"{path} is a link to {shown}. Use delete_file on the one that you mean.")
             return _deletion(file)
         if file.data is None:
@@ -78,13 +80,13 @@ async def apply_patch(desk: Desk, path: str, diff: str) -> Action:
         report = f"Patched {shown}." + (
             " Its mode was left as it is: use chmod." if patch.changes_mode else ""
         )
-        return _rewrite(file, new, "Patch", report, known=_has_seen(desk, file))
+        return _rewrite(file, new, "Patch", report, known=_has_seen(context, file))
 
-    return await Proposal(desk, "apply_patch", path).action(plan)
+    return await Proposal(context, "apply_patch", path).action(plan)
 
 
-@Builtin
-async def move_file(desk: Desk, path: str, to: str) -> Action:
+@builtin(kind="move", subject="path")
+async def move_file(context: ToolContext, path: str, to: str) -> Action:
     """Move or rename a file."""
 
     def plan(source: Snapshot, target: Snapshot) -> Plan:
@@ -93,17 +95,19 @@ async def move_file(desk: Desk, path: str, to: str) -> Action:
             raise ToolError(f"{source.place.shown} is a link, which a move could break. Use a command.")
         if target.data is not None:
             raise ToolError(f"{target.place.shown} exists, and a move never overwrites.")
-        arrival = FileStep(target, data, source.view, _has_seen(desk, source), moved_from=source.place.path)
+        arrival = FileStep(
+            target, data, source.view, _has_seen(context, source), moved_from=source.place.path
+        )
         route = f"{source.place.shown} to {target.place.shown}"
         return Plan(f"Move {route}", (arrival, FileStep(source, None)), f"Moved {route}.")
 
-    return await Proposal(desk, "move_file", path, to, follow=False).action(plan)
+    return await Proposal(context, "move_file", path, to, follow=False).action(plan)
 
 
-@Builtin
-async def delete_file(desk: Desk, path: str) -> Action:
+@builtin(kind="delete", subject="path")
+async def delete_file(context: ToolContext, path: str) -> Action:
     """Delete a file."""
-    return await Proposal(desk, "delete_file", path, follow=False).action(_deletion)
+    return await Proposal(context, "delete_file", path, follow=False).action(_deletion)
 
 
 def _creation(file: Snapshot, content: str, mode: int = 0o666) -> Plan:
@@ -132,18 +136,18 @@ def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -
     return Plan(f"{verb} {file.place.shown}", (step,), report, " ".join(notes))
 
 
-def _has_seen(desk: Desk, file: Snapshot) -> bool:
+def _has_seen(context: ToolContext, file: Snapshot) -> bool:
     """An edit of content not seen leaves it unseen, or it would license overwriting another's change."""
-    return not file.data or desk.site.scene.seen(file.place.shown) == file.digest
+    return not file.data or context.scene.seen(file.place.shown) == file.digest
 
 
-def _require_seen(desk: Desk, file: Snapshot) -> None:
-    if _has_seen(desk, file):
+def _require_seen(context: ToolContext, file: Snapshot) -> None:
+    if _has_seen(context, file):
         return
     shown = file.place.shown
-    if (digest := desk.site.scene.seen(shown)) is None:
+    if (digest := context.scene.seen(shown)) is None:
         raise ToolError(f"{shown} exists, and you have not read all of it. Read it first, or use edit_file.")
     raise ToolError(
         f"Stale: {shown} changed after you read it, so it was not overwritten. "
-        f"Read it again, or use edit_file.{what_changed(desk.versions.text(digest), file)}"
+        f"Read it again, or use edit_file.{what_changed(context.versions.text(digest), file)}"
     )

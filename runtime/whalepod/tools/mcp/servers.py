@@ -14,10 +14,10 @@ from whalepod_protocol.status import ActorStatistics
 from whalepod_protocol.timeline import Notice
 
 from ...host import Host
+from ..context import KeepImage
 
 if TYPE_CHECKING:
     from .server import ServerActor
-    from .tool import KeepImage
 
 
 class Timeouts(NamedTuple):

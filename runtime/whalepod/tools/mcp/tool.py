@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import trio
@@ -15,9 +15,8 @@ from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Attachment
 
+from ..context import KeepImage
 from .server import CallTool, Interrupted, ServerActor
-
-KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
 
 MAX_RESULT_LENGTH = 100_000
 MAX_IMAGES = 8

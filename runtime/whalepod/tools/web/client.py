@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Hits = Sequence[tuple[str, str, str]]
 """Title, address and snippet."""
 
+_UNTRUSTED = "SearXNG is not running, and nothing is started from a workspace that is not trusted."
+
 
 class Web:
     """Close it before the nursery of `processes` is cancelled. The keyword arguments are for tests."""
@@ -40,14 +42,16 @@ class Web:
         self._home, self._processes, self._deepseek_search = home, processes, deepseek_search
         self._default_url, self._resolver, self._opened = default_url, resolver, transport
 
-    async def offer(self, settings: Settings, title: str) -> Preview | None:
+    async def offer(self, settings: Settings, title: str, *, trusted: bool) -> Preview | None:
         """What the user must agree to before a search can work, if anything."""
         if not self._uses_default(settings) or self._container.approved or await self._default_answers():
             return None
+        if not trusted:
+            raise ToolError(_UNTRUSTED)
         return await self._container.offer(title)
 
     async def search(
-        self, settings: Settings, query: str, show: Callable[[str], None], *, may_start: bool
+        self, settings: Settings, query: str, show: Callable[[str], None], *, agreed: bool, trusted: bool
     ) -> Hits:
         from . import searxng
 
@@ -56,8 +60,11 @@ class Web:
                 return await self._deepseek_search(query)
             except ModelError as error:
                 raise ToolError(str(error)) from None
-        if self._uses_default(settings) and (may_start or self._container.approved):
-            await self._container.start(self._default_answers, show)
+        if self._uses_default(settings) and (agreed or self._container.approved):
+            if trusted:
+                await self._container.start(self._default_answers, show)
+            elif not await self._default_answers():
+                raise ToolError(_UNTRUSTED)
         return await searxng.search(self._transport, searxng_endpoint(settings.searxng_url).url, query)
 
     def check(self, url: str) -> str:

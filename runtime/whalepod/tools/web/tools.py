@@ -1,55 +1,49 @@
 """search_web and read_web."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
-from whalepod_actors.ports.workspace import Scene
+from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
 from ...text.delimit import delimit
+from ..builtin import builtin
 from ..context import ToolContext
-from ..signature import Builtin
-from .client import Hits, Web
+from .client import Hits
 
 MAX_QUERY_LENGTH = 500
 MAX_RESULTS = 8
 PAGE_CHARACTERS = 30_000
 
 
-class _Owner(NamedTuple):
-    scene: Scene
-    web: Web
+def _is_on(context: ToolContext) -> bool:
+    return context.scene.settings.search_engine != "off"
 
 
-def web_tools(site: ToolContext, web: Web) -> list[Tool]:
-    if site.scene.settings.search_engine == "off":
-        return []
-    return [tool.of(_Owner(site.scene, web)) for tool in (search_web, read_web)]
-
-
-@Builtin
-async def search_web(owner: _Owner, query: str) -> Action:
+@builtin(kind="web_search", subject="query", offered=_is_on)
+async def search_web(context: ToolContext, query: str) -> Action:
     """Search the web."""
     query = " ".join(query.encode(errors="replace").decode().split())
     if not 0 < len(query) <= MAX_QUERY_LENGTH:
         raise ToolError(f"The query must have 1 to {MAX_QUERY_LENGTH} characters.")
-    settings, title = owner.scene.settings, f"Search the web for “{query}”"
-    offer = await owner.web.offer(settings, title)
+    settings, title = context.scene.settings, f"Search the web for “{query}”"
+    offer = await context.web.offer(settings, title, trusted=context.trusted())
 
     async def run(progress: Progress) -> ToolResult:
-        hits = await owner.web.search(settings, query, progress.output, may_start=offer is not None)
+        hits = await context.web.search(
+            settings, query, progress.output, agreed=offer is not None, trusted=context.trusted()
+        )
         return ToolResult(_listed(hits))
 
     return Action("web", offer or Preview(title), run, sensitive=offer is not None)
 
 
-@Builtin
-async def read_web(owner: _Owner, url: str, offset: Annotated[int, "To continue"] = 0) -> Action:
+@builtin(kind="fetch", subject="url", offered=_is_on)
+async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To continue"] = 0) -> Action:
     """Read a public HTTPS page whose URL came from the user or search_web."""
     url = url.strip()
-    address = owner.web.check(url)
+    address = context.web.check(url)
     # An address that the model makes up could carry the workspace's secrets out in its path.
-    if not (owner.scene.mentioned(url) or owner.scene.mentioned("http" + url[len("https") :])):
+    if not (context.scene.mentioned(url) or context.scene.mentioned("http" + url[len("https") :])):
         raise ToolError(
             "Only an address that the user wrote, or that search_web returned, can be read. "
             "Give it exactly as it appeared, search for the page, or ask the user."
@@ -58,7 +52,7 @@ async def read_web(owner: _Owner, url: str, offset: Annotated[int, "To continue"
         raise ToolError("The offset cannot be negative.")
 
     async def run(_progress: Progress) -> ToolResult:
-        page = await owner.web.read(url)
+        page = await context.web.read(url)
         if offset >= len(page.text):
             raise ToolError(f"The page has only {len(page.text)} characters.")
         end = offset + PAGE_CHARACTERS

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.site import file_caller
+from tests.support.tools import file_caller
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tests.support.site import plant
+from tests.support.tools import plant
 from whalepod.tools.files.edits import edit
 from whalepod_actors.ports.tools import ToolError
 

@@ -7,9 +7,9 @@ import stat
 import pytest
 import trio
 
-from tests.support.site import file_caller, plant
+from tests.support.tools import file_caller, plant
 from whalepod.host import Buffer, Editor
-from whalepod.tools.files import Versions
+from whalepod.tools.files.versions import Versions
 from whalepod.undo import UndoStore
 from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.workspace import FileChange
@@ -250,7 +250,9 @@ async def test_deleting_a_link_leaves_its_target_even_outside(chat, tmp_path, wo
 @pytest.mark.parametrize("tool", CHANGES)
 async def test_every_change_can_be_undone(chat, work, f, tool):
     await chat.call(tool, path="f", **CHANGES[tool])
-    site = chat.site
-    await UndoStore(site.home).undo(site.roots, site.scene.generation_id, preview=False, redo=False)
+    context = chat.context
+    await UndoStore(context.roots.home).undo(
+        context.roots, context.scene.generation_id, preview=False, redo=False
+    )
     assert os.listdir(work) == ["f"]
     assert f.read_text() == "x\ny\n"

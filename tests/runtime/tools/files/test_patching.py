@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.support.replay import replay
-from tests.support.site import plant
+from tests.support.tools import plant
 from whalepod.tools.files.patch_format import Patch
 from whalepod.tools.files.patches import patched
 from whalepod.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff

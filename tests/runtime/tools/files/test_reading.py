@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.site import file_caller, plant
+from tests.support.tools import file_caller, plant
 from whalepod.host import Buffer, Editor
 from whalepod.tools.files import paging
 from whalepod_actors.ports.tools import ToolError
@@ -190,7 +190,7 @@ def test_reading_utf8_imports_nothing_heavy(tmp_path, work):
     plant(work, {"a": "café\n"})
     script = """
 import sys, pathlib, trio
-from tests.support.site import file_caller
+from tests.support.tools import file_caller
 chat = file_caller(pathlib.Path(sys.argv[1]))
 print(len(trio.run(lambda: chat.call("read_file", path="a")).text), end=" ")
 print({"chardet", "filetype"} & set(sys.modules))

@@ -3,7 +3,7 @@ import os
 import pytest
 import trio
 
-from tests.support.site import file_caller, plant
+from tests.support.tools import file_caller, plant
 from whalepod.system import ripgrep
 from whalepod.workspace.globs import Glob
 from whalepod_actors.ports.tools import ToolError

@@ -1,11 +1,12 @@
-"""A site on real folders, and a caller that runs tools on it as the actors would."""
+"""A `ToolContext` on real folders, and a caller that runs tools on it as the actors would."""
 
 import uuid
 
 from whalepod.host import Editor
 from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.tools.context import ToolContext
-from whalepod.tools.files import Versions, file_tools
+from whalepod.tools.files.versions import Versions
+from whalepod.tools.registry import offered_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
@@ -13,7 +14,7 @@ from whalepod_actors.ports.workspace import Scene
 from whalepod_protocol.settings import Settings
 
 
-def make_site(
+def make_context(
     base,
     *,
     folders=None,
@@ -25,6 +26,7 @@ def make_site(
     private=False,
     images=(),
     undo=None,
+    **fields,
 ):
     """A new conversation's first run, in `base/work` with its home in `base/home` unless told otherwise."""
     folders = [base / "work"] if folders is None else folders
@@ -37,15 +39,17 @@ def make_site(
         str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
     )
     roots = Roots.capture(binding, home, active_file)
-    return ToolContext(
-        scene,
-        roots,
-        editor,
-        terminal,
-        undo or UndoStore(home).turn(scene, roots, editor),
-        home,
-        WorkspaceMasker(),
-    )
+    defaults = dict.fromkeys(ToolContext._fields) | {
+        "scene": scene,
+        "roots": roots,
+        "undo": undo or UndoStore(home).turn(scene, roots, editor),
+        "mask": WorkspaceMasker(),
+        "trusted": lambda: True,
+        "editor": editor,
+        "terminal": terminal,
+        "versions": Versions(),
+    }
+    return ToolContext(**defaults | fields)
 
 
 class Seen(dict):
@@ -68,9 +72,9 @@ class Progress:
 class Caller:
     """Approves everything. Arguments are named as the model names them, and a `ToolError` is raised."""
 
-    def __init__(self, site, tools):
-        self.site = site
-        self.tools = {tool.spec.name: tool for tool in tools}
+    def __init__(self, context, *kinds):
+        self.context = context
+        self.tools = {tool.spec.name: tool for tool in offered_tools(context) if tool.tool.look.kind in kinds}
         self.progress = Progress()
         """That of the latest run."""
 
@@ -80,17 +84,16 @@ class Caller:
     async def run(self, action):
         self.progress = Progress()
         result = await action.run(self.progress)
-        self.site.scene.seen.update(result.seen or {})
+        self.context.scene.seen.update(result.seen or {})
         return result
 
     async def call(self, tool, /, **arguments):
         return await self.run(await self.prepare(tool, **arguments))
 
 
-def file_caller(base, *, versions=None, keep_image=None, **options):
-    """A new conversation with the file tools. `options` are those of `make_site`."""
-    site = make_site(base, **options)
-    return Caller(site, file_tools(site, versions or Versions(), keep_image))
+def file_caller(base, **options):
+    """A new conversation with the file tools. `options` are those of `make_context`."""
+    return Caller(make_context(base, **options), "read", "list", "search", "create", "edit", "move", "delete")
 
 
 def plant(folder, files):
