@@ -120,10 +120,10 @@ async def _search(runtime: Runtime) -> str:
     settings, web = runtime.settings, runtime.internals.parts.web
     if settings.search_engine == "off":
         return "turned off"
-    if await web.offer(settings, "Search"):
+    if await web.offer(settings, "Search", trusted=True):
         raise _Advice(
             f"Nothing answers at {settings.searxng_url}. The first search offers to start SearXNG "
             "in a container; or run `whalepod config searchEngine deepseek`."
         )
-    await web.search(settings, "whale", lambda _: None, may_start=False)
+    await web.search(settings, "whale", lambda _: None, agreed=False, trusted=True)
     return f"{settings.search_engine} answers"

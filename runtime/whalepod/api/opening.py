@@ -34,7 +34,7 @@ from .internals import Internals
 from .privacy import StoreWithPrivacy
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
-from .workbench import INSTRUCTIONS, LocalWorkspaces
+from .workspaces import INSTRUCTIONS, LocalWorkspaces
 
 _CLOSE_SECONDS = 10
 
