@@ -20,7 +20,7 @@ COMMANDS = (("status",), ("diff",), ("diff", "--cached"))
 
 async def gather(tools: ToolContext) -> tuple[float, float]:
     """The seconds for a prompt's context, and for that of a tool round in folders already seen."""
-    gatherer = Gatherer(tools.scene, tools.roots, tools.mask, tools.editor, None, trusted=True)
+    gatherer = Gatherer(tools.turn, tools.roots, tools.mask, tools.editor, None, trusted=True)
     began = time.perf_counter()
     context = await gatherer.context((), {}, 100_000)
     took = time.perf_counter() - began

@@ -31,7 +31,7 @@ class Tools:
     def __init__(self, work: Path, home: Path) -> None:
         self._seen: dict[str, str] = {}
         context = tool_context(work, home, UndoStore(home))
-        context = context._replace(scene=context.scene._replace(seen=self._seen.get))
+        context = context._replace(turn=context.turn._replace(seen=self._seen.get))
         self._tools = {tool.spec.name: tool for tool in offered_tools(context)}
 
     async def milliseconds(self, tool: str, **arguments: object) -> float:

@@ -59,12 +59,12 @@ def large_repository(folder: Path, files: int) -> None:
 
 def tool_context(folder: Path, home: Path, store: UndoStore) -> ToolContext:
     binding, editor = bind([folder]), Editor()
-    scene = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
+    turn = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
     unused: Any = None
-    undo, mask = store.turn(scene, roots, editor), WorkspaceMasker()
+    undo, mask = store.turn(turn, roots, editor), WorkspaceMasker()
     return ToolContext(
-        scene, roots, undo, mask, {}, lambda: True, None, editor, None, Versions(), unused, unused, unused
+        turn, roots, undo, mask, {}, lambda: True, None, editor, None, Versions(), unused, unused, unused
     )
 
 

@@ -13,7 +13,7 @@ class Briefing:
     async def turn(self, *attachments, active=None, budget=100_000, trusted=True):
         context = self.context
         self.gatherer = Gatherer(
-            context.scene, context.roots, context.mask, context.editor, active, trusted=trusted
+            context.turn, context.roots, context.mask, context.editor, active, trusted=trusted
         )
         return self._tell(await self.gatherer.context(attachments, self.told, budget), budget)
 

@@ -76,7 +76,7 @@ class Turn:
         self.context = context = make_context(base, **options)
         self.folder = next(iter(context.roots.folders.values()))
         self.store = store or UndoStore(context.roots.home)
-        self.log = self.store.turn(context.scene, context.roots, context.editor)
+        self.log = self.store.turn(context.turn, context.roots, context.editor)
 
     def put(self, name, content):
         """None deletes it."""
@@ -99,5 +99,5 @@ class Turn:
     async def undo(self, **options):
         context = self.context
         return await self.store.undo(
-            context.roots, context.scene.generation_id, editor=context.editor, **options
+            context.roots, context.turn.generation_id, editor=context.editor, **options
         )

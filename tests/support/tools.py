@@ -35,14 +35,14 @@ def make_context(
         folder.mkdir(parents=True, exist_ok=True)
     editor = editor or Editor()
     binding = bind(folders)
-    scene = Scene(
+    turn = Scene(
         str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
     )
     roots = Roots.capture(binding, home, active_file)
     defaults = dict.fromkeys(ToolContext._fields) | {
-        "scene": scene,
+        "turn": turn,
         "roots": roots,
-        "undo": undo or UndoStore(home).turn(scene, roots, editor),
+        "undo": undo or UndoStore(home).turn(turn, roots, editor),
         "mask": WorkspaceMasker(),
         "trusted": lambda: True,
         "editor": editor,
@@ -84,7 +84,7 @@ class Caller:
     async def run(self, action):
         self.progress = Progress()
         result = await action.run(self.progress)
-        self.context.scene.seen.update(result.seen or {})
+        self.context.turn.seen.update(result.seen or {})
         return result
 
     async def call(self, tool, /, **arguments):

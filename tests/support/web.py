@@ -54,7 +54,7 @@ async def browsing(base, settings=None, *, mentioned=lambda url: True, deepseek_
     trusted = options.pop("trusted", lambda: True)
     default_url = options.pop("default_url", f"http://127.0.0.1:{free_port()}")
     context = make_context(base, settings=settings or Settings(searxng_url=default_url))
-    context = context._replace(scene=context.scene._replace(mentioned=mentioned))
+    context = context._replace(turn=context.turn._replace(mentioned=mentioned))
     async with trio.open_nursery() as nursery:
         processes = Processes(context.roots.home, nursery)
         web = Web(context.roots.home, processes, deepseek_search, default_url=default_url, **options)

@@ -21,7 +21,7 @@ from ..storage.memory import MemoryStore
 from .approvals import ApprovalRequest
 from .host_tools import tool
 from .turn import Outcome
-from .workbench import INSTRUCTIONS
+from .workspaces import INSTRUCTIONS
 
 __all__ = [
     "INSTRUCTIONS",

@@ -58,20 +58,18 @@ class LocalWorkspaces:
         self._parts, self._model, self._configuration = parts, model, configuration
         self._instructions, self._builtin_tools, self._host_tools = instructions, builtin_tools, host_tools
 
-    async def open(self, scene: Scene) -> "LocalWorkbench":
+    async def open(self, turn: Scene) -> "LocalWorkbench":
         parts, host = self._parts, self._parts.host
         active = await host.editor.active()
-        roots = await trio.to_thread.run_sync(
-            Roots.capture, scene.binding, parts.home, active and active.path
-        )
+        roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, parts.home, active and active.path)
         context = ToolContext(
-            scene,
+            turn,
             roots,
-            parts.undo.turn(scene, roots, host.editor),
+            parts.undo.turn(turn, roots, host.editor),
             parts.secrets.masker(roots.folders.values()),
             await trio.to_thread.run_sync(find_skills, roots),
             partial(host.trusts, roots.folders.values()),
-            partial(self._keep_image, scene) if scene.settings.model_info.vision else None,
+            partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
             host.editor,
             host.terminal,
             parts.versions,
@@ -79,19 +77,19 @@ class LocalWorkspaces:
             parts.web,
             self._model,
         )
-        mcp = await parts.mcp.offer(scene.conversation_id, context.keep_image, trusted=context.trusted())
-        notices = (*self._configuration.notices_for(scene.conversation_id), *mcp.notices)
+        mcp = await parts.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
+        notices = (*self._configuration.notices_for(turn.conversation_id), *mcp.notices)
         tools = {
-            tool.spec.name: MaskedTool(tool, context.mask, scene.was_shown)
+            tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
             for tool in (*offered_tools(context, self._builtin_tools), *self._host_tools, *mcp.tools)
         }
         prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, _describe(roots)]))
-        gatherer = Gatherer(scene, roots, context.mask, host.editor, active, trusted=context.trusted())
+        gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
         return LocalWorkbench(parts, context, prompt, tools, gatherer, notices)
 
-    async def _keep_image(self, scene: Scene, name: str, data: bytes) -> Attachment:
-        image = await self._parts.attachments.add(name, data, private=scene.private)
-        await self._parts.attachments.use(scene.conversation_id, [image])
+    async def _keep_image(self, turn: Scene, name: str, data: bytes) -> Attachment:
+        image = await self._parts.attachments.add(name, data, private=turn.private)
+        await self._parts.attachments.use(turn.conversation_id, [image])
         return image
 
     def hold(
@@ -127,10 +125,10 @@ class LocalWorkbench:
         return self._context.trusted()
 
     async def rules(self) -> list[str]:
-        return await self._parts.rules.in_force(self._context.scene.binding)
+        return await self._parts.rules.in_force(self._context.turn.binding)
 
     async def allow(self, rule: str) -> None:
-        await self._parts.rules.allow(self._context.scene.binding, rule)
+        await self._parts.rules.allow(self._context.turn.binding, rule)
 
     def mask(self, text: str) -> str:
         return self._context.mask(text)

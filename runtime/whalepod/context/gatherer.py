@@ -31,7 +31,7 @@ class _OnDisk(NamedTuple):
 class Gatherer:
     def __init__(
         self,
-        scene: Scene,
+        turn: Scene,
         roots: Roots,
         mask: WorkspaceMasker,
         editor: Editor,
@@ -40,9 +40,9 @@ class Gatherer:
         trusted: bool,
     ) -> None:
         self._roots, self._mask, self._editor, self._active = roots, mask, editor, active
-        self._automatic = scene.settings.auto_context
+        self._automatic = turn.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.
-        self._use_git = self._automatic and trusted and scene.binding.capabilities.git
+        self._use_git = self._automatic and trusted and turn.binding.capabilities.git
         self._instructions: dict[str, Piece | None] = {}
         """By folder, for each that this run has looked at."""
 

@@ -84,7 +84,7 @@ async def stop_job(context: ToolContext, id: str) -> Action:
 
 
 def _job(context: ToolContext, job_id: str) -> BackgroundJob:
-    jobs = context.processes.jobs_of(context.scene.conversation_id)
+    jobs = context.processes.jobs_of(context.turn.conversation_id)
     if job_id not in jobs:
         known = f"Its jobs are: {', '.join(jobs)}." if jobs else "Jobs end when Whalepod exits."
         raise ToolError(f"This conversation has no job {job_id!r}. {known}")
@@ -95,11 +95,11 @@ async def _run(
     context: ToolContext, line: str, timeout_seconds: float, cwd: Place, progress: Progress
 ) -> ToolResult:
     screen, effects = Screen(), None
-    variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.scene.generation_id)
+    variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.turn.generation_id)
     command = Command(line, cwd.path, timeout_seconds, variables)
 
     beside_a_job = any(
-        job.view.running for job in context.processes.jobs_of(context.scene.conversation_id).values()
+        job.view.running for job in context.processes.jobs_of(context.turn.conversation_id).values()
     )
 
     def result(outcome: str, *, ok: bool) -> ToolResult:
@@ -138,7 +138,7 @@ def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
 
 
 async def _start(context: ToolContext, line: str, cwd: Place, progress: Progress) -> ToolResult:
-    job = context.processes.start_job(context.scene.conversation_id, line, cwd.path, context.mask)
+    job = context.processes.start_job(context.turn.conversation_id, line, cwd.path, context.mask)
 
     async def still_runs() -> bool:
         return job.view.running

@@ -22,7 +22,7 @@ KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
 class ToolContext(NamedTuple):
     """One is made for each turn. The fields from `editor` on are shared by all turns."""
 
-    scene: Scene
+    turn: Scene
     roots: Roots
     undo: TurnLog
     mask: WorkspaceMasker

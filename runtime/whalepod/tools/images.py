@@ -25,8 +25,8 @@ _SYSTEM = (
 
 def _vision_model(context: ToolContext) -> str:
     """Empty, unless the conversation has images that its model cannot see and another model can."""
-    settings = context.scene.settings
-    if settings.model_info.vision or not context.scene.images:
+    settings = context.turn.settings
+    if settings.model_info.vision or not context.turn.images:
         return ""
     serves_builtins = is_native(Endpoint.parse(settings.base_url), settings.model)
     served = settings.catalog if serves_builtins else settings.models
@@ -41,7 +41,7 @@ async def analyze_images(
     if not question.strip():
         raise ToolError("The question is empty.")
     name = _vision_model(context)
-    distinct = {image.id: image for image in reversed(context.scene.images)}
+    distinct = {image.id: image for image in reversed(context.turn.images)}
     images = tuple(distinct.values())[:MAX_IMAGES][::-1]
 
     async def run(_: Progress) -> ToolResult:

@@ -16,7 +16,7 @@ async def shell(tmp_path):
 
 
 def start(shell, line, conversation=None):
-    return shell.processes.start_job(conversation or shell.context.scene.conversation_id, line, shell.folder)
+    return shell.processes.start_job(conversation or shell.context.turn.conversation_id, line, shell.folder)
 
 
 async def test_a_job_is_started_read_and_stopped(shell):
@@ -63,7 +63,7 @@ async def test_a_job_belongs_to_its_conversation(shell, tmp_path):
     theirs = start(stranger, "sleep 600")
     with pytest.raises(ToolError, match=f"no job .* Its jobs are: {theirs.view.id}"):
         await stranger.call("stop_job", id=mine.view.id)
-    await shell.processes.stop_jobs_of(shell.context.scene.conversation_id)
+    await shell.processes.stop_jobs_of(shell.context.turn.conversation_id)
     assert not alive(pid)
     assert [(job.id, job.running) for job in shell.processes.jobs()] == [(theirs.view.id, True)]
 

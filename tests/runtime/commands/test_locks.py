@@ -184,15 +184,15 @@ trio.run(Processes(home, None).run, Command("touch ran", home, 60, {}), print)
 
 async def test_a_request_from_inside_the_lease_fails_at_once_and_names_the_holder(tmp_path, folders, ask):
     async with open_shell(tmp_path, folders=folders("a")) as shell:
-        scene = shell.context.scene
-        holder = LockHolder(scene.conversation_id, scene.generation_id, "the outer one", 1)
+        turn = shell.context.turn
+        holder = LockHolder(turn.conversation_id, turn.generation_id, "the outer one", 1)
         inner = shlex.join([sys.executable, "-c", NESTED, str(tmp_path)])
         async with FolderLocks(tmp_path).hold(folders("a"), holder, print):
             refused = await shell.command(f"{inner} inner", timeoutMs=60_000)
             # This one waits for the lease, so what runs inside the lease must not wait for it.
             await ask("both", "a b")
             elsewhere = await shell.command(f"{inner} ../b", timeoutMs=60_000)
-    assert f"inside the command `the outer one` of conversation {scene.conversation_id}" in refused.text
+    assert f"inside the command `the outer one` of conversation {turn.conversation_id}" in refused.text
     assert "WorkspaceError" in refused.text
     assert elsewhere.text == "Exit code 0.\ngot it"
 

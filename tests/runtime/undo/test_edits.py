@@ -222,7 +222,7 @@ async def test_a_folder_that_is_no_longer_a_root_is_left_alone(tmp_path, work):
     turn = Turn(tmp_path)
     turn.put("a", "1")
     elsewhere = Turn(tmp_path, folders=[tmp_path / "elsewhere"]).context.roots
-    report = await turn.store.undo(elsewhere, turn.context.scene.generation_id)
+    report = await turn.store.undo(elsewhere, turn.context.turn.generation_id)
     assert report.conflicts == [str(work / "a")]
     assert (work / "a").exists()
 
@@ -290,7 +290,7 @@ async def test_erasing_removes_the_data_of_those_turns_alone(tmp_path, private):
     erased, kept = (Turn(tmp_path, private=private, store=shared) for _ in range(2))
     erased.put("a", "to be forgotten")
     kept.put("b", "1")
-    shared.erase([erased.context.scene.generation_id, "a turn that changed nothing"])
+    shared.erase([erased.context.turn.generation_id, "a turn that changed nothing"])
     assert "to be forgotten" not in repr(tree(tmp_path / "home"))
     assert "no undo data" in (await erased.undo()).note
     assert (await kept.undo()).reverted == ["./b"]

@@ -40,7 +40,7 @@ def test_a_binding_is_the_same_by_any_route_and_leads_back_to_its_folders(tmp_pa
 
 
 def test_a_folder_that_moved_says_how_to_rebind(tmp_path):
-    binding = make_context(tmp_path).scene.binding
+    binding = make_context(tmp_path).turn.binding
     (tmp_path / "work").rename(tmp_path / "moved")
     with pytest.raises(WorkspaceError, match=r"work is gone.*rebind"):
         Roots.capture(binding, tmp_path / "home")

@@ -16,7 +16,7 @@ def refuse_new_masks(context: ToolContext, step: FileStep) -> None:
         return
     # Where the word was there before, and stands for nothing, it is the project's own.
     if new.count(REDACTED) > old.count(REDACTED) and (
-        context.mask(old) != old or (REDACTED not in old and context.scene.was_shown(REDACTED))
+        context.mask(old) != old or (REDACTED not in old and context.turn.was_shown(REDACTED))
     ):
         raise ToolError(f"{step.before.place.shown} is unchanged: {MASK_IS_NO_VALUE}")
 

@@ -88,7 +88,7 @@ def _read(
     text = _framed(page, wanted, notes, view, mask)
     digest, end = digest_of(data), page.start + len(page.text)
     if len(page.text) < len(view):
-        reached = context.versions.read_up_to(context.scene.conversation_id, digest, page.start, end)
+        reached = context.versions.read_up_to(context.turn.conversation_id, digest, page.start, end)
         if reached < len(view):
             return ToolResult(text)
     context.versions.keep(digest, view)

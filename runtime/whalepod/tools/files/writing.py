@@ -138,14 +138,14 @@ def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -
 
 def _has_seen(context: ToolContext, file: Snapshot) -> bool:
     """An edit of content not seen leaves it unseen, or it would license overwriting another's change."""
-    return not file.data or context.scene.seen(file.place.shown) == file.digest
+    return not file.data or context.turn.seen(file.place.shown) == file.digest
 
 
 def _require_seen(context: ToolContext, file: Snapshot) -> None:
     if _has_seen(context, file):
         return
     shown = file.place.shown
-    if (digest := context.scene.seen(shown)) is None:
+    if (digest := context.turn.seen(shown)) is None:
         raise ToolError(f"{shown} exists, and you have not read all of it. Read it first, or use edit_file.")
     raise ToolError(
         f"Stale: {shown} changed after you read it, so it was not overwritten. "

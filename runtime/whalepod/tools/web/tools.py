@@ -16,7 +16,7 @@ PAGE_CHARACTERS = 30_000
 
 
 def _is_on(context: ToolContext) -> bool:
-    return context.scene.settings.search_engine != "off"
+    return context.turn.settings.search_engine != "off"
 
 
 @builtin(kind="web_search", subject="query", offered=_is_on)
@@ -25,7 +25,7 @@ async def search_web(context: ToolContext, query: str) -> Action:
     query = " ".join(query.encode(errors="replace").decode().split())
     if not 0 < len(query) <= MAX_QUERY_LENGTH:
         raise ToolError(f"The query must have 1 to {MAX_QUERY_LENGTH} characters.")
-    settings, title = context.scene.settings, f"Search the web for “{query}”"
+    settings, title = context.turn.settings, f"Search the web for “{query}”"
     offer = await context.web.offer(settings, title, trusted=context.trusted())
 
     async def run(progress: Progress) -> ToolResult:
@@ -43,7 +43,7 @@ async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To co
     url = url.strip()
     address = context.web.check(url)
     # An address that the model makes up could carry the workspace's secrets out in its path.
-    if not (context.scene.mentioned(url) or context.scene.mentioned("http" + url[len("https") :])):
+    if not (context.turn.mentioned(url) or context.turn.mentioned("http" + url[len("https") :])):
         raise ToolError(
             "Only an address that the user wrote, or that search_web returned, can be read. "
             "Give it exactly as it appeared, search for the page, or ask the user."

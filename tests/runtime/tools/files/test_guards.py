@@ -252,7 +252,7 @@ async def test_every_change_can_be_undone(chat, work, f, tool):
     await chat.call(tool, path="f", **CHANGES[tool])
     context = chat.context
     await UndoStore(context.roots.home).undo(
-        context.roots, context.scene.generation_id, preview=False, redo=False
+        context.roots, context.turn.generation_id, preview=False, redo=False
     )
     assert os.listdir(work) == ["f"]
     assert f.read_text() == "x\ny\n"
