@@ -4,6 +4,7 @@ import contextvars
 import enum
 import functools
 import re
+import subprocess
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -100,14 +101,14 @@ def test_arguments_arrive_as_their_types():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"lines": [{"unit_price": "2"}]}, "'lines': [0]: Bad field 'unit_price': expected a number."),
-        ({"lines": [{"unit_price": 2, "colour": "RED"}]}, "one of ['red', 'blue']"),
-        ({"lines": "ab"}, "expected an array"),
+        ({"lines": [{"unit_price": "2"}]}, "'lines': [0]['unit_price']: expected a number."),
+        ({"lines": [{"unit_price": 2, "colour": "RED"}]}, "[0]['colour']: Input should be 'red' or 'blue'"),
+        ({"lines": "ab"}, "should be a valid list"),
         ({"to": {}}, "The field 'city' is required"),
         ({"to": {"city": "Oslo", "flor": 1}}, "Unknown field 'flor'. The fields are: city, floor."),
         ({"counts": {"a": True}}, "['a']: expected an integer"),
         ({"speed": True}, "one of [1, 2]"),
-        ({"code": []}, "expected an integer, or expected a string"),
+        ({"code": []}, "expected an integer; expected a string"),
     ],
 )
 def test_a_bad_argument_is_named(change, message):
@@ -133,7 +134,7 @@ def test_any_json_binds_or_is_a_tool_error(name, value):
 
 
 def test_a_function_that_cannot_be_a_tool_is_refused():
-    def path(where: Path): ...
+    def path(where: threading.Thread): ...
     def tree(root: Node): ...
     def spread(*numbers: int): ...
     def unbound(self): ...
@@ -154,6 +155,19 @@ def test_a_function_that_cannot_be_a_tool_is_refused():
     ]:
         with pytest.raises(InvalidInput, match=message):
             whalepod.tool(function)
+
+
+def test_tools_that_take_only_scalars_do_not_load_pydantic():
+    program = """
+import sys, typing, whalepod, whalepod.tools.registry
+def refund(order: int, why: typing.Annotated[str | None, "Shown"] = None): ...
+def refund_all(orders: list[int]): ...
+for function in (refund, refund_all):
+    whalepod.tool(function)
+    print("pydantic" in sys.modules, "wcmatch" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.splitlines() == ["False False", "True False"]
 
 
 def test_the_model_cannot_override_what_a_partial_has_fixed():

@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 from whalepod_actors.ports.tools import ToolError, ToolSpec
 from whalepod_protocol.errors import InvalidInput
 
-from .shapes import Field, Shape, object_schema, read_fields, shape_of
+from .shapes import Field, Shape, given_fields, scalar_shape
 
 
 class Signature:
@@ -32,28 +32,50 @@ class Signature:
         # What a partial has fixed is the host's choice, which the model must not override.
         fixed = function.keywords if isinstance(function, partial) else {}
         self._fields: dict[str, Field] = {}
+        self._shapes: dict[str, Shape] = {}
         self._keywords: dict[str, str] = {}
         for each in list(inspect.signature(function).parameters.values())[skip:]:
             if each.name in fixed:
                 continue
+            key = rename(each.name)
             try:
-                shape = _shape_of_parameter(each, scope)
+                hint = _hint_of(each, scope)
+                self._shapes[key] = shape_of(hint)
             except (InvalidInput, NameError) as error:
                 raise InvalidInput(f"The parameter `{each.name}` of the tool {name}: {error}") from None
-            self._fields[rename(each.name)] = Field(shape, each.default is not each.empty)
-            self._keywords[rename(each.name)] = each.name
-        self.spec = ToolSpec(name, " ".join((described.__doc__ or "").split()), object_schema(self._fields))
+            self._fields[key] = Field(hint, each.default is not each.empty)
+            self._keywords[key] = each.name
+        parameters = {
+            "type": "object",
+            "properties": {key: shape.schema for key, shape in self._shapes.items()},
+            "required": [key for key, field in self._fields.items() if field.required],
+        }
+        self.spec = ToolSpec(name, " ".join((described.__doc__ or "").split()), parameters)
 
     def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Keyword arguments for the function, or a `ToolError` that says what is wrong."""
         try:
-            values = read_fields(self._fields, arguments, "argument")
+            values = given_fields(self._fields, arguments, "argument")
         except InvalidInput as error:
             raise ToolError(f"{error}.") from None
-        return {self._keywords[name]: value for name, value in values.items()}
+        return {self._keywords[key]: self._read(key, plain) for key, plain in values.items()}
+
+    def _read(self, key: str, plain: Any) -> Any:
+        try:
+            return None if plain is None else self._shapes[key].read(plain)
+        except InvalidInput as error:
+            raise ToolError(f"Bad argument {key!r}: {error}.") from None
 
 
-def _shape_of_parameter(parameter: inspect.Parameter, scope: dict[str, Any]) -> Shape:
+def shape_of(hint: Any) -> Shape:
+    if shape := scalar_shape(hint):
+        return shape
+    from .pydantic_shapes import pydantic_shape
+
+    return pydantic_shape(hint)
+
+
+def _hint_of(parameter: inspect.Parameter, scope: dict[str, Any]) -> Any:
     if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
         raise InvalidInput("The model gives each argument by its name.")
     if parameter.name == "self":
@@ -61,4 +83,4 @@ def _shape_of_parameter(parameter: inspect.Parameter, scope: dict[str, Any]) -> 
     written = Any if parameter.annotation is parameter.empty else parameter.annotation
     # Resolved alone: the owner's class, or the return type, may not be defined yet.
     hints = get_type_hints(SimpleNamespace(__annotations__={"it": written}), scope, include_extras=True)
-    return shape_of(hints["it"])
+    return hints["it"]
