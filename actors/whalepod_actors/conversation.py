@@ -1,7 +1,8 @@
 """One conversation: its queue, its ledger and at most one generation. It sleeps when it has nothing to do."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, assert_never
+from typing import assert_never
 from uuid import uuid4
 
 import trio
@@ -13,15 +14,19 @@ from whalepod_protocol.history import Prompt
 from whalepod_protocol.lifecycle import StopReason
 
 from . import messages as m
+from .assignment import Assignment
+from .gateway import Gateway
 from .generation import Generation
-from .kit import Actor, describe, refuse
+from .kit import Actor, beside, describe, refuse
 from .ledger import RETRY_SECONDS, Ledger
+from .ports.bundle import Ports
 from .ports.store import Claim
 from .rules import turns
+from .settings import SettingsInForce
+from .slots import Slots
+from .turn_log import TurnLog
 from .undo import UndoActor
-
-if TYPE_CHECKING:
-    from .supervisor import Supervisor
+from .write_lock import WriteLocks
 
 RESTART_BUDGET = 3
 
@@ -29,10 +34,19 @@ RESTART_BUDGET = 3
 class ConversationActor(Actor[m.ToConversation]):
     kind = "conversation"
 
-    def __init__(self, conversation_id: str, supervisor: "Supervisor") -> None:
+    def __init__(
+        self,
+        conversation_id: str,
+        ports: Ports,
+        settings: SettingsInForce,
+        slots: Slots,
+        locks: WriteLocks,
+        gateway: Callable[[], Gateway],
+        report: Callable[[m.Asleep], None],
+    ) -> None:
         super().__init__(conversation_id)
-        self._supervisor = supervisor
-        self._services = supervisor.services
+        self._ports, self._settings, self._slots, self._locks = ports, settings, slots, locks
+        self._gateway, self._report = gateway, report
         self.ledger: Ledger | None = None
         """Set while this is ahead of the store."""
         self._generation: Generation | None = None
@@ -63,15 +77,13 @@ class ConversationActor(Actor[m.ToConversation]):
                 crashed = True
 
     async def _wake_and_work(self) -> None:
-        async with self._services.store.claim(self.name) as claim:
-            self.ledger = self._ledger = Ledger(claim, self._services.publish)
+        async with self._ports.store.claim(self.name) as claim:
+            self.ledger = self._ledger = Ledger(claim, self._ports.publish)
             self._has_woken = True
             try:
-                async with trio.open_nursery() as self._nursery:
-                    self._nursery.start_soon(self._ledger.keep_flushing)
+                async with beside(self._ledger.keep_flushing) as self._nursery:
                     await self._recover()
                     await self._work_until_settled()
-                    self._nursery.cancel_scope.cancel()
             finally:
                 await self._ledger.flush()
                 self.ledger = None
@@ -85,7 +97,7 @@ class ConversationActor(Actor[m.ToConversation]):
         except StorageError as error:
             self._refuse_deletes(error)
         else:
-            self._services.publish(events.ConversationDeleted(self.name))
+            self._ports.publish(events.ConversationDeleted(self.name))
             while self._deletes:
                 self._deletes.pop().answer(None)
 
@@ -100,7 +112,7 @@ class ConversationActor(Actor[m.ToConversation]):
             # An outcome is owed only for a turn that this actor started. Any other may have had its own.
             owed = self._generation is not None and self._generation.name == answer.generation_id
             with nullcontext() if owed else self._ledger.unpublished():
-                await self._conclude(events.StreamDone(*ids, "interrupted", self._services.now(), "shutdown"))
+                await self._conclude(events.StreamDone(*ids, "interrupted", self._ports.now(), "shutdown"))
         self._abandon_generation("The conversation crashed before this turn could be stored.")
         # Prompts left by another runtime wait as drafts. Our own go on after a restart.
         if self._next_prompt and not self.restarts:
@@ -109,9 +121,9 @@ class ConversationActor(Actor[m.ToConversation]):
     async def _work_until_settled(self) -> None:
         while True:
             while self.has_mail or self._generation or self._undos or self._next_prompt:
-                self._want_slot()
+                self._line_up()
                 await self._handle(await self.receive())
-            self._want_slot()
+            self._line_up()
             if await self._ledger.settle():
                 return
             # The trash takes the history alone, so it would lack the turns that are only in the journal.
@@ -129,20 +141,27 @@ class ConversationActor(Actor[m.ToConversation]):
         if error and self._has_woken and self._next_prompt:
             # Nothing will start them now. They are stored, and the next waking holds them as drafts.
             self._hold_queue()
-            self._services.on_stranded(self.name)
+            self._ports.on_stranded(self.name)
         self._refuse_deletes(WhalepodError(reason))
-        self._supervisor.tell(m.Asleep(self))
+        self._slots.line_up(self, None, releases=True)
+        self._report(m.Asleep(self.name))
 
     def _abandon_generation(self, reason: str) -> None:
         """The last resort, which keeps the promise of one outcome when the files cannot."""
         if self._generation is not None:
             generation, self._generation = self._generation, None
-            now = self._services.now()
-            self._services.publish(
+            now = self._ports.now()
+            self._ports.publish(
                 events.StreamError(self.name, generation.name, reason, "internal", now, saved=False)
             )
 
     # The mailbox
+
+    def tell(self, message: m.ToConversation) -> None:
+        super().tell(message)
+        # A prompt takes its place as it arrives, not when the disk happens to have finished with it.
+        if isinstance(message, m.Send) and self.alive and self not in self._slots:
+            self._line_up()
 
     async def _handle(self, message: m.ToConversation) -> None:
         try:
@@ -164,10 +183,10 @@ class ConversationActor(Actor[m.ToConversation]):
                 self._has_slot = True
                 if prompt := self._next_prompt:
                     await self._start(prompt)
-            case m.Finished(terminal):
+            case events.StreamDone() | events.StreamError():
                 # After a restart, the crashed generation's report finds its turn already ended.
-                if generation and generation.name == terminal.generation_id:
-                    await self._conclude(terminal)
+                if generation and generation.name == message.generation_id:
+                    await self._conclude(message)
             case m.Stop(generation_id):
                 running = generation is not None and generation.name == generation_id
                 if generation and running:
@@ -179,7 +198,7 @@ class ConversationActor(Actor[m.ToConversation]):
                     raise NotFound("That generation is not running.")
                 generation.tell(message)
             case m.EditQueued():
-                self._services.note_prompt(message.text or "")
+                self._ports.note_prompt(message.text or "")
                 await ledger.commit(turns.edit_queued(ledger.state, message.client_request_id, message.text))
                 message.answer(None)
             case m.HoldQueued():
@@ -193,14 +212,14 @@ class ConversationActor(Actor[m.ToConversation]):
                 if binding and generation:
                     raise Busy("Stop the running turn before moving its conversation to another workspace.")
                 await ledger.commit(
-                    events.ConversationUpdated(self.name, self._services.now(), title, choices, binding)
+                    events.ConversationUpdated(self.name, self._ports.now(), title, choices, binding)
                 )
                 if choices:
-                    self._services.mode_chosen.add(self.name)
+                    self._settings.note_mode_chosen(self.name)
                 message.answer(None)
             case m.Undo():
                 turns.check_undoable(ledger.state, message.generation_id)
-                self._undos.append(undoing := UndoActor(message, ledger, self, self._supervisor))
+                self._undos.append(undoing := UndoActor(message, ledger, self._ports, self._locks, self.tell))
                 self.spawn(self._nursery, undoing)
             case m.Copy(before):
                 message.answer(turns.turns_before(ledger.state, before))
@@ -248,36 +267,51 @@ class ConversationActor(Actor[m.ToConversation]):
 
     def _title_without_secrets(self, prompt: Prompt) -> list[events.ConversationUpdated]:
         """A first prompt gives the title, which must not show even the start of a key."""
-        masked = self._services.note_prompt(prompt.text)
+        masked = self._ports.note_prompt(prompt.text)
         if masked == prompt.text or self._ledger.state.conversation.title:
             return []
-        return [events.ConversationUpdated(self.name, self._services.now(), title_of(masked))]
+        return [events.ConversationUpdated(self.name, self._ports.now(), title_of(masked))]
 
-    def _want_slot(self) -> None:
-        prompt = self._next_prompt
-        # Unread mail may be a prompt, for which the supervisor is already keeping a place.
-        if self._generation is None and (prompt or self._has_slot or not self.has_mail):
-            since = turns.waiting_since(prompt) if prompt else None
-            self._supervisor.tell(m.WantSlot(self, since, releases=self._has_slot))
+    def _line_up(self) -> None:
+        """Between turns: give back a slot that it has had, and keep the place of its next prompt."""
+        if self._generation is None:
+            prompt = self._next_prompt if self.ledger else None
+            unread = (message.prompt.queued_at for message in self._mail if isinstance(message, m.Send))
+            since = turns.waiting_since(prompt) if prompt else next(unread, None)
+            self._slots.line_up(self, since, releases=self._has_slot)
             self._has_slot = False
 
     async def _start(self, prompt: Prompt) -> None:
-        state, services = self._ledger.state, self._services
+        state, now = self._ledger.state, self._ports.now
         # No wait comes between a rewind and its turn, so one line of the journal holds both.
         failure = await self._rewind(prompt)
-        settings = services.settings_of(state.conversation)
-        accepted = turns.acceptance(state, prompt, str(uuid4()), settings, services.now())
-        self._generation = Generation(
-            accepted.generation_id, prompt, settings, self._ledger, self, self._supervisor
-        )
-        self._ledger.record(accepted)
+        assignment = self._assign(prompt)
+        generation = self._generation = Generation(assignment)
+        self._ledger.record(turns.acceptance(state, prompt, generation.name, assignment.settings, now()))
         if failure:
-            ids, text = (self.name, accepted.generation_id), f"{failure} No turn was dropped."
-            await self._conclude(events.StreamError(*ids, text, "internal", services.now()))
+            text = f"{failure} No turn was dropped."
+            await self._conclude(events.StreamError(self.name, generation.name, text, "internal", now()))
         else:
             # Otherwise a crash could turn a prompt whose answer has been seen back into a draft.
             await self._ledger.flush()
-            self.spawn(self._nursery, self._generation)
+            self.spawn(self._nursery, generation)
+
+    def _assign(self, prompt: Prompt) -> Assignment:
+        ports, settings, conversation = self._ports, self._settings, self._ledger.state.conversation
+        return Assignment(
+            prompt=prompt,
+            settings=settings.of(conversation),
+            mode=lambda: settings.mode_of(conversation),
+            log=TurnLog(self._ledger, str(uuid4()), self._slots.recount_soon),
+            gateway=self._gateway,
+            open_workspace=ports.workspaces.open,
+            locks=self._locks,
+            report=self.tell,
+            now=ports.now,
+            redact=ports.redact,
+            attended=ports.attended,
+            allowed=ports.allowed,
+        )
 
     async def _rewind(self, prompt: Prompt) -> StorageError | None:
         """If it is a retry, drop the turns that it replaces, once the trash has them."""
@@ -285,7 +319,7 @@ class ConversationActor(Actor[m.ToConversation]):
         if prompt.replacing and turns.still_rewinds(state, prompt):
             copy = turns.as_new(turns.turns_before(state, None))
             try:
-                await self._services.store.keep_rewound(copy, self.name)
+                await self._ports.store.keep_rewound(copy, self.name)
             except StorageError as error:
                 return error
             self._ledger.record(events.ConversationRewound(self.name, prompt.replacing, copy.id))

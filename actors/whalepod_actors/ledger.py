@@ -7,6 +7,7 @@ from typing import get_args
 import trio
 from attrs import evolve
 
+from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import StorageError
 from whalepod_protocol.events import Delta, Event, QueueChanged, SaveStateChanged, Terminal
 from whalepod_protocol.fold import State
@@ -22,7 +23,7 @@ _DURABLE = frozenset(get_args(Record))
 
 
 class Ledger:
-    """Owned by a conversation, and lent to its generation as the upward path that cannot block."""
+    """Owned by a conversation. Its generation writes to it through a `TurnLog`."""
 
     def __init__(self, claim: Claim, publish: Callable[[Event], None]) -> None:
         self.state = State(claim.conversation)
@@ -102,7 +103,7 @@ class Ledger:
         if isinstance(record, QueueRecord):
             self._publish(QueueChanged(self.state.conversation.id, list(self.state.conversation.queue)))
         elif not isinstance(record, PrivateRecord):
-            self._publish(record)
+            self._publish(detached(record))
 
     def _keep(self, record: Record) -> None:
         last = self._backlog[-1] if self._backlog else None

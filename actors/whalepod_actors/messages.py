@@ -1,6 +1,6 @@
 """All that the actors say to each other. An `Ask[T]` is answered with a T."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from attrs import define
 
@@ -12,9 +12,6 @@ from whalepod_protocol.workspace import Binding, UndoReport
 
 from .kit import Ask, refuse
 from .rules.seen import Seen
-
-if TYPE_CHECKING:
-    from .conversation import ConversationActor
 
 
 class Shutdown:
@@ -126,10 +123,6 @@ class SlotGranted:
     pass
 
 
-class Finished(NamedTuple):
-    terminal: Terminal
-
-
 class UndoFinished:
     pass
 
@@ -149,7 +142,7 @@ ToConversation = (
     | Delete
     | Recover
     | SlotGranted
-    | Finished
+    | Terminal
     | UndoFinished
     | Shutdown
 )
@@ -166,20 +159,8 @@ class Route(NamedTuple):
         refuse(self.message, error)
 
 
-class WantSlot(NamedTuple):
-    conversation: "ConversationActor"
-    since: int | None
-    """When its next prompt was queued; None if it has none."""
-    releases: bool = False
-    """It gives back the slot that it held. One message does both, so that it keeps its place in line."""
-
-
 class Asleep(NamedTuple):
-    conversation: "ConversationActor"
+    conversation_id: str
 
 
-class Reconsider:
-    """The cap has changed, or who waits for the user has."""
-
-
-ToSupervisor = Route | WantSlot | Asleep | Reconsider | Shutdown
+ToSupervisor = Route | Asleep | Shutdown

@@ -9,6 +9,7 @@ from whalepod_protocol.transcript import Call
 from whalepod_protocol.workspace import LockHolder
 
 from .approval import authorise
+from .assignment import Assignment
 from .kit import Actor, describe
 from .messages import Decide, Decision
 from .ports.tools import Action, ToolError, ToolResult
@@ -16,7 +17,7 @@ from .rules import notes
 from .rules.calls import clip, prepare
 from .rules.failure import Refused
 from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict
-from .run import Run
+from .rules.repeats import Repeats
 from .steps.reviewers import ChangeReviewer, evidence_of
 
 MAX_RESULT_LENGTH = 400_000
@@ -26,9 +27,12 @@ MAX_REVIEWS = 3
 class ToolCallActor(Actor[Decide]):
     kind = "tool call"
 
-    def __init__(self, run: Run, call: Call, reviewer: ChangeReviewer, *, may_be_cut: bool) -> None:
+    def __init__(
+        self, turn: Assignment, call: Call, reviewer: ChangeReviewer, repeats: Repeats, *, may_be_cut: bool
+    ) -> None:
         super().__init__(call.name)
-        self._run, self._call, self._reviewer, self._may_be_cut = run, call, reviewer, may_be_cut
+        self._turn, self._call, self._reviewer, self._may_be_cut = turn, call, reviewer, may_be_cut
+        self._repeats = repeats
         self._step = "preparing"
         self._outcome: tuple[ToolOutcome, ToolResult] | None = None
 
@@ -41,8 +45,8 @@ class ToolCallActor(Actor[Decide]):
 
     async def main(self) -> None:
         for _ in range(MAX_REVIEWS):
-            action = await prepare(self._run.workbench.tools, self._call, may_be_cut=self._may_be_cut)
-            if await self._run.repeats.is_done(self._call, self._run.lock.epoch):
+            action = await prepare(self._turn.workspace.tools, self._call, may_be_cut=self._may_be_cut)
+            if await self._repeats.is_done(self._call, self._turn.lock.epoch):
                 raise Refused(notes.ALREADY_DONE)
             if await self._execute(action, reviewed=await self._authorise(action)):
                 return
@@ -52,35 +56,35 @@ class ToolCallActor(Actor[Decide]):
 
     async def _authorise(self, action: Action) -> str | None:
         """Return if the action may run: with the reviewer's evidence, if it runs on the reviewer's word."""
-        run = self._run
+        turn = self._turn
         self._refuse_if_forbidden(action)
         evidence, verdict = None, Verdict()
-        if action.effect == "change" and run.mode in AUTOMATIC_MODES and not action.sensitive:
+        if action.effect == "change" and turn.mode() in AUTOMATIC_MODES and not action.sensitive:
             self._step = "reviewing"
-            run.enter("reviewing")
+            turn.log.enter("reviewing")
             evidence = await evidence_of(action)
             verdict = await self._reviewer.judge(self._call, action, evidence)
-        authority = await authorise(run, self._call, action, verdict, self._ask_user)
+        authority = await authorise(turn, self._call, action, verdict, self._ask_user)
         return None if authority == "person" else evidence
 
     def _refuse_if_forbidden(self, action: Action) -> None:
-        if action.effect == "change" and not self._run.workbench.trusted:
+        if action.effect == "change" and not self._turn.workspace.trusted:
             raise Refused(notes.UNTRUSTED)
-        if action.effect == "change" and TABLE[self._run.mode]["routine"] == "refuse":
+        if action.effect == "change" and TABLE[self._turn.mode()]["routine"] == "refuse":
             raise Refused(notes.PLAN_MODE)
 
     async def _ask_user(self, approval: events.Approval) -> Decision:
-        run, call = self._run, self._call
+        turn, call = self._turn, self._call
         self._step = "asking"
-        run.enter("waiting_user")
-        run.ledger.record(events.ConfirmationRequired(*run.ids, [approval]))
+        turn.log.enter("waiting_user")
+        turn.log.record(events.ConfirmationRequired(*turn.log.ids, [approval]))
 
         answer = await self.receive()
         answer.answer(None)
         self._step = "answered"
         self.refuse_mail(NotFound("That call has already been answered."))
-        run.ledger.record(events.ToolCallMoved(*run.ids, call.id, "pending"))
-        run.enter("working")
+        turn.log.record(events.ToolCallMoved(*turn.log.ids, call.id, "pending"))
+        turn.log.enter("working")
         return answer.decision
 
     # Lease and execute
@@ -90,30 +94,31 @@ class ToolCallActor(Actor[Decide]):
         if action.effect != "change" or not action.locks:
             return await self._start(action, reviewed)
         self._step = "waiting for the lock"
-        run = self._run
+        turn = self._turn
         # Other processes read this from a file, where a private chat must leave no trace.
-        private = run.state.conversation.private
-        activity = "a private chat" if private else action.preview.command or action.preview.title
-        holder = LockHolder(*run.ids, run.workbench.mask(activity), run.services.now())
-        async with run.lock.lease(holder, on_wait=lambda other: run.enter("waiting_lock", holder=other)):
+        activity = "a private chat" if turn.log.private else action.preview.command or action.preview.title
+        holder = LockHolder(*turn.log.ids, turn.workspace.mask(activity), turn.now())
+        async with turn.lock.lease(
+            holder, on_wait=lambda other: turn.log.enter("waiting_lock", holder=other)
+        ):
             return await self._start(action, reviewed)
 
     async def _start(self, action: Action, reviewed: str | None) -> bool:
-        run, call = self._run, self._call
-        run.enter("working")
+        turn, call = self._turn, self._call
+        turn.log.enter("working")
         self._refuse_if_forbidden(action)
         if reviewed is not None and await evidence_of(action) != reviewed:
             return False
         self._step = "running"
-        started = events.ToolCallMoved(*run.ids, call.id, "running")
+        started = events.ToolCallMoved(*turn.log.ids, call.id, "running")
         if action.effect == "change":
             # The intent is on disk first, so that after a crash we know that this may have run.
-            await run.ledger.commit(started)
+            await turn.log.commit(started)
         else:
-            run.ledger.record(started)
+            turn.log.record(started)
         began = trio.current_time()
         result = await (self._change(action) if action.effect == "change" else action.run(self))
-        if news := run.repeats.judge(call, action, result, run.lock.epoch, trio.current_time() - began):
+        if news := self._repeats.judge(call, action, result, turn.lock.epoch, trio.current_time() - began):
             self._outcome = ("completed" if news.ok else "error", news)
         else:
             self._outcome = ("rejected", ToolResult(notes.SAME_RESULT, usage=result.usage))
@@ -126,16 +131,16 @@ class ToolCallActor(Actor[Decide]):
         except ToolError:
             raise
         except BaseException:
-            self._run.lock.advance()
+            self._turn.lock.advance()
             raise
-        self._run.lock.advance()
+        self._turn.lock.advance()
         return result
 
     # The `Progress` port
 
     def output(self, text: str) -> None:
         if self.alive:
-            self._run.ledger.record(events.ToolOutput(*self._run.ids, self._call.id, text))
+            self._turn.log.record(events.ToolOutput(*self._turn.log.ids, self._call.id, text))
 
     def cancelled(self, result: ToolResult) -> None:
         self._outcome = ("cancelled", result)
@@ -143,24 +148,24 @@ class ToolCallActor(Actor[Decide]):
     # Report
 
     def stopped(self, error: Exception | None) -> None:
-        run, call = self._run, self._call
-        if isinstance(error, ToolError) and run.repeats.is_same(call, run.lock.epoch, str(error)):
+        turn, call = self._turn, self._call
+        if isinstance(error, ToolError) and self._repeats.is_same(call, turn.lock.epoch, str(error)):
             error = Refused(f"{error}\n{notes.SAME_ERROR}")
         if isinstance(error, Refused):
             self._outcome = ("rejected", ToolResult(str(error)))
         elif error is not None and self._outcome is None:
             self._outcome = ("error", ToolResult(describe(error)))
         if self._outcome is None:
-            return  # Cancelled with nothing to say. The conversation closes the call when the turn ends.
+            return  # Cancelled with nothing to say. Whoever records the outcome closes the call.
         status, result = self._outcome
-        text = clip(run.services.redact(result.text), MAX_RESULT_LENGTH)
-        run.enter("working")
-        run.ledger.record(
+        text = clip(turn.redact(result.text), MAX_RESULT_LENGTH)
+        turn.log.enter("working")
+        turn.log.record(
             events.ToolCallResult(
-                *run.ids, call.id, call.name, status, text, result.changes, result.seen, result.images
+                *turn.log.ids, call.id, call.name, status, text, result.changes, result.seen, result.images
             )
         )
         if result.usage:
-            run.spend("vision_analysis", result.usage)
+            turn.log.spend("vision_analysis", result.usage)
         if result.notice:
-            run.notify(result.notice)
+            turn.log.notify(result.notice)

@@ -1,6 +1,7 @@
 """One undo or redo. It is an actor of its own because it may wait long for the write lock."""
 
-from typing import TYPE_CHECKING, Never
+from collections.abc import Callable
+from typing import Never
 
 import trio
 
@@ -10,20 +11,25 @@ from whalepod_protocol.workspace import LockHolder, UndoReport
 
 from .kit import Actor, describe
 from .ledger import Ledger
-from .messages import ToConversation, Undo, UndoFinished
-
-if TYPE_CHECKING:
-    from .supervisor import Supervisor
+from .messages import Undo, UndoFinished
+from .ports.bundle import Ports
+from .write_lock import WriteLocks
 
 
 class UndoActor(Actor[Never]):
     kind = "undo"
 
     def __init__(
-        self, undo: Undo, ledger: Ledger, parent: Actor[ToConversation], supervisor: "Supervisor"
+        self,
+        undo: Undo,
+        ledger: Ledger,
+        ports: Ports,
+        locks: WriteLocks,
+        report: Callable[[UndoFinished], None],
     ) -> None:
         super().__init__(undo.generation_id)
-        self._undo, self._ledger, self._parent, self._supervisor = undo, ledger, parent, supervisor
+        self._undo, self._ledger, self._ports = undo, ledger, ports
+        self._locks, self._report = locks, report
         self._binding = ledger.state.conversation.workspace_binding
         """Taken once: the workspace that is locked must be the one that changes, even after a rebind."""
         self._waiting = trio.CancelScope()
@@ -36,8 +42,8 @@ class UndoActor(Actor[Never]):
             self._undo.answer(await self._revert())
             return
         conversation = self._ledger.state.conversation
-        holder = LockHolder(conversation.id, self.name, "undo", self._supervisor.services.now())
-        with self._waiting, self._supervisor.write_lock(self._binding) as lock:
+        holder = LockHolder(conversation.id, self.name, "undo", self._ports.now())
+        with self._waiting, self._locks.of(self._binding) as lock:
             async with lock.lease(holder, on_wait=lambda _: None):
                 # Once files start to change, they all do, and the model hears of it.
                 with trio.CancelScope(shield=True):
@@ -45,12 +51,12 @@ class UndoActor(Actor[Never]):
                     if report.reverted:
                         lock.advance()
                         self._ledger.record(
-                            UndoChanged(conversation.id, self.name, not self._undo.redo, report.reverted)
+                            UndoChanged(conversation.id, self.name, not self._undo.redo, [*report.reverted])
                         )
                     self._undo.answer(report)
 
     async def _revert(self) -> UndoReport:
-        workspaces, undo = self._supervisor.services.workspaces, self._undo
+        workspaces, undo = self._ports.workspaces, self._undo
         return await workspaces.undo(self._binding, self.name, preview=undo.preview, redo=undo.redo)
 
     def stopped(self, error: Exception | None) -> None:
@@ -58,4 +64,4 @@ class UndoActor(Actor[Never]):
             self._undo.fail(Closed("The conversation closed before the undo could start."))
         else:
             self._undo.fail(error if isinstance(error, WhalepodError) else WhalepodError(describe(error)))
-        self._parent.tell(UndoFinished())
+        self._report(UndoFinished())

@@ -1,7 +1,8 @@
 """One workspace's write lock: leases in the order asked, and the epoch that mutations move."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from typing import NamedTuple
 
 from attrs import define
@@ -10,7 +11,9 @@ from whalepod_protocol.workspace import Binding, LockHolder
 
 from .kit import Actor, Ask
 from .messages import Shutdown
-from .ports.workspace import Workspaces
+
+Hold = Callable[[Binding, LockHolder, Callable[[LockHolder], None]], AbstractAsyncContextManager[None]]
+"""`Workspaces.hold`."""
 
 
 @define(slots=False, eq=False)
@@ -28,10 +31,10 @@ class Release(NamedTuple):
 class WriteLock(Actor[Acquire | Release | Shutdown]):
     kind = "write lock"
 
-    def __init__(self, binding: Binding, workspaces: Workspaces) -> None:
+    def __init__(self, binding: Binding, hold: Hold) -> None:
         super().__init__(binding.name)
         self._binding = binding
-        self._workspaces = workspaces
+        self._hold = hold
         self._line: list[Acquire] = []
         """The holder, then those who wait."""
         self.epoch = 0
@@ -66,9 +69,35 @@ class WriteLock(Actor[Acquire | Release | Shutdown]):
         request = Acquire(holder, on_wait)
         try:
             await self.ask(request)
-            async with self._workspaces.hold(self._binding, holder, on_wait):
+            async with self._hold(self._binding, holder, on_wait):
                 yield
         finally:
             # The release is only queued, and its sender may be gone before it is read.
             request.on_wait = lambda _: None
             self.tell(Release(request))
+
+
+class WriteLocks:
+    """One lock for each workspace, which lives for as long as anyone uses it."""
+
+    def __init__(self, hold: Hold, spawn: Callable[[WriteLock], None]) -> None:
+        self._hold, self._spawn = hold, spawn
+        self._locks: dict[Hashable, WriteLock] = {}
+        self._users: Counter[WriteLock] = Counter()
+
+    @contextmanager
+    def of(self, binding: Binding) -> Iterator[WriteLock]:
+        # Without a folder there is nothing to share, so each user gets a lock of its own.
+        key = frozenset(folder.uri for folder in binding.folders) or object()
+        if key not in self._locks:
+            self._locks[key] = WriteLock(binding, self._hold)
+            self._spawn(self._locks[key])
+        lock = self._locks[key]
+        self._users[lock] += 1
+        try:
+            yield lock
+        finally:
+            self._users[lock] -= 1
+            if not self._users[lock]:
+                del self._locks[key], self._users[lock]
+                lock.tell(Shutdown())

@@ -1,5 +1,6 @@
 """A long stored conversation, for measuring and testing what must not grow with history."""
 
+import time
 from uuid import uuid4
 
 from whalepod import Runtime
@@ -34,7 +35,7 @@ def _turn(n: int, at: int) -> list[Message]:
 
 async def store_long_conversation(runtime: Runtime, title: str, messages: int) -> str:
     """Gives its id. The model's transcript is empty, as after a compaction."""
-    now, workspace = runtime.internals.services.now(), runtime.workspace
+    now, workspace = time.time_ns() // 1_000_000, runtime.workspace
     conversation = Conversation(
         str(uuid4()), title, now, now, runtime.settings.model, workspace.uri, workspace
     )

@@ -7,9 +7,9 @@ from tests.support.harness import eventually, rig, yes
 from tests.support.probes import Probe
 from tests.support.simulation import Call, Reply, call
 from whalepod.models.api import Deadlines
+from whalepod_actors import gateway
 from whalepod_actors.rules.markup import MarkupFilter
 from whalepod_actors.rules.premature import looks_premature
-from whalepod_actors.steps import attempts
 from whalepod_protocol import events
 
 INCOMPLETE = {"completion_review": Reply.json(verdict="incomplete", reason="It stopped.")}
@@ -17,7 +17,7 @@ INCOMPLETE = {"completion_review": Reply.json(verdict="incomplete", reason="It s
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(attempts, "_FIRST_DELAYS", {"unavailable": 0.001, "rate_limited": 0.001})
+    monkeypatch.setattr(gateway, "_FIRST_DELAYS", {"unavailable": 0.001, "rate_limited": 0.001})
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ async def test_a_second_runtime_is_told_that_the_conversation_has_a_writer(tmp_p
             await theirs.send("Me too")
         assert turn.outcome is None
         await turn.stop()
-        await eventually(lambda: not r.runtime.internals.supervisor.awake)
+        await eventually(lambda: not r.runtime.statistics().children)
         assert (await (await theirs.send("Me too")).wait()).status == "completed"
 
 

@@ -17,8 +17,8 @@ from trio._core import _run as scheduler
 from tests.deterministic.judge import Judge
 from tests.deterministic.world import Injected, Life, World
 from whalepod_actors import messages as m
+from whalepod_actors.ports.bundle import Ports
 from whalepod_actors.rules.seen import Seen
-from whalepod_actors.services import Services
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
 from whalepod_protocol.errors import WhalepodError
@@ -50,6 +50,10 @@ def simulate(seed):
         logger.removeHandler(watcher)
         logger.propagate = True
     return judge
+
+
+def _now():
+    return int(trio.current_time() * 1000)
 
 
 class _CrashWatcher(logging.Handler):
@@ -108,10 +112,7 @@ class _User:
         )
         judge.set_cap(settings.max_concurrent)
         self.life = life
-        self.services = Services(
-            life, life, life, publish, lambda: int(trio.current_time() * 1000), str, settings, True
-        )
-        self.supervisor = Supervisor(self.services)
+        self.supervisor = Supervisor(Ports(life, life, life, publish, _now, str, attended=True), settings)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.supervisor.run)
             for conversation_id in self.ids:
@@ -125,9 +126,8 @@ class _User:
 
     async def ask(self, conversation_id, message):
         life = self.life
-        self.supervisor.tell(m.Route(conversation_id, message))
         with contextlib.suppress(WhalepodError):
-            await message.wait()
+            await self.supervisor.request(conversation_id, message)
             if isinstance(message, m.Send) and not life.dead:
                 self.judge.acknowledged.add((conversation_id, message.prompt.client_request_id))
 
@@ -146,7 +146,7 @@ class _User:
         _, generation, _ = (
             own[-1] if own and dice.random() < 0.8 else dice.choice(own or [(chat, "stale", "")])
         )
-        prompt = Prompt(f"r{next(self.request_ids)}", "Do it", self.services.now())
+        prompt = Prompt(f"r{next(self.request_ids)}", "Do it", _now())
         match move:
             case "send":
                 self.sent.append((chat, prompt))
@@ -180,9 +180,8 @@ class _User:
             case "undo":
                 return chat, m.Undo(generation, preview=False, redo=False)
             case "cap":
-                self.services.settings = evolve(self.services.settings, max_concurrent=dice.randint(1, 4))
-                judge.set_cap(self.services.settings.max_concurrent)
-                self.supervisor.tell(m.Reconsider())
+                judge.set_cap(cap := dice.randint(1, 4))
+                self.supervisor.configure(evolve(self.supervisor.settings, max_concurrent=cap))
         return chat, None
 
     def answer(self, question, yes):
@@ -197,7 +196,7 @@ class _User:
             await trio.sleep(1)
             for conversation_id in self.ids:
                 await self.ask(conversation_id, m.ResumeQueue())
-            while self.supervisor.awake:
+            while any(map(self.supervisor.is_awake, self.ids)):
                 while self.judge.questions:
                     await self.ask(*self.answer(self.judge.questions.pop(), True))
                 await trio.sleep(2)

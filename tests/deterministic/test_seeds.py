@@ -10,7 +10,7 @@ from whalepod_actors.conversation import ConversationActor
 from whalepod_actors.ledger import Ledger
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.seen import Seen
-from whalepod_actors.supervisor import Supervisor
+from whalepod_actors.slots import Slots
 from whalepod_actors.write_lock import WriteLock
 from whalepod_protocol import events, journal
 
@@ -38,8 +38,8 @@ def commit_skips_the_disk_for(kind):
 
 
 def slots_are_not_counted():
-    admit = Supervisor._admit
-    return Supervisor, "_admit", lambda self: (admit(self), self._running.clear())
+    admit = Slots._admit
+    return Slots, "_admit", lambda self, holder: (admit(self, holder), self._running.clear())
 
 
 def lease_excludes_no_one():
@@ -57,8 +57,8 @@ def resets_are_not_journalled():
 
 
 def slot_is_never_given_back():
-    want = ConversationActor._want_slot
-    return ConversationActor, "_want_slot", lambda self: (setattr(self, "_has_slot", False), want(self))
+    want = ConversationActor._line_up
+    return ConversationActor, "_line_up", lambda self: (setattr(self, "_has_slot", False), want(self))
 
 
 def retry_rewinds_as_it_is_queued():

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 import orjson
 
-from whalepod_protocol.transcript import Call
+from whalepod_protocol.transcript import Call, Entry
 
 from ..ports.tools import Action, ToolResult
 from . import notes
@@ -23,6 +23,7 @@ class Repeats:
         """Its call, and the epoch that it left. Any earlier one has been followed by a mutation."""
         self._stands: Callable[[], Awaitable[bool]] | None = None
         self._results: dict[int, int] = {}
+        self._first: Entry | None = None
         self.fruitless: set[str] = set()
         """The ids of calls that were not refused, but count as no progress."""
 
@@ -55,9 +56,14 @@ class Repeats:
         self._results[identity] = digest
         return same
 
-    def forget_results(self) -> None:
-        """They are no longer in the model's context. A change stays done all the same."""
-        self._results.clear()
+    def follow_context(self, first: Entry) -> None:
+        """Given its first entry. Once a summary has taken that place, the model has lost the results.
+
+        A change stays done all the same.
+        """
+        if first is not self._first:
+            self._first = first
+            self._results.clear()
 
 
 def _identity(call: Call) -> int:

@@ -199,10 +199,10 @@ def _mentions(conversation: Conversation, url: str) -> bool:
     )
 
 
-def task_of(state: State) -> str:
+def task_of(messages: Sequence[Message]) -> str:
     """The user's words behind the running turn, with those of the turns that it guides or continues."""
-    words, wanted = [], state.answer.generation_id
-    for message in reversed(state.conversation.messages):
+    words, wanted = [], messages[-1].generation_id
+    for message in reversed(messages):
         if message.role == "user" and message.generation_id == wanted:
             words.append(message.content)
             if message.source_generation_id is None:

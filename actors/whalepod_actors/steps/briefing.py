@@ -7,68 +7,67 @@ from whalepod_protocol.journal import Told
 from whalepod_protocol.timeline import Notice, ToolCall
 from whalepod_protocol.transcript import Entry
 
+from ..assignment import Assignment
 from ..ports.workspace import Context
 from ..rules import notes
-from ..run import Run
 
 
-async def open_turn(run: Run, context_tokens: int | None = None) -> None:
+async def open_turn(turn: Assignment, context_tokens: int | None = None) -> None:
     """One entry: notes, then context, then the user's words."""
-    conversation = run.state.conversation
-    prompt = conversation.messages[-2]
-    previous = conversation.messages[-3] if len(conversation.messages) > 2 else None
-    budget = run.budget.context if context_tokens is None else min(run.budget.context, context_tokens)
-    context = await run.workbench.context(prompt.attachments, run.state.told, budget)
-    _report(run, context)
+    messages = turn.log.messages
+    prompt, previous = messages[-2], messages[-3] if len(messages) > 2 else None
+    budget = turn.budget.context if context_tokens is None else min(turn.budget.context, context_tokens)
+    context = await turn.workspace.context(prompt.attachments, turn.log.told, budget)
+    _report(turn, context)
     parts = [
-        *map(notes.note, conversation.notes),
-        _mode_note(run),
+        *map(notes.note, turn.log.notes),
+        _mode_note(turn),
         context.text,
         notes.bridge(previous, prompt),
         prompt.content,
     ]
-    sources = {**(context.sources or {}), "mode": run.mode}
+    sources = {**(context.sources or {}), "mode": turn.mode()}
     entry = Entry("user", "\n\n".join(filter(None, parts)), attachments=prompt.attachments, sources=sources)
-    run.ledger.record(Told(entry, notes=len(conversation.notes)))
+    turn.log.record(Told(entry, notes=len(turn.log.notes)))
 
 
-def pass_on(run: Run, advice: list[str]) -> None:
+def pass_on(turn: Assignment, advice: list[str]) -> None:
     """Tell the model what has come up since the last round, and empty `advice`."""
-    if text := _mode_note(run):
-        run.tell_model(text, {"mode": run.mode})
+    if text := _mode_note(turn):
+        turn.log.tell_model(text, {"mode": turn.mode()})
     while advice:
         text = advice.pop(0)
-        run.notify(Notice("advised", text))
-        run.tell_model(notes.advice(text))
+        turn.log.notify(Notice("advised", text))
+        turn.log.tell_model(notes.advice(text))
 
 
-async def follow_work(run: Run, calls: Sequence[ToolCall]) -> None:
+async def follow_work(turn: Assignment, calls: Sequence[ToolCall]) -> None:
     """Add the instructions of the folders that these calls have reached."""
     paths = [
         path for call in calls for path in (*(call.seen or ()), *(change.path for change in call.changes))
     ]
     if paths:
-        _add(run, await run.workbench.context_near(paths, run.state.told, run.budget.context))
+        _add(turn, await turn.workspace.context_near(paths, turn.log.told, turn.budget.context))
 
 
-async def restate(run: Run) -> None:
+async def restate(turn: Assignment) -> None:
     """After compaction, give again what standing context was summarised away."""
-    _add(run, await run.workbench.context((), run.state.told, run.budget.context // 2))
-    pass_on(run, [])
+    _add(turn, await turn.workspace.context((), turn.log.told, turn.budget.context // 2))
+    pass_on(turn, [])
 
 
-def _mode_note(run: Run) -> str:
-    return notes.mode(run.mode) if run.mode != run.state.told.get("mode", "default") else ""
+def _mode_note(turn: Assignment) -> str:
+    return notes.mode(turn.mode()) if turn.mode() != turn.log.told.get("mode", "default") else ""
 
 
-def _add(run: Run, context: Context) -> None:
+def _add(turn: Assignment, context: Context) -> None:
     if context.text:
-        _report(run, context)
-        run.tell_model(context.text, context.sources)
+        _report(turn, context)
+        turn.log.tell_model(context.text, context.sources)
 
 
-def _report(run: Run, context: Context) -> None:
+def _report(turn: Assignment, context: Context) -> None:
     if context.items:
-        run.ledger.record(ContextGathered(*run.ids, context.items))
+        turn.log.record(ContextGathered(*turn.log.ids, context.items))
     for notice in context.notices:
-        run.notify(notice)
+        turn.log.notify(notice)

@@ -9,86 +9,85 @@ from whalepod_protocol.journal import Told
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Entry, entry_tokens, estimate_tokens
 
+from ..assignment import Assignment
 from ..rules import notes
 from ..rules.calls import clip
 from ..rules.failure import TurnFailed
-from ..run import Run
 from . import briefing
 from .summaries import as_text, summarise_from_cache, summarise_in_pieces
 
 
-async def make_room(run: Run) -> None:
-    if run.state.conversation.context_tokens > run.budget.compact_above and len(run.state.view) > 1:
-        await compact(run)
+async def make_room(turn: Assignment) -> None:
+    if turn.log.context_tokens > turn.budget.compact_above and len(turn.log.view) > 1:
+        await compact(turn)
 
 
-async def compact(run: Run, within: int | None = None) -> None:
+async def compact(turn: Assignment, within: int | None = None) -> None:
     """By one summary, else by one made in pieces, and by trimming only if not even a piece fits.
 
     `within` is for a transcript that the server has refused as too long. A failure leaves the
     transcript as it was. The only `ModelError` is `content_refused`, as nothing else is worth a retry.
     """
-    view, before = run.state.view, run.state.conversation.context_tokens
+    view, before = turn.log.view, turn.log.context_tokens
     if not view:
         return
-    room = max(min(run.budget.input, within or run.budget.input) - _fixed_tokens(run), 512)
+    room = max(min(turn.budget.input, within or turn.budget.input) - _fixed_tokens(turn), 512)
     keeps = _tail_length(view, min(room, before) // 5, room * 3 // 4)
     # A prompt must reach the model whole: if it cannot stay, it is given again with less context.
-    unanswered = _unanswered(run)
-    context_tokens = _room_beside_prompt(run, room * 3 // 4) if keeps < unanswered else None
+    unanswered = _unanswered(turn)
+    context_tokens = _room_beside_prompt(turn, room * 3 // 4) if keeps < unanswered else None
     if context_tokens is not None:
         keeps = 0
     older, tail = view[: len(view) - keeps], view[len(view) - keeps :]
     longest = min(room // 4, room * 7 // 8 - sum(map(entry_tokens, tail)))
 
-    run.enter("compacting")
+    turn.log.enter("compacting")
     summary = "Nothing has been done yet." if unanswered == len(view) else None
     if summary is None and within is None:
-        summary = await summarise_from_cache(run, longest)
-    summary = summary or await summarise_in_pieces(run, older, room // 2, longest)
+        summary = await summarise_from_cache(turn, longest)
+    summary = summary or await summarise_in_pieces(turn, older, room // 2, longest)
     text = "\n\n".join(
         [
             notes.note("The conversation was too long, and has been shortened. Go on with the open task."),
-            f"<user-said>\n{_users_words(run, room // 8)}\n</user-said>",
+            f"<user-said>\n{_users_words(turn, room // 8)}\n</user-said>",
             f"<summary>\n{summary or _within(_trimmed(older), longest)}\n</summary>",
         ]
     )
-    run.ledger.record(Told(Entry("user", text, keeps=keeps)))
-    run.repeats.forget_results()
-    sizes = f"from about {before:,} to {run.state.conversation.context_tokens:,} tokens"
-    run.notify(
+    turn.log.record(Told(Entry("user", text, keeps=keeps)))
+    sizes = f"from about {before:,} to {turn.log.context_tokens:,} tokens"
+    turn.log.notify(
         Notice("compacted", f"Context summarised, {sizes}.")
         if summary
         else Notice("trimmed", f"The window has no room for a summary, so context was trimmed {sizes}.")
     )
-    await (briefing.restate(run) if context_tokens is None else briefing.open_turn(run, context_tokens))
-    run.enter("working")
+    await (briefing.restate(turn) if context_tokens is None else briefing.open_turn(turn, context_tokens))
+    turn.log.enter("working")
 
 
-def _unanswered(run: Run) -> int:
+def _unanswered(turn: Assignment) -> int:
     """How many entries in view are this turn's prompt and what came with it, if no reply has followed."""
-    own = run.state.answer.transcript
+    own = turn.log.answer.transcript
     if any(entry.role == "assistant" for entry in own):
         return 0
-    return sum(entry.keeps is None and entry in own for entry in run.state.view)
+    return sum(entry.keeps is None and entry in own for entry in turn.log.view)
 
 
-def _room_beside_prompt(run: Run, room: int) -> int:
+def _room_beside_prompt(turn: Assignment, room: int) -> int:
     """Fails the turn if there is none: an answer to part of a prompt would pass for a real one."""
-    prompt = run.state.conversation.messages[-2]
+    prompt = turn.log.messages[-2]
     files = tuple(each for each in prompt.attachments if each.kind != "path")
     if (left := room - entry_tokens(Entry("user", prompt.content, attachments=files))) >= 0:
         return left
     # The user may well restart the server with a larger window, and try again.
-    run.services.limits.windows.pop(run.settings.model, None)
+    turn.gateway().forget_window(turn.settings.model)
     advice = "Attach less, or shorten it" if files else "Shorten it, or put the text in a file"
     raise TurnFailed("context_overflow", f"This prompt does not fit the model's window. {advice}.")
 
 
-def _fixed_tokens(run: Run) -> int:
+def _fixed_tokens(turn: Assignment) -> int:
     """What every request carries besides the transcript."""
-    specs = dumps([tuple(tool.spec) for tool in run.workbench.tools.values()])
-    return len(specs) // 3 + estimate_tokens(run.workbench.system_prompt)
+    specs = dumps([tuple(tool.spec) for tool in turn.workspace.tools.values()])
+    return len(specs) // 3 + estimate_tokens(turn.workspace.system_prompt)
 
 
 def _tail_length(view: Sequence[Entry], wanted: int, most: int) -> int:
@@ -110,11 +109,11 @@ def _trimmed(entries: Sequence[Entry]) -> str:
     )
 
 
-def _users_words(run: Run, tokens: int) -> str:
+def _users_words(turn: Assignment, tokens: int) -> str:
     """The latest prompts that fit, word for word, and some of the first, which tends to set the task."""
     first, *rest = [
         prompt.content
-        for prompt, answer in pairwise(run.state.conversation.messages)
+        for prompt, answer in pairwise(turn.log.messages)
         if prompt.role == "user"
         and prompt.task not in ("continue", "compact")
         and not (answer.transcript and answer.transcript[0].content == WITHHELD)

@@ -8,11 +8,12 @@ from whalepod_protocol.journal import Withheld
 from whalepod_protocol.timeline import TextKind
 from whalepod_protocol.transcript import Call
 
+from ..assignment import Assignment
+from ..gateway import delay_after
 from ..ports.model import ModelError, ModelReply
 from ..rules.failure import TurnFailed
 from ..rules.markup import MarkupFilter
-from ..run import Run
-from .attempts import attempt, back_off, delay_after, turn_request
+from .attempts import attempt, back_off, turn_request
 from .compaction import compact, make_room
 
 MAX_OVERFLOWS = 2
@@ -21,8 +22,8 @@ MAX_OVERFLOWS = 2
 class _Stream:
     """Hears one attempt."""
 
-    def __init__(self, run: Run, on_call: Callable[[Call], None]) -> None:
-        self._run = run
+    def __init__(self, turn: Assignment, on_call: Callable[[Call], None]) -> None:
+        self._turn = turn
         self._kind: TextKind | None = None
         self._event_ids: list[str] = []
         self._on_call = on_call
@@ -36,7 +37,7 @@ class _Stream:
         self._on_call(call)
 
     def waiting(self) -> None:
-        self._run.enter("waiting_server")
+        self._turn.log.enter("waiting_server")
 
     def show(self, kind: TextKind, piece: str) -> None:
         if not piece:
@@ -44,25 +45,25 @@ class _Stream:
         if kind != self._kind:
             self._kind = kind
             self._event_ids.append(str(uuid4()))
-            self._run.enter("working")
+            self._turn.log.enter("working")
         self.has_content = self.has_content or (kind == "content" and not piece.isspace())
-        self._run.ledger.record(Delta(*self._run.ids, self._event_ids[-1], kind, piece))
+        self._turn.log.record(Delta(*self._turn.log.ids, self._event_ids[-1], kind, piece))
 
     def discard(self) -> None:
         if self._event_ids:
-            self._run.ledger.record(Reset(*self._run.ids, self._event_ids))
+            self._turn.log.record(Reset(*self._turn.log.ids, self._event_ids))
 
 
-async def stream_reply(run: Run, on_call: Callable[[Call], None]) -> ModelReply:
+async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> ModelReply:
     """A reply that has text or calls. The text of each attempt but the last is taken back."""
     failures = empty_replies = overflows = 0
     within: int | None = None
     while True:
-        stream = _Stream(run, on_call)
+        stream = _Stream(turn, on_call)
         try:
-            await (make_room(run) if within is None else compact(run, within))
-            within, window = None, run.budget.window
-            reply = await attempt(run, "primary", turn_request(run, run.state.view), stream)
+            await (make_room(turn) if within is None else compact(turn, within))
+            within, window = None, turn.budget.window
+            reply = await attempt(turn, "primary", turn_request(turn, turn.log.view), stream)
             stream.show("content", stream.markup.finish())
             if stream.markup.leaked and not reply.calls:
                 raise ModelError(
@@ -71,23 +72,23 @@ async def stream_reply(run: Run, on_call: Callable[[Call], None]) -> ModelReply:
         except ModelError as error:
             if error.code == "content_refused":
                 stream.discard()
-                run.ledger.record(Withheld())
+                turn.log.record(Withheld())
                 advice = "The last prompt or tool result is no longer sent to the model, so you can go on."
                 raise TurnFailed(error.code, f"{error} {advice}") from None
             if error.code == "context_overflow" and overflows < MAX_OVERFLOWS:
                 overflows += 1
                 stream.discard()
-                if run.budget.window >= window:
+                if turn.budget.window >= window:
                     # Either our estimate was low, or the server does not say what would fit.
-                    within = run.state.conversation.context_tokens * 3 // 4
+                    within = turn.log.context_tokens * 3 // 4
                 continue
             failures += 1
             if (delay := delay_after(error, failures)) is None:
                 raise
             stream.discard()
-            await back_off(run, error, delay)
+            await back_off(turn, error, delay)
             continue
-        run.enter("working")
+        turn.log.enter("working")
         if reply.calls or stream.has_content:
             return reply
         empty_replies += 1

@@ -13,12 +13,12 @@ from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.usage import Purpose
 
+from ..assignment import Assignment
 from ..kit import Ask, log
 from ..ports.tools import Action
 from ..rules.calls import clip, prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
 from ..rules.turns import task_of
-from ..run import Run
 from .attempts import ask_unseen, side_request
 
 TIMEOUT_SECONDS = 30
@@ -45,12 +45,12 @@ _PROGRESS = f"""You are Whalepod's progress reviewer. A coding agent has worked 
 "advice": if it repeats itself, drifts or should wrap up, tell it what to do in two sentences; else ""."""
 
 
-async def _review(run: Run, purpose: Purpose, system: str, facts: dict[str, Any]) -> dict[str, Any]:
+async def _review(turn: Assignment, purpose: Purpose, system: str, facts: dict[str, Any]) -> dict[str, Any]:
     """The reviewer's object, or an empty one."""
-    text = run.services.redact(dumps({"userRequest": clip(task_of(run.state), 6_000), **facts}).decode())
+    text = turn.redact(dumps({"userRequest": clip(task_of(turn.log.messages), 6_000), **facts}).decode())
     try:
         with trio.move_on_after(TIMEOUT_SECONDS), suppress(InvalidInput):
-            reply = await ask_unseen(run, purpose, side_request(run, system, text, 600, json=True))
+            reply = await ask_unseen(turn, purpose, side_request(turn, system, text, 600, json=True))
             # Servers without a JSON mode like to wrap the object in a code fence.
             answer: dict[str, Any] = loads(reply[reply.find("{") : reply.rfind("}") + 1])
             return answer
@@ -66,16 +66,16 @@ async def evidence_of(action: Action) -> str:
 class ChangeReviewer:
     """Reviews one round's changes. A review begun while the reply streamed counts if its facts still hold."""
 
-    def __init__(self, run: Run, nursery: trio.Nursery) -> None:
-        self._run, self._nursery = run, nursery
+    def __init__(self, turn: Assignment, nursery: trio.Nursery) -> None:
+        self._turn, self._nursery = turn, nursery
         self._reviews: dict[object, Ask[Verdict]] = {}
         self._anticipated = 0
 
     def anticipate(self, call: Call) -> None:
         self._anticipated += 1
         if (
-            self._run.mode in AUTOMATIC_MODES
-            and self._run.workbench.trusted
+            self._turn.mode() in AUTOMATIC_MODES
+            and self._turn.workspace.trusted
             and self._anticipated <= MAX_EARLY_REVIEWS
         ):
             self._nursery.start_soon(self._review_early, call)
@@ -90,7 +90,7 @@ class ChangeReviewer:
     async def _review_early(self, call: Call) -> None:
         # Whatever goes wrong here goes wrong again in the call itself, which reports it.
         with suppress(Exception):
-            action = await prepare(self._run.workbench.tools, call)
+            action = await prepare(self._turn.workspace.tools, call)
             if action.effect == "change" and not action.sensitive:
                 await self.judge(call, action, await evidence_of(action))
 
@@ -100,7 +100,7 @@ class ChangeReviewer:
             verdict.answer(Verdict(reason="The command is too long to review."))
             return
         # A command is the model's own text, and a mask in it could hide what it does.
-        mask = self._run.workbench.mask
+        mask = self._turn.workspace.mask
         facts = {
             "tool": call.name,
             "action": preview.title,
@@ -109,20 +109,20 @@ class ChangeReviewer:
             "evidence": clip(mask(evidence), MAX_ACTION_LENGTH),
         }
         with suppress(InvalidInput):
-            verdict.answer(from_plain(await _review(self._run, "security_review", _CHANGE, facts), Verdict))
+            verdict.answer(from_plain(await _review(self._turn, "security_review", _CHANGE, facts), Verdict))
         verdict.answer(Verdict())
 
 
-async def is_incomplete(run: Run, text: str) -> bool:
-    run.enter("reviewing")
-    facts = {"lastCalls": _outline(run.state.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
-    answer = await _review(run, "completion_review", _COMPLETION, facts)
-    run.enter("working")
+async def is_incomplete(turn: Assignment, text: str) -> bool:
+    turn.log.enter("reviewing")
+    facts = {"lastCalls": _outline(turn.log.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
+    answer = await _review(turn, "completion_review", _COMPLETION, facts)
+    turn.log.enter("working")
     return answer.get("verdict") == "incomplete"
 
 
-async def advise(run: Run, deliver: Callable[[str], None]) -> None:
-    answer = run.state.answer
+async def advise(turn: Assignment, deliver: Callable[[str], None]) -> None:
+    answer = turn.log.answer
     facts = {
         "callsSoFar": dict(
             Counter(f"{call.tool_name[:60]} {call.status}" for call in answer.tool_calls).most_common(30)
@@ -131,7 +131,7 @@ async def advise(run: Run, deliver: Callable[[str], None]) -> None:
         "lastCalls": _outline(answer.tool_calls[-25:]),
         "earlierAdvice": [notice.text for notice in answer.notices if notice.code == "advised"][-3:],
     }
-    advice = (await _review(run, "progress_review", _PROGRESS, facts)).get("advice")
+    advice = (await _review(turn, "progress_review", _PROGRESS, facts)).get("advice")
     if isinstance(advice, str) and advice.strip():
         deliver(clip(advice.strip(), 1_000))
 

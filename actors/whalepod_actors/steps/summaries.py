@@ -5,12 +5,13 @@ from itertools import count
 
 from whalepod_protocol.transcript import Entry, estimate_tokens
 
+from ..assignment import Assignment
+from ..gateway import delay_after
 from ..ports.model import Collector, ModelError, ModelReply, ModelRequest
 from ..rules import notes
 from ..rules.failure import TurnFailed
 from ..rules.markup import MarkupFilter
-from ..run import Run
-from .attempts import attempt, back_off, delay_after, side_request, turn_request
+from .attempts import attempt, back_off, side_request, turn_request
 
 WANTED_WORDS = 3_000
 SMALLEST_PIECE_TOKENS = 200
@@ -22,34 +23,34 @@ _SUMMARISER = (
 _NOTHING_LOST = "The conversation could not be summarised, and its context is unchanged."
 
 
-async def summarise_from_cache(run: Run, longest: int) -> str | None:
+async def summarise_from_cache(turn: Assignment, longest: int) -> str | None:
     """The conversation's own request with one more message, so that all the rest is a cache hit.
 
     None if that does not fit, or does not give a whole summary of up to `longest` tokens.
     """
-    budget = run.budget
-    output = min(budget.output, budget.input + budget.output - run.state.conversation.context_tokens)
+    budget = turn.budget
+    output = min(budget.output, budget.input + budget.output - turn.log.context_tokens)
     if output < budget.output // 4:
         return None
-    request = turn_request(run, [*run.state.view, Entry("user", _instruction(min(longest, output)))])
-    if (answer := await _ask(run, request._replace(max_output=output))) is None:
+    request = turn_request(turn, [*turn.log.view, Entry("user", _instruction(min(longest, output)))])
+    if (answer := await _ask(turn, request._replace(max_output=output))) is None:
         return None
     reply, text = answer
     return text if text and reply.finish == "stop" and estimate_tokens(text) <= longest else None
 
 
 async def summarise_in_pieces(
-    run: Run, entries: Sequence[Entry], piece_tokens: int, longest: int
+    turn: Assignment, entries: Sequence[Entry], piece_tokens: int, longest: int
 ) -> str | None:
     """Each request has the summary so far and the next piece. None if even the smallest is too long."""
     record = "\n".join(map(as_text, entries))
     summary, done = "", 0
     while done < len(record):
         piece = _piece_at(record, done, piece_tokens)
-        if longer := await _extend(run, summary, piece, min(longest, run.budget.output)):
+        if longer := await _extend(turn, summary, piece, min(longest, turn.budget.output)):
             summary, done = longer, done + len(piece)
             continue
-        piece_tokens = min(estimate_tokens(piece), run.budget.input) // 2
+        piece_tokens = min(estimate_tokens(piece), turn.budget.input) // 2
         if piece_tokens < SMALLEST_PIECE_TOKENS:
             return None
     return summary
@@ -69,13 +70,13 @@ def _piece_at(record: str, start: int, tokens: int) -> str:
     return piece[: piece.rfind("\n", len(piece) // 2) + 1] or piece
 
 
-async def _extend(run: Run, summary: str, piece: str, longest: int) -> str | None:
+async def _extend(turn: Assignment, summary: str, piece: str, longest: int) -> str | None:
     """None if the request is too long. An empty or cut summary is asked for once more, and shorter."""
     for wanted in (longest, longest // 2):
         question = (
             f"<summary>\n{summary}\n</summary>\n\n<record>\n{piece}\n</record>\n\n{_instruction(wanted)}"
         )
-        if (answer := await _ask(run, side_request(run, _SUMMARISER, question, longest))) is None:
+        if (answer := await _ask(turn, side_request(turn, _SUMMARISER, question, longest))) is None:
             return None
         reply, text = answer
         if text and reply.finish == "stop":
@@ -91,13 +92,13 @@ def _instruction(tokens: int) -> str:
     return f"{notes.SUMMARISE}\n{notes.note(f'Use at most {words} words.')}"
 
 
-async def _ask(run: Run, request: ModelRequest) -> tuple[ModelReply, str] | None:
+async def _ask(turn: Assignment, request: ModelRequest) -> tuple[ModelReply, str] | None:
     """Tried as often as any request. None if it is too long. A reply that calls tools has no text."""
     failures = count(1)
     while True:
         collector = Collector()
         try:
-            reply = await attempt(run, "context_summary", request, collector)
+            reply = await attempt(turn, "context_summary", request, collector)
         except ModelError as error:
             if error.code == "context_overflow":
                 return None
@@ -105,8 +106,8 @@ async def _ask(run: Run, request: ModelRequest) -> tuple[ModelReply, str] | None
                 raise
             if (delay := delay_after(error, next(failures))) is None:
                 raise TurnFailed(error.code, f"{_NOTHING_LOST} {error}") from None
-            await back_off(run, error, delay)
-            run.enter("compacting")
+            await back_off(turn, error, delay)
+            turn.log.enter("compacting")
             continue
         markup = MarkupFilter()
         text = markup.feed(collector.answer) + markup.finish()

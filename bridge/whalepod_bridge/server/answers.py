@@ -191,8 +191,8 @@ class Answers:
         )
 
     def turn_ended(self, terminal: ev.Terminal) -> replies.TurnEnded:
-        ledger = self._runtime.internals.ledger_of(terminal.conversation_id)
-        title = ledger.state.conversation.title if ledger else ""
+        state = self._runtime.internals.supervisor.state_of(terminal.conversation_id)
+        title = state.conversation.title if state else ""
         return replies.TurnEnded(
             terminal.conversation_id,
             title,

@@ -163,7 +163,7 @@ class Session:
             value = plain.get(key) if isinstance(plain, dict) else None
             return value[:MAX_ID_LENGTH] if isinstance(value, str) else ""
 
-        text = self._runtime.internals.services.redact(str(error))
+        text = self._runtime.internals.parts.keys.redact(str(error))
         self._outbox.put_answer(
             replies.RequestRejected(text, error.code, echo("clientRequestId"), request_id=echo("requestId"))
         )

@@ -22,6 +22,7 @@ from whalepod_protocol.workspace import UndoReport
 from ..storage.paging import page_of
 from ..workspace.binding import folders_of
 from .arguments import guarded
+from .internals import now
 from .rules import rule_with_id
 from .turn import Outcome, Turn
 
@@ -139,7 +140,7 @@ class Chat:
     @guarded
     async def stop(self, generation_id: str) -> bool:
         """Stop that generation and hold the queue. False if it is not running."""
-        return self.id in self.internals.supervisor.awake and await self._ask(m.Stop(generation_id))
+        return self.internals.supervisor.is_awake(self.id) and await self._ask(m.Stop(generation_id))
 
     @guarded
     async def decide(self, generation_id: str, tool_call_id: str, decision: m.Decision) -> None:
@@ -185,21 +186,23 @@ class Chat:
         """The last page of messages, or the one before that index."""
         internals = self.internals
         await internals.recover(only=self.id)
-        while (ledger := internals.ledger_of(self.id)) is None:
+        while (state := internals.supervisor.state_of(self.id)) is None:
             if stored := await self._stored_page(before):
                 return self._view_of(stored)
-        return self._view_of(page_of(ledger.state.conversation, before), ledger.state.phase, ledger.saved)
+        return self._view_of(
+            page_of(state.conversation, before), state.phase, internals.supervisor.is_saved(self.id)
+        )
 
     async def _stored_page(self, before: int | None) -> Page | None:
         """None if the conversation stirred during the read, which may then be behind the events."""
         stirred: set[str] = set()
         with self._runtime.events.listening(lambda event: stirred.add(event.conversation_id)):
             page = await self.internals.store.page(self.id, before)
-        return None if self.id in stirred or self.internals.ledger_of(self.id) else page
+        return None if self.id in stirred or self.internals.supervisor.state_of(self.id) else page
 
     def _view_of(self, page: Page, phase: PhaseChanged | None = None, saved: bool = True) -> View:
         self._loaded.update(message.generation_id for message in page.conversation.messages)
-        choices = self.internals.services.choices_of(page.conversation)
+        choices = self.internals.supervisor.choices_of(page.conversation)
         return View(evolve(page.conversation, choices=choices), page.start, phase, saved)
 
     @guarded
@@ -225,10 +228,10 @@ class Chat:
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
         """A new conversation with the turns before that one, or with all of them."""
-        internals, now = self.internals, self.internals.services.now()
+        internals, at = self.internals, now()
         original = await self._ask(m.Copy(before))
-        fork = evolve(turns.as_new(original), created_at=now, updated_at=now)
-        fork.choices = internals.services.choices_of(original)
+        fork = evolve(turns.as_new(original), created_at=at, updated_at=at)
+        fork.choices = internals.supervisor.choices_of(original)
         await internals.adopt(fork)
         chat = Chat(self._runtime, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)
@@ -267,5 +270,4 @@ class Chat:
         await self.internals.parts.keep_images_of(await self._ask(m.Copy()))
 
     async def _ask(self, message: Ask[T]) -> T:
-        self.internals.supervisor.tell(m.Route(self.id, message))  # type: ignore[arg-type]
-        return await message.wait()
+        return await self.internals.supervisor.request(self.id, message)

@@ -1,5 +1,6 @@
 """What Whalepod's own front ends use beside the documented API. It may change in any release."""
 
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -10,7 +11,6 @@ import trio
 from attrs import evolve
 
 from whalepod_actors import messages as m
-from whalepod_actors.ledger import Ledger
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.codec import dumps
@@ -38,13 +38,18 @@ REMEMBERED_REQUESTS = 10_000
 _STAND_INS: Mapping[str, str] = {"continue": "Continue", "compact": "Compact the context"}
 
 
+def now() -> int:
+    """Epoch milliseconds."""
+    return time.time_ns() // 1_000_000
+
+
 class Internals:
-    def __init__(self, supervisor: Supervisor, parts: Adapters, store: StoreWithPrivacy) -> None:
-        self.supervisor, self.services, self.parts, self.store = supervisor, supervisor.services, parts, store
+    def __init__(
+        self, supervisor: Supervisor, parts: Adapters, store: StoreWithPrivacy, turns: OpenTurns
+    ) -> None:
+        self.supervisor, self.parts, self.store, self.turns = supervisor, parts, store, turns
         self.changes: Feed[Literal["settings", "jobs"]] = Feed()
-        self.turns = OpenTurns()
-        self.services.on_stranded = self.turns.interrupt_queued
-        self.trash = TrashKeeper(store, parts, self.services)
+        self.trash = TrashKeeper(store, parts, now)
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
@@ -78,22 +83,14 @@ class Internals:
     def announce_settings(self) -> None:
         self.changes.publish("settings")
 
-    def ledger_of(self, conversation_id: str) -> Ledger | None:
-        actor = self.supervisor.awake.get(conversation_id)
-        return actor.ledger if actor else None
-
-    def ledgers(self) -> list[Ledger]:
-        return [actor.ledger for actor in self.supervisor.awake.values() if actor.ledger]
-
     def window_of(self, conversation: Conversation) -> int:
-        """Its model's context window: as configured, unless the server has shown it to be smaller."""
-        return self.services.budget_for(self.services.settings_of(conversation)).window
+        return self.supervisor.window_of(conversation)
 
     # Prompts
 
     def prompt(self, text: str, request_id: str | None = None, **fields: Any) -> Prompt:
         text = text or _STAND_INS.get(fields.get("task", ""), "")
-        return Prompt(request_id or str(uuid4()), text, self.services.now(), **fields)
+        return Prompt(request_id or str(uuid4()), text, now(), **fields)
 
     async def submit(self, conversation_id: str, prompt: Prompt, seen: Seen | None = None) -> int:
         """Queue a prompt and give its place, for one who follows `runtime.events` and needs no `Turn`."""
@@ -108,8 +105,7 @@ class Internals:
             located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
             prompt = evolve(prompt, attachments=tuple(located))
         await self.parts.attachments.use(conversation_id, prompt.attachments)
-        self.supervisor.tell(m.Route(conversation_id, send := m.Send(prompt, seen)))
-        return await send.wait()
+        return await self.supervisor.request(conversation_id, m.Send(prompt, seen))
 
     async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
         if attachment.kind != "path":
@@ -126,15 +122,14 @@ class Internals:
         return await self.parts.attachments.add(attachment.name, image, private=private)
 
     async def hold_queued(self, conversation_id: str, request_ids: Iterable[str], held: bool) -> None:
-        self.supervisor.tell(m.Route(conversation_id, hold := m.HoldQueued(frozenset(request_ids), held)))
-        await hold.wait()
+        await self.supervisor.request(conversation_id, m.HoldQueued(frozenset(request_ids), held))
 
     # Conversations
 
     async def roots_of(self, conversation_id: str) -> Roots:
         """The folders that it is bound to, which need not be the runtime's."""
-        if ledger := self.ledger_of(conversation_id):
-            conversation = ledger.state.conversation
+        if state := self.supervisor.state_of(conversation_id):
+            conversation = state.conversation
         else:
             conversation = (await self.store.page(conversation_id, None)).conversation
         return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.parts.home)
@@ -143,7 +138,7 @@ class Internals:
         conversation = self._blank(str(uuid4()), binding, private, choices)
         self.store.create(conversation)
         if choices.mode:
-            self.services.mode_chosen.add(conversation.id)
+            self.supervisor.note_mode_chosen(conversation.id)
         return conversation.id
 
     def conversation_started_by(self, request_id: str, text: str, binding: Binding) -> str:
@@ -158,15 +153,15 @@ class Internals:
         return self._started_by[request_id]
 
     def _blank(self, conversation_id: str, binding: Binding, private: bool, choices: Choices) -> Conversation:
-        now, model = self.services.now(), choices.model or self.services.settings.model
+        at, model = now(), choices.model or self.supervisor.settings.model
         return Conversation(
-            conversation_id, "", now, now, model, binding.uri, binding, choices=choices, private=private
+            conversation_id, "", at, at, model, binding.uri, binding, choices=choices, private=private
         )
 
     async def adopt(self, conversation: Conversation) -> None:
         """Store a conversation that was made elsewhere, such as a fork."""
         self.store.create(conversation)
-        self.services.mode_chosen.add(conversation.id)
+        self.supervisor.note_mode_chosen(conversation.id)
         await self.parts.keep_images_of(conversation)
         async with self.store.claim(conversation.id) as claim:
             await claim.settle(claim.conversation, 0)
@@ -176,10 +171,9 @@ class Internals:
         drafts = []
         for conversation_id in await self.store.unsettled():
             if only in (None, conversation_id):
-                self.supervisor.tell(m.Route(conversation_id, recover := m.Recover()))
                 # It is alive elsewhere, or unreadable, which the history list reports.
                 with suppress(WhalepodError):
-                    conversation = await recover.wait()
+                    conversation = await self.supervisor.request(conversation_id, m.Recover())
                     drafts += views.drafts_of(conversation)
                     for first in conversation.messages[:1] or conversation.queue[:1]:
                         _remember(self._started_by, first.client_request_id, conversation_id)

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Any
 
 import trio
 
+from whalepod_actors.ports.bundle import Ports
 from whalepod_actors.ports.model import Model
 from whalepod_actors.ports.store import Store
 from whalepod_actors.ports.tools import Tool
-from whalepod_actors.services import Services
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.errors import InvalidInput, WhalepodError, first_cause
 from whalepod_protocol.events import Event
@@ -30,10 +29,11 @@ from .arguments import check_arguments, expect
 from .configuration import Configuration
 from .feed import Feed
 from .host_tools import check_names
-from .internals import Internals
+from .internals import Internals, now
 from .privacy import StoreWithPrivacy
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
+from .turn import OpenTurns
 from .workspaces import INSTRUCTIONS, LocalWorkspaces
 
 _CLOSE_SECONDS = 10
@@ -117,24 +117,26 @@ async def open_runtime(
     # The host's cancellation must not reach the adapters before the actors have finished with them.
     async with _nursery_without_groups() as nursery, _shielded_nursery(nursery) as background:
         events = Feed[Event]()
-        parts = Adapters(folder, host or Host(), api_key, initial, lambda: services.settings, background)
+        parts = Adapters(folder, host or Host(), api_key, initial, lambda: supervisor.settings, background)
         client, stores = (
             client or parts.deepseek,
             StoreWithPrivacy(store or FileStore(folder, parts.pasted)),
         )
-        services: Services = Services(
+        turns = OpenTurns()
+        ports = Ports(
             client,
             stores,
             LocalWorkspaces(parts, client, configuration, instructions, builtin_tools, tools),
             events.publish,
-            lambda: time.time_ns() // 1_000_000,
+            now,
             parts.keys.redact,
-            initial,
             attended or approve is not None,
             allowed,
-            note_prompt=parts.pasted.note,
+            parts.pasted.note,
+            turns.interrupt_queued,
         )
-        runtime = Runtime(Internals(Supervisor(services), parts, stores), configuration, binding, events)
+        supervisor: Supervisor = Supervisor(ports, initial)
+        runtime = Runtime(Internals(supervisor, parts, stores, turns), configuration, binding, events)
         try:
             async with _running(runtime, approve, background):
                 yield runtime

@@ -7,9 +7,9 @@ from typing import Any
 import trio
 from attrs import evolve
 
-from whalepod_actors import messages as m
 from whalepod_actors.ports.store import Listing
 from whalepod_actors.rules.allowing import listed
+from whalepod_protocol.copies import detached
 from whalepod_protocol.events import Event
 from whalepod_protocol.history import Summary, Trashed
 from whalepod_protocol.rules import Rule
@@ -116,7 +116,7 @@ class Runtime:
         return result
 
     def _live_summaries(self, query: str) -> dict[str, Summary]:
-        live = (ledger.state.conversation for ledger in self.internals.ledgers())
+        live = (state.conversation for state in self.internals.supervisor.states())
         return {
             each.id: Summary.of(each)
             for each in live
@@ -127,13 +127,11 @@ class Runtime:
     # What is going on. None of these waits, so each shows one instant.
 
     def generations(self) -> list[LiveGeneration]:
-        return [
-            views.live_generation(ledger.state) for ledger in self.internals.ledgers() if ledger.state.running
-        ]
+        return [views.live_generation(state) for state in self.internals.supervisor.states() if state.running]
 
     def activity(self) -> list[Activity]:
         return [
-            activity for ledger in self.internals.ledgers() if (activity := views.activity_of(ledger.state))
+            activity for state in self.internals.supervisor.states() if (activity := views.activity_of(state))
         ]
 
     def statistics(self) -> ActorStatistics:
@@ -177,7 +175,7 @@ class Runtime:
 
     @property
     def settings(self) -> Settings:
-        return self.internals.services.settings
+        return detached(self.internals.supervisor.settings)
 
     def configure(self, /, **settings: Any) -> None:
         """Change settings for this runtime alone, with effect at once: `configure(max_concurrent=4)`."""
@@ -209,7 +207,6 @@ class Runtime:
         self.internals.announce_settings()
 
     def _put_in_force(self, settings: Settings) -> None:
-        self.internals.services.settings = settings
-        self.internals.supervisor.tell(m.Reconsider())
+        self.internals.supervisor.configure(settings)
         self.internals.parts.mcp.reconcile()
         self.internals.announce_settings()

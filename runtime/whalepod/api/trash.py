@@ -1,12 +1,11 @@
 """The way out of the trash: back to the history, or gone with all that was kept for it elsewhere."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import trio
 from attrs import evolve
 
-from whalepod_actors.services import Services
 from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.history import TRASH_DAYS, Conversation, Message, Trashed
 
@@ -19,8 +18,8 @@ SWEEP_SECONDS = 3600
 
 
 class TrashKeeper:
-    def __init__(self, store: StoreWithPrivacy, parts: Adapters, services: Services) -> None:
-        self._store, self._parts, self._now = store, parts, services.now
+    def __init__(self, store: StoreWithPrivacy, parts: Adapters, now: Callable[[], int]) -> None:
+        self._store, self._parts, self._now = store, parts, now
         self._erasing = trio.Lock()
         self.swept = trio.Event()
         """Set after the first sweep. A runtime waits for it as it closes, or short ones would never erase."""

@@ -2,16 +2,15 @@
 
 from attrs import evolve
 
+from whalepod_protocol.copies import detached
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.status import Activity, Drafts, LiveGeneration
 
-from ..storage.conversations import copy_of_message
-
 
 def live_generation(state: State) -> LiveGeneration:
     conversation = state.conversation
-    prompt, answer = conversation.messages[-2], copy_of_message(evolve(state.answer, transcript=[]))
+    prompt, answer = detached((conversation.messages[-2], evolve(state.answer, transcript=[])))
     return LiveGeneration(
         conversation.id,
         answer.generation_id,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from whalepod_actors.ports.store import Leftovers
+from whalepod_protocol.copies import detached
 from whalepod_protocol.history import Conversation, Message, Prompt, Summary
-from whalepod_protocol.timeline import Text
 from whalepod_protocol.transcript import Attachment, Entry
 
 
@@ -15,17 +15,8 @@ def copy_of(conversation: Conversation, sharing: Sequence[Message] = ()) -> Conv
 
     What is frozen is shared, so each transcript entry keeps its identity.
     """
-    rest = map(copy_of_message, conversation.messages[len(sharing) :])
+    rest = map(detached, conversation.messages[len(sharing) :])
     return evolve(conversation, queue=list(conversation.queue), messages=[*sharing, *rest])
-
-
-def copy_of_message(message: Message) -> Message:
-    return evolve(
-        message,
-        timeline=[evolve(event) if isinstance(event, Text) else event for event in message.timeline],
-        tool_calls=[evolve(call) for call in message.tool_calls],
-        transcript=list(message.transcript),
-    )
 
 
 def is_blank(conversation: Conversation) -> bool:

@@ -1,0 +1,31 @@
+"""The ports of one runtime, together."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from whalepod_protocol.events import Event
+
+from .model import Model
+from .store import StoreWithTrash
+from .workspace import Workspaces
+
+
+@frozen
+class Ports:
+    model: Model
+    store: StoreWithTrash
+    workspaces: Workspaces
+    publish: Callable[[Event], None]
+    """Neither blocks nor raises."""
+    now: Callable[[], int]
+    """Epoch milliseconds."""
+    redact: Callable[[str], str]
+    attended: bool
+    """Whether anyone can be asked."""
+    allowed: frozenset[str] = frozenset()
+    """The rules that the host passed."""
+    note_prompt: Callable[[str], str] = str
+    """Gives a prompt without the secrets pasted into it, which from then on are kept off the disk."""
+    on_stranded: Callable[[str], None] = lambda conversation_id: None
+    """A conversation has died for good with prompts in its queue."""

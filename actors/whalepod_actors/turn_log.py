@@ -1,0 +1,129 @@
+"""One turn's records, and what it may read of those before. The queue is out of its reach."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Protocol
+
+from whalepod_protocol import events, journal
+from whalepod_protocol.fold import State
+from whalepod_protocol.history import Message
+from whalepod_protocol.settings import Settings
+from whalepod_protocol.timeline import Notice, Text
+from whalepod_protocol.transcript import Entry
+from whalepod_protocol.usage import Purpose, Usage
+from whalepod_protocol.workspace import LockHolder
+
+from .ports.workspace import Scene
+from .rules import turns
+
+TurnRecord = (
+    events.PhaseChanged
+    | events.ContextGathered
+    | events.Delta
+    | events.Reset
+    | events.TextCut
+    | events.ToolGroupAdded
+    | events.ConfirmationRequired
+    | events.ToolCallMoved
+    | events.ToolOutput
+    | events.ToolCallResult
+    | events.UsageReported
+    | events.NoticeAdded
+    | journal.Told
+    | journal.Withheld
+    | journal.Allowed
+)
+"""All that can happen inside a turn. Its start and its outcome are recorded by whoever started it."""
+
+
+class Recorder(Protocol):
+    """Where a turn's records go, such as a conversation's `Ledger`. It folds each into its `state`."""
+
+    @property
+    def state(self) -> State: ...
+
+    def record(self, record: TurnRecord, /) -> None:
+        """Takes effect now, and never blocks."""
+
+    async def commit(self, record: events.ToolCallMoved, /) -> None:
+        """The start of a change, which takes effect once it is stored. Raises `StorageError`."""
+
+
+class TurnLog:
+    def __init__(
+        self, recorder: Recorder, generation_id: str, on_waiting_changed: Callable[[], None] = lambda: None
+    ) -> None:
+        self._state, self._on_waiting_changed = recorder.state, on_waiting_changed
+        self.record, self.commit = recorder.record, recorder.commit
+        self.ids = (self._state.conversation.id, generation_id)
+        """The conversation's and the generation's, as every event starts."""
+        self.private = self._state.conversation.private
+
+    # Reading
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """They end with this turn's prompt and its `answer`."""
+        return self._state.conversation.messages
+
+    @property
+    def answer(self) -> Message:
+        return self._state.answer
+
+    @property
+    def unsealed(self) -> Sequence[Text]:
+        return self._state.unsealed
+
+    @property
+    def phase(self) -> events.Phase:
+        return self._state.phase.phase if self._state.phase else "working"
+
+    @property
+    def view(self) -> Sequence[Entry]:
+        return self._state.view
+
+    @property
+    def told(self) -> Mapping[str, str]:
+        return self._state.told
+
+    @property
+    def context_tokens(self) -> int:
+        return self._state.conversation.context_tokens
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self._state.conversation.notes
+
+    @property
+    def allowed(self) -> Collection[str]:
+        return self._state.conversation.allowed
+
+    def facts(self, settings: Settings) -> Scene:
+        return turns.scene_of(self._state, settings)
+
+    # Writing
+
+    def tell_model(self, text: str, sources: dict[str, str] | None = None) -> None:
+        self.record(journal.Told(Entry("user", text, sources=sources)))
+
+    def notify(self, notice: Notice) -> None:
+        if notice not in self.answer.notices:
+            self.record(events.NoticeAdded(*self.ids, notice))
+
+    def spend(self, purpose: Purpose, usage: Usage) -> None:
+        self.record(events.UsageReported(*self.ids, purpose, usage))
+
+    def enter(
+        self,
+        phase: events.Phase,
+        detail: str = "",
+        holder: LockHolder | None = None,
+        spent: float | None = None,
+    ) -> None:
+        old = self._state.phase
+        if old is None and phase == "working":
+            return
+        new = events.PhaseChanged(*self.ids, phase, detail, holder, spent)
+        if new != old:
+            self.record(new)
+            if "waiting_user" in (phase, old and old.phase):
+                self._on_waiting_changed()
