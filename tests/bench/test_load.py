@@ -19,30 +19,6 @@ SMALL = ["--conversations", "4", "--turns", "2", "--set", "pace=0", "--set", "fa
 UNINTERRUPTED = ["--set", "stops=0", "--set", "steers=0"]
 
 
-@pytest.fixture
-def bench(tmp_path):
-    """Runs the command for a user whose key and settings would break any run that read them."""
-    home = tmp_path / "users-home"
-    home.mkdir()
-    (home / "settings.json").write_text('{"model": "not-a-model"}')
-    own = {"WHALEPOD_HOME": str(home), "DEEPSEEK_API_KEY": "sk-the-users-own", "COLUMNS": "120"}
-
-    def bench(*arguments, status=0, **environment):
-        done = subprocess.run(
-            [sys.executable, "-m", "whalepod_bench", *map(str, arguments)],
-            env=os.environ | own | environment,
-            cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == status, done.stdout[-3000:] + done.stderr
-        assert os.listdir(home) == ["settings.json"]
-        return done
-
-    return bench
-
-
 def test_a_mixed_run_through_a_bridge_passes_and_can_be_repeated_and_compared(bench, tmp_path):
     scenario = ["--conversations", "12", "--turns", "2", "--max-concurrent", "4", "--set", "pace=0"]
     first = bench(
@@ -89,7 +65,7 @@ def test_a_real_endpoint_needs_consent_and_gets_no_commands_run(bench, tmp_path)
         refused = bench(*arguments, status=2, WHALEPOD_BENCH_API_KEY=sim.key).stderr
         assert ("likely costing $" in refused, sim.requests) == (True, [])
         report = json.loads(bench(*arguments, "--yes", "--json", WHALEPOD_BENCH_API_KEY=sim.key).stdout)
-    assert (report["model"], report["outcomes"]) == ("real", {"completed": 8})
+    assert (report["model"]["kind"], report["outcomes"]) == ("real", {"completed": 8})
     assert report["cost_usd"] > 0
     assert not (tmp_path / "ran").exists()
 
@@ -189,6 +165,10 @@ def test_compare_gives_no_figure_to_a_peer_that_skips_the_work(bench, tmp_path):
         (["load", "--set", "mix={dance=1}"], "'mix' must be in"),
         (["load", "--set", "mix={}"], "'mix' needs a task"),
         (["load", "--html", "no/such/folder/page.html"], "cannot write"),
+        (["load", "--capacity"], "--capacity needs a threshold"),
+        (["load", "--output-tokens", "5"], "needs --endpoint"),
+        (["load", "--prompts", "a.txt", "--input-tokens", "5"], "cannot be set too"),
+        (["load", "--prompts", "missing.txt"], "No such file"),
         (["diff", "missing.json", "missing.json"], "missing.json: No such file"),
         (["compare", "nobody"], "No peer is called nobody"),
     ],

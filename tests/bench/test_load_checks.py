@@ -15,9 +15,9 @@ from whalepod_bench.load.driver import drive, plan_task
 from whalepod_bench.load.model import ModelLog, Served
 from whalepod_bench.load.page import render_page
 from whalepod_bench.load.record import Record
-from whalepod_bench.load.report import build_report, percentiles
+from whalepod_bench.load.report import build_report
 from whalepod_bench.load.scenario import Scenario
-from whalepod_bench.load.spans import lanes, levels, slot_seconds
+from whalepod_bench.load.spans import lanes, levels, percentiles, slot_seconds
 from whalepod_bench.load.stamps import stamped
 from whalepod_bench.load.tasks import COMMAND_LOG
 
@@ -53,7 +53,7 @@ async def observe(events, on_prompt=lambda: None, **changes):
         for each in answers:
             to_client.send_nowait(json.dumps(each))
 
-    async with open_client(Link(answer, from_runtime.receive, 0), record.delays) as client:
+    async with open_client(Link(answer, from_runtime.receive, 0), record.delays, scenario) as client:
         record.clients, record.started_at = [client], time.monotonic()
         await drive(scenario, [client])
         await client.ask("getSettings")

@@ -5,29 +5,34 @@ from collections.abc import Callable, Sequence
 from html import escape
 
 from ..simulator.request import Json
-from .report import LATENCIES
 from .spans import lanes
 from .wording import number
 
 Scale = Callable[[float], float]
 _WIDE = 960
+_MOST_DOTS = 20
 
 
-def line_chart(title: str, xs: Sequence[float], ys: Sequence[float], x_unit: str) -> str:
-    x_ticks, y_ticks = _ticks(max(xs)), _ticks(max(ys))
+def line_chart(title: str, xs: Sequence[float], ys: Sequence[float | None], x_unit: str) -> str:
+    """Empty if nothing was measured."""
+    if not (known := [(a, b) for a, b in zip(xs, ys, strict=True) if b is not None]):
+        return ""
+    x_ticks, y_ticks = _ticks(max(xs)), _ticks(max(b for _, b in known))
     x, y = _scale(0, x_ticks[-1], 48, 440), _scale(0, y_ticks[-1], 140, 10)
     parts = [
         _line(48, y(tick), 440, y(tick)) + _text(42, y(tick) + 4, f"{tick:,g}", "end") for tick in y_ticks
     ]
     parts += [_text(x(tick), 158, f"{tick:g}{x_unit}") for tick in x_ticks]
-    points = " ".join(f"{x(a):.1f},{y(b):.1f}" for a, b in zip(xs, ys, strict=True))
+    points = " ".join(f"{x(a):.1f},{y(b):.1f}" for a, b in known)
+    if len(known) <= _MOST_DOTS:
+        parts += [f'<circle class="median" cx="{x(a):.1f}" cy="{y(b):.1f}" r="2.5"/>' for a, b in known]
     return _figure(title, 464, 166, [*parts, f'<polyline class="trace" points="{points}"/>'])
 
 
-def latency_chart(latencies: Json) -> str:
-    rows = [(label, latencies[name]) for name, label in LATENCIES.items() if latencies[name]["count"]]
+def latency_chart(latencies: dict[str, Json]) -> str:
+    rows = list(latencies.items())
     top = math.ceil(math.log10(max([1, *(row["max"] for _, row in rows)])))
-    power = _scale(-1, top, 140, _WIDE - 40)
+    power = _scale(-1, top, 160, _WIDE - 40)
 
     def x(milliseconds: float) -> float:
         return power(math.log10(max(milliseconds, 0.1)))
@@ -39,7 +44,7 @@ def latency_chart(latencies: Json) -> str:
     ]
     for index, (label, row) in enumerate(rows):
         y = 26 * index + 16
-        parts += _text(128, y + 4, label, "end"), _line(x(row["p50"]), y, x(row["max"]), y, "whisker")
+        parts += _text(148, y + 4, label, "end"), _line(x(row["p50"]), y, x(row["max"]), y, "whisker")
         parts.append(
             _box(x(row["p50"]), x(row["p99"]), y - 5, 10, "completed", f"p99 {number(row['p99'])} ms")
         )

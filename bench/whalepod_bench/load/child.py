@@ -43,6 +43,12 @@ class Child:
         raise RunFailed(f"The {self.name} exited: {self.last_words}")
 
 
+async def serve_until_told(url: str) -> None:
+    """For the child's side: say where it listens, then wait for a line on stdin, or its end."""
+    print(json.dumps(url), flush=True)
+    await trio.to_thread.run_sync(sys.stdin.readline, abandon_on_cancel=True)
+
+
 @contextlib.asynccontextmanager
 async def open_child(
     name: str, arguments: Sequence[str], environment: dict[str, str] | None = None

@@ -15,6 +15,8 @@ from whalepod_protocol.requests import PROTOCOL_VERSION
 
 from ..simulator.request import Json
 from .child import RunFailed
+from .prompts import Prompts
+from .scenario import Scenario
 from .tasks import Task
 from .turn import Delays, Turn
 
@@ -30,7 +32,7 @@ class Link(NamedTuple):
 
 
 class Client:
-    def __init__(self, outbox: trio.MemorySendChannel[Json], delays: Delays) -> None:
+    def __init__(self, outbox: trio.MemorySendChannel[Json], delays: Delays, scenario: Scenario) -> None:
         self.allowed: Allowed = "nothing"
         self.turns: list[Turn] = []
         self.overlaps: list[str] = []
@@ -41,6 +43,8 @@ class Client:
         self.heard_at = time.monotonic()
         self._outbox = outbox
         self._delays = delays
+        self._choices = {"model": scenario.model} if scenario.model else {}
+        self._prompts = Prompts(scenario)
         self._request_ids = map(str, itertools.count())
         self._asks: dict[str, trio.MemorySendChannel[Json]] = {}
         self._by_request: dict[str, Turn] = {}
@@ -60,8 +64,8 @@ class Client:
         if turn.conversation_id:
             fields["conversationId"] = turn.conversation_id
         else:  # whatever a running bridge has saved, every change must come to us for approval, or be refused
-            fields["choices"] = {"mode": "plan" if self.allowed == "nothing" else "default"}
-        self._tell(type, clientRequestId=request_id, text=turn.task.prompt, **fields)
+            fields["choices"] = self._choices | {"mode": "plan" if self.allowed == "nothing" else "default"}
+        self._tell(type, clientRequestId=request_id, text=self._prompts.text_for(turn.task), **fields)
 
     def _tell(self, type: str, **fields: object) -> None:
         self._outbox.send_nowait({"type": type, **fields})
@@ -133,9 +137,9 @@ class Client:
 
 
 @contextlib.asynccontextmanager
-async def open_client(link: Link, delays: Delays) -> AsyncIterator[Client]:
+async def open_client(link: Link, delays: Delays, scenario: Scenario) -> AsyncIterator[Client]:
     outbox, unsent = trio.open_memory_channel[Json](math.inf)
-    client = Client(outbox, delays)
+    client = Client(outbox, delays, scenario)
 
     async def write() -> None:
         async for message in unsent:

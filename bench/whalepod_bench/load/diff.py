@@ -6,13 +6,11 @@ from pathlib import Path
 from ..documents import BadInput, read_document
 from ..simulator.request import Json
 from ..terminal import new_console, new_table
-from .report import LATENCIES, figure
-from .wording import FIGURES, shown
+from .report import figure
+from .wording import FIGURES, LATENCIES, shown
 
 _ROWS = FIGURES | {
-    f"latency_ms.{name}.{rank}": f"{label}, {rank} ms"
-    for name, label in LATENCIES.items()
-    for rank in ("p50", "p99")
+    f"{path}.{rank}": f"{label}, {rank} ms" for path, label in LATENCIES.items() for rank in ("p50", "p99")
 }
 
 
@@ -39,8 +37,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _terms(report: Json) -> Json:
-    return {name: report.get(name) for name in ("target", "model", "machine", "passed")} | dict(
-        report["scenario"]
+    terms = {name: report.get(name) for name in ("target", "machine", "passed")}
+    return (
+        terms
+        | {"kind of model": "real" if report.get("faults") is None else "simulator"}
+        | dict(report["scenario"])
     )
 
 

@@ -72,8 +72,8 @@ async def _converse(scenario: Scenario, clients: Sequence[Client], number: int, 
 
 
 def plan_task(scenario: Scenario, conversation: int, turn: int) -> Task:
-    kinds = sorted(scenario.mix)
-    [kind] = scenario.dice("task", conversation, turn).choices(kinds, [scenario.mix[kind] for kind in kinds])
+    kinds, weights = zip(*sorted(scenario.weights.items()), strict=True)
+    kind: str = scenario.dice("task", conversation, turn).choices(kinds, weights)[0]
     return Task(kind, conversation, str(turn))
 
 

@@ -14,6 +14,8 @@ import trio
 from ..documents import structure
 from ..simulator import Fault, Reply, Request, open_simulator
 from ..simulator.request import text_of
+from ..simulator.rules import MODELS
+from .child import serve_until_told
 from .scenario import Scenario
 from .stamps import stamped
 from .tasks import Task
@@ -96,9 +98,9 @@ def _place_of(request: Request) -> tuple[Task | None, int]:
 async def _serve(scenario: Scenario, port: int) -> None:
     model = _Model(scenario)
     options = {"key": KEY, "keep_requests": False, "on_request": model.note}
+    options["models"] = [scenario.model] if scenario.model else MODELS
     async with open_simulator(model.reply_to, port=port, **options) as simulator:
-        print(json.dumps(simulator.url), flush=True)
-        await trio.to_thread.run_sync(sys.stdin.readline, abandon_on_cancel=True)
+        await serve_until_told(simulator.url)
     model.collect()
     print(json.dumps(model.log), flush=True)
 

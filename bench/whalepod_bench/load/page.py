@@ -7,13 +7,20 @@ from pathlib import Path
 
 from ..simulator.request import Json
 from . import charts, wording
-from .report import PERCENTILES, figure
+from .report import figure
+from .spans import PERCENTILES
 
 _SERIES = {
     "cpu_percent": "CPU, % of a core",
     "rss_mib": "Memory, MiB",
     "open_files": "Open files",
     "threads": "Threads",
+}
+_MODEL_SERIES = {
+    "ttft_ms": "Time to first token, median, ms",
+    "inter_token_ms": "Time between tokens, median, ms",
+    "output_tokens_per_s": "Output tokens a second",
+    "errors": "Requests that failed",
 }
 _KEYS = {
     "completed": "completed",
@@ -37,32 +44,45 @@ def _sections(report: Json) -> Iterator[str]:
     verdict = '<span class="good">passed</span>' if report["passed"] else '<span class="bad">failed</span>'
     yield f"<h1>Whalepod load test: {verdict}</h1><p>{escape(wording.headline(report))}</p>"
     yield f"<p><small>{escape(wording.conditions(report))}</small></p>"
+    yield from (f"<p><b>{escape(finding)}</b></p>" for finding in wording.findings(report))
     tiles = (f"<div><dt>{label}</dt><dd>{value}</dd></div>" for label, value in wording.figure_rows(report))
     yield f"<dl>{''.join(tiles)}</dl>"
     yield "<h2>Latency</h2>" + _table(["Milliseconds", "count", *PERCENTILES], wording.latency_rows(report))
-    yield charts.latency_chart(report["latency_ms"])
+    yield charts.latency_chart(wording.latencies(report))
+    if series := report["model_series"]:
+        yield "<h2>The model over time</h2>" + _plots_over_time(series, _MODEL_SERIES)
     if report["timeline"]:
         keys = "".join(f'<span class="key {style}"></span>{label}' for style, label in _KEYS.items())
         yield "<h2>Slots and the write lock</h2>" + charts.timeline_chart(report["timeline"])
         yield f"<small>{keys}</small>"
     if series := report["series"]:
-        plots = (
-            charts.line_chart(title, series["seconds"], series[name], " s") for name, title in _SERIES.items()
-        )
-        yield f'<h2>Resources</h2><div class="pairs">{"".join(plots)}</div>'
+        yield "<h2>Resources</h2>" + _plots_over_time(series, _SERIES)
     if "sweep" in report:
-        yield "<h2>By the cap</h2>" + _table(wording.SWEEP_FIGURES.values(), wording.sweep_rows(report))
-        yield f'<div class="pairs">{"".join(_sweep_plots(report["sweep"]))}</div>'
+        yield "<h2>By the load</h2>" + _table(*wording.sweep_table(report)) + _plots_by_load(report)
     yield f"<h2>Checks</h2><ul>{''.join(map(_check, report['checks']))}</ul>"
     scenario = escape(json.dumps(report["scenario"], indent=2))
     yield f"<h2>Scenario</h2><details><summary>As JSON</summary><pre>{scenario}</pre></details>"
 
 
-def _sweep_plots(runs: list[Json]) -> Iterator[str]:
-    caps = [run["scenario"]["max_concurrent"] for run in runs]
-    for path in "throughput.turns_per_s", "latency_ms.queue_wait.p50":
-        values = [figure(run, path) or 0 for run in runs]
-        yield charts.line_chart(f"{wording.SWEEP_FIGURES[path]} by cap", caps, values, "")
+def _plots_over_time(series: Json, titles: dict[str, str]) -> str:
+    return _in_pairs(
+        charts.line_chart(title, series["seconds"], series[name], " s") for name, title in titles.items()
+    )
+
+
+def _plots_by_load(report: Json) -> str:
+    (_, load), *columns = wording.sweep_columns(report).items()
+    loads = [run["scenario"][report["varied"]] for run in report["sweep"]]
+    return _in_pairs(
+        charts.line_chart(
+            f"{title}, by {load.lower()}", loads, [figure(run, path) for run in report["sweep"]], ""
+        )
+        for path, title in columns[:4]
+    )
+
+
+def _in_pairs(plots: Iterable[str]) -> str:
+    return f'<div class="pairs">{"".join(plots)}</div>'
 
 
 def _check(check: Json) -> str:

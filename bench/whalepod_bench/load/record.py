@@ -5,6 +5,7 @@ from pathlib import Path
 import attrs
 
 from .client import Client
+from .meter import Timed
 from .model import ModelLog
 from .resources import Sample
 from .scenario import Scenario
@@ -22,6 +23,10 @@ class Record:
     ended_at: float = 0
     model: ModelLog | None = None
     """None against a real endpoint."""
+    timed: list[Timed] | None = None
+    """Only with an endpoint of the user's."""
+    priced: bool = False
+    """Whether the costs that the runtime reports are those of the server that answered."""
     workspaces: list[Path] = attrs.Factory(list)
     """Empty for a bridge that was already running."""
     stored: dict[str, str] = attrs.Factory(dict)

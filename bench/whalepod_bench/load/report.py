@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import math
 import os
 import platform
 from collections.abc import Iterable, Iterator
@@ -11,34 +10,25 @@ from typing import Any
 import attrs
 
 from ..simulator.request import Json
-from . import resources
+from . import resources, tokens
 from .checks import run_checks
 from .record import Record
-from .spans import slot_seconds
+from .spans import percentiles, slot_seconds
 from .turn import Turn
 
-LATENCIES = {
-    "queue_wait": "Queue wait",
-    "first_token": "First token",
-    "turn": "Whole turn",
-    "first_relay": "Relay, first delta",
-    "relay": "Relay, every delta",
-    "round_overhead": "Round overhead",
-    "lock_wait": "Lock wait",
-    "stop": "Stop",
-}
-PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 _TIMELINE_TURNS = 600
 
 
 def build_report(record: Record) -> Json:
     turns = [turn for turn in record.turns if turn.task.conversation >= 0]
     seconds = record.ended_at - record.started_at
-    tokens = sum(client.input_tokens for client in record.clients)
+    cost = sum(client.cost_usd for client in record.clients)
+    prompt_tokens = sum(client.input_tokens for client in record.clients)
     report: Json = {
         "scenario": attrs.asdict(record.scenario),
         "target": record.target,
-        "model": "simulator" if record.model else "real",
+        "model": {"kind": "simulator" if record.model else "real", "name": record.scenario.model}
+        | tokens.summarise(record.timed or ()),
         "machine": f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}",
         "seconds": seconds,
         "conversations": len({turn.task.conversation for turn in turns}),
@@ -53,25 +43,21 @@ def build_report(record: Record) -> Json:
         },
         "latency_ms": {name: percentiles(values) for name, values in _latencies(record, turns).items()},
         "slots": {"busy_while_waiting": _slot_use(record)},
-        "cache_hit_rate": sum(client.cached_tokens for client in record.clients) / tokens if tokens else None,
-        "cost_usd": None if record.model else sum(client.cost_usd for client in record.clients),
+        "cache_hit_rate": sum(client.cached_tokens for client in record.clients) / prompt_tokens
+        if prompt_tokens
+        else None,
+        "cost_usd": cost if record.priced and cost else None,
         "resources": resources.summarise(record.samples) if record.samples else None,
         "series": resources.series(record.samples, record.started_at) if record.samples else None,
+        "model_series": tokens.series(record.timed, record.started_at, record.ended_at)
+        if record.timed
+        else None,
         "timeline": _timeline(record),
     }
     report["checks"] = run_checks(record) + list(_thresholds(report))
     report["passed"] = not any(check["breaches"] for check in report["checks"])
     rounded: Json = _rounded(report) | {"scenario": report["scenario"]}
     return rounded
-
-
-def percentiles(seconds: Iterable[float]) -> Json:
-    """By nearest rank, so each figure is a value that was seen."""
-    ranked = sorted(seconds)
-    return {"count": len(ranked)} | {
-        name: 1000 * ranked[math.ceil(share * len(ranked)) - 1] if ranked else None
-        for name, share in PERCENTILES.items()
-    }
 
 
 def figure(report: Json, path: str) -> float | None:

@@ -12,11 +12,12 @@ import psutil
 import trio
 
 from whalepod_protocol.codec import from_plain
-from whalepod_protocol.settings import Settings
+from whalepod_protocol.settings import DEFAULT_BASE_URL, Choices, Settings
+from whalepod_protocol.usage import MODELS
 
 from ..groups import ungrouped
 from ..simulator.request import Json
-from . import model
+from . import meter, model
 from .child import Child, open_child
 from .client import Allowed, Client, Link, open_client
 from .driver import drive
@@ -24,6 +25,7 @@ from .record import Record
 from .report import build_report
 from .resources import sample
 from .scenario import Scenario
+from .server import Server
 from .targets import Address, Endpoint, Place, embed, join_bridge, start_bridge
 from .tasks import fill_workspace
 
@@ -35,11 +37,14 @@ class Setup:
     in_process: bool = False
     bridge: Address | None = None
     """A running bridge to use, in place of one of our own."""
-    endpoint: Endpoint | None = None
+    server: Server | None = None
     simulator_port: int = 0
     allow_commands: bool = False
-    confirm_spending: Callable[[Scenario, Settings], None]
-    """Called before anything is sent to a model that is not our simulator. It raises to refuse."""
+    confirm_spending: Callable[[Scenario, Settings, bool], None]
+    """Called before anything is sent to a model that is not our simulator. It raises to refuse.
+
+    The flag says whether the model's prices apply.
+    """
     on_progress: Callable[[Record], None]
 
     @property
@@ -51,18 +56,21 @@ async def run_scenario(scenario: Scenario, setup: Setup) -> Json:
     record = Record(scenario=scenario, target=setup.target)
     with ungrouped(), tempfile.TemporaryDirectory(prefix="whalepod-load-") as scratch:
         async with contextlib.AsyncExitStack() as stack:
-            simulator, endpoint = await _provide_model(stack, scenario, setup)
+            child, endpoint = await _provide_model(stack, scenario, setup)
             links = await _reach_runtimes(stack, record, setup, endpoint, Path(scratch))
             record.clients = [
-                await stack.enter_async_context(open_client(link, record.delays)) for link in links
+                await stack.enter_async_context(open_client(link, record.delays, scenario)) for link in links
             ]
             if setup.bridge:
                 stack.push_async_callback(_delete_conversations, record)
-            simulated = await _agree_terms(record, setup, endpoint.url if simulator else None)
+            simulated = await _agree_terms(record, setup, endpoint.url)
             await _measure(record, setup, {link.pid for link in links})
-            if simulator and simulated:
-                await simulator.tell("log")
-                served, refusals = await simulator.hear()
+            await child.tell("log")
+            log = await child.hear()
+            if setup.server:
+                record.timed = [meter.Timed(*each) for each in log]
+            elif simulated:
+                served, refusals = log
                 record.model = model.ModelLog([model.Served(*each) for each in served], refusals)
             for client in record.clients:
                 await _read_history(record, client)
@@ -71,9 +79,13 @@ async def run_scenario(scenario: Scenario, setup: Setup) -> Json:
 
 async def _provide_model(
     stack: contextlib.AsyncExitStack, scenario: Scenario, setup: Setup
-) -> tuple[Child | None, Endpoint]:
-    if setup.endpoint:
-        return None, setup.endpoint
+) -> tuple[Child, Endpoint]:
+    """The simulator, or the relay to the user's server."""
+    if setup.server:
+        relay = await stack.enter_async_context(open_child("relay", [meter.__name__]))
+        await relay.tell(attrs.asdict(scenario))
+        await relay.tell(setup.server.url)
+        return relay, Endpoint(await relay.hear(), setup.server.key)
     simulator = await stack.enter_async_context(
         open_child("simulator", [model.__name__, str(setup.simulator_port)])
     )
@@ -97,13 +109,21 @@ async def _reach_runtimes(
     return links
 
 
-async def _agree_terms(record: Record, setup: Setup, simulator_url: str | None) -> bool:
+async def _agree_terms(record: Record, setup: Setup, own_url: str) -> bool:
     """Learn from the runtime what it talks to, and settle what may run. True if that is our simulator."""
     settings: Settings = from_plain((await record.clients[0].ask("getSettings"))["settings"], Settings)
     record.scenario = attrs.evolve(record.scenario, max_concurrent=settings.max_concurrent)
-    simulated = settings.base_url.removesuffix("/").removesuffix("/v1") == simulator_url
+    simulated = not setup.server and settings.base_url.removesuffix("/").removesuffix("/v1") == own_url
     if not simulated:
-        setup.confirm_spending(record.scenario, settings)
+        settings = settings.with_choices(Choices(record.scenario.model))
+        if setup.server:
+            settings = attrs.evolve(settings, base_url=setup.server.url)
+        at_deepseek = (
+            setup.server.is_deepseek if setup.server else settings.base_url.startswith(DEFAULT_BASE_URL)
+        )
+        # Another server may answer to one of DeepSeek's names, which the runtime would price as DeepSeek's.
+        record.priced = at_deepseek or settings.model not in MODELS or settings.model in settings.models
+        setup.confirm_spending(record.scenario, settings, record.priced)
     allowed: Allowed = "nothing" if setup.bridge else "everything" if simulated else "edits"
     for client in record.clients:
         client.allowed = "everything" if setup.allow_commands else allowed

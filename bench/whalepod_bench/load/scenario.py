@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 from attrs import field, frozen
-from attrs.validators import deep_iterable, deep_mapping, ge, gt, in_, le, lt, optional
+from attrs.validators import deep_iterable, deep_mapping, ge, gt, in_, le, lt, min_len, optional
 
 from whalepod_protocol.settings import MAX_CONCURRENT
 
@@ -16,6 +16,7 @@ from ..documents import BadInput, read_document, structure
 BUILT_IN = Path(__file__).with_name("scenarios")
 TASKS = ("chat", "read", "search", "edit", "command")
 NEIGHBOURS = ("large_search", "huge_history")
+MOST_ARRIVALS = 10_000.0
 
 _SHARE = [ge(0.0), le(1.0)]
 _SECONDS = [ge(0.0), lt(1e6)]
@@ -28,7 +29,7 @@ class Scenario:
     turns: int = field(default=3, validator=[ge(1), le(10_000)])
     duration: float | None = field(default=None, validator=optional(_SECONDS))
     clients: int = field(default=32, validator=[ge(1), le(10_000)])
-    arrival_rate: float | None = field(default=None, validator=optional([gt(0.0), le(10_000.0)]))
+    arrival_rate: float | None = field(default=None, validator=optional([gt(0.0), le(MOST_ARRIVALS)]))
     think: float = field(default=0.0, validator=_SECONDS)
 
     max_concurrent: int = field(default=MAX_CONCURRENT, validator=[ge(1), le(MAX_CONCURRENT)])
@@ -38,6 +39,13 @@ class Scenario:
         validator=deep_mapping(in_(TASKS), _SECONDS),
     )
     neighbours: tuple[str, ...] = field(default=(), validator=deep_iterable(in_(NEIGHBOURS)))
+
+    model: str | None = field(default=None, validator=optional(min_len(1)))
+    prompts: str | None = field(default=None, validator=optional(min_len(1)))
+    """The path of a file."""
+    input_tokens: int | None = field(default=None, validator=optional([ge(1), le(400_000)]))
+    output_tokens: int | None = field(default=None, validator=optional([ge(1), le(400_000)]))
+    ignore_eos: bool = True
 
     pace: float = field(default=200.0, validator=_SECONDS)
     reasoning_deltas: int = field(default=20, validator=[ge(0), le(5000)])
@@ -55,6 +63,13 @@ class Scenario:
             raise ValueError("'mix' needs a task with a weight above 0")
         if self.stops + self.steers > 1:
             raise ValueError("'stops' and 'steers' add up to more than 1")
+        if self.prompts and self.input_tokens:
+            raise ValueError("'prompts' have their own lengths, so 'input_tokens' cannot be set too")
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Of the kinds of turn that are sent."""
+        return {"prompt": 1} if self.prompts or self.input_tokens or self.output_tokens else self.mix
 
     def dice(self, *place: object) -> random.Random:
         return random.Random(repr((self.seed, *place)))
@@ -74,7 +89,10 @@ def load_scenario(name: str | None, changes: dict[str, Any]) -> Scenario:
             raise BadInput(f"{name} is neither a file nor one of {', '.join(built_in_names())}")
         document = read_document(Path(name))
     if isinstance(document, dict):
-        document = dict(document["scenario"] if "latency_ms" in document else document) | changes
+        document = dict(document["scenario"] if "latency_ms" in document else document)
+        if name and isinstance(prompts := document.get("prompts"), str):
+            document["prompts"] = str(Path(name).absolute().parent / prompts)
+        document |= changes
     return structure(document, Scenario, name or "scenario")
 
 

@@ -1,9 +1,22 @@
 """Arithmetic on spans of time."""
 
 import itertools
+import math
 from collections.abc import Iterable
 
+from ..simulator.request import Json
+
 Span = tuple[float, float]
+PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
+
+
+def percentiles(seconds: Iterable[float]) -> Json:
+    """By nearest rank, so each figure is a value that was seen."""
+    ranked = sorted(seconds)
+    return {"count": len(ranked)} | {
+        name: 1000 * ranked[math.ceil(share * len(ranked)) - 1] if ranked else None
+        for name, share in PERCENTILES.items()
+    }
 
 
 def levels(spans: Iterable[Span]) -> list[tuple[float, int]]:

@@ -7,7 +7,7 @@ from rich.console import Console
 from ..simulator.request import Json
 from ..terminal import new_table
 from . import wording
-from .report import PERCENTILES
+from .spans import PERCENTILES
 
 
 def print_report(report: Json, console: Console) -> None:
@@ -16,7 +16,9 @@ def print_report(report: Json, console: Console) -> None:
     _print_table(console, ["Milliseconds", "count", *PERCENTILES], wording.latency_rows(report))
     _print_table(console, ["Whole run", ""], wording.figure_rows(report))
     if "sweep" in report:
-        _print_table(console, list(wording.SWEEP_FIGURES.values()), wording.sweep_rows(report))
+        _print_table(console, *wording.sweep_table(report))
+    for finding in wording.findings(report):
+        console.print(finding, style="bold")
     for check in report["checks"]:
         if check["breaches"]:
             console.print(f"FAILED {check['name']}: {wording.breach(check)}", style="red")

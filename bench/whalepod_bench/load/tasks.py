@@ -36,6 +36,10 @@ class Task(NamedTuple):
         return f"load-notes/{self.name}.txt"
 
     @property
+    def tag(self) -> str:
+        return f"[load {self.kind} {self.conversation} {self.turn}]"
+
+    @property
     def prompt(self) -> str:
         """Plain enough for a real model, and tagged for the simulated one."""
         request = {
@@ -47,7 +51,7 @@ class Task(NamedTuple):
             "large_search": f"Find where {self._symbol} is defined.",
             "huge_history": f"Say OK.\n{_HUGE_PROMPT if self.kind == 'huge_history' else ''}",
         }[self.kind]
-        return f"[load {self.kind} {self.conversation} {self.turn}] {request}"
+        return f"{self.tag} {request}"
 
     @property
     def calls(self) -> list[Call]:
