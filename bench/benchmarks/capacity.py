@@ -7,16 +7,16 @@ import sys
 
 from whalepod_bench.simulator import Reply, simulator_in_thread, words
 
-SLOTS, TOKENS, PACE = 4, 50, 100
-# A request that has to wait for a slot waits for much of a reply.
-FIRST_TOKEN_MS = 1000 * TOKENS / PACE / 2
+SLOTS, TOKENS, PACE = 4, 200, 100
+# With one request too many, the mean wait is the time between two slots coming free. Allow half of it.
+FIRST_TOKEN_MS = 1000 * TOKENS / PACE / SLOTS / 2
 
 if __name__ == "__main__":
     with simulator_in_thread(Reply(words(TOKENS), pace=PACE), slots=SLOTS, models=["tiny"]) as simulator:
         load = [sys.executable, "-m", "whalepod_bench", "load", "--endpoint", simulator.url, "--capacity"]
         load += (
             "--conversations=8",
-            "--turns=4",
+            "--turns=2",
             f"--output-tokens={TOKENS}",
             "--yes",
             "--json",

@@ -91,6 +91,7 @@ def test_figures_come_from_the_servers_count_and_from_deltas_only_without_one():
     assert found["inter_token_ms"] == {"count": 3, "p50": 100, "p90": 200, "p99": 200, "max": 200}
     assert (found["ttft_ms"]["p50"], found["ttft_ms"]["max"]) == (1000, 5000)
     assert (found["output_tokens_per_s"], found["peak_requests"]) == (22, 3)
+    assert found["reply_tokens_per_s"] == 10
     assert (found["errors"], found["replies_without_usage"]) == (1, 1)
     over_time = tokens.series(log, 0, 8)
     assert (over_time["output_tokens_per_s"], over_time["errors"]) == ([13, 31], [0, 1])

@@ -47,6 +47,8 @@ def _sections(report: Json) -> Iterator[str]:
     yield from (f"<p><b>{escape(finding)}</b></p>" for finding in wording.findings(report))
     tiles = (f"<div><dt>{label}</dt><dd>{value}</dd></div>" for label, value in wording.figure_rows(report))
     yield f"<dl>{''.join(tiles)}</dl>"
+    if "sweep" in report:
+        yield "<h2>By the load</h2>" + _table(*wording.sweep_table(report)) + _plots_by_load(report)
     yield "<h2>Latency</h2>" + _table(["Milliseconds", "count", *PERCENTILES], wording.latency_rows(report))
     yield charts.latency_chart(wording.latencies(report))
     if series := report["model_series"]:
@@ -57,8 +59,6 @@ def _sections(report: Json) -> Iterator[str]:
         yield f"<small>{keys}</small>"
     if series := report["series"]:
         yield "<h2>Resources</h2>" + _plots_over_time(series, _SERIES)
-    if "sweep" in report:
-        yield "<h2>By the load</h2>" + _table(*wording.sweep_table(report)) + _plots_by_load(report)
     yield f"<h2>Checks</h2><ul>{''.join(map(_check, report['checks']))}</ul>"
     scenario = escape(json.dumps(report["scenario"], indent=2))
     yield f"<h2>Scenario</h2><details><summary>As JSON</summary><pre>{scenario}</pre></details>"

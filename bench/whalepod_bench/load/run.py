@@ -11,8 +11,9 @@ import attrs
 import psutil
 import trio
 
+from whalepod.net.endpoint import Endpoint
 from whalepod_protocol.codec import from_plain
-from whalepod_protocol.settings import DEFAULT_BASE_URL, Choices, Settings
+from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.usage import MODELS
 
 from ..groups import ungrouped
@@ -26,7 +27,7 @@ from .report import build_report
 from .resources import sample
 from .scenario import Scenario
 from .server import Server
-from .targets import Address, Endpoint, Place, embed, join_bridge, start_bridge
+from .targets import Address, ModelAddress, Place, embed, join_bridge, start_bridge
 from .tasks import fill_workspace
 
 _SAMPLE_EVERY = 0.25
@@ -79,22 +80,22 @@ async def run_scenario(scenario: Scenario, setup: Setup) -> Json:
 
 async def _provide_model(
     stack: contextlib.AsyncExitStack, scenario: Scenario, setup: Setup
-) -> tuple[Child, Endpoint]:
+) -> tuple[Child, ModelAddress]:
     """The simulator, or the relay to the user's server."""
     if setup.server:
         relay = await stack.enter_async_context(open_child("relay", [meter.__name__]))
         await relay.tell(attrs.asdict(scenario))
         await relay.tell(setup.server.url)
-        return relay, Endpoint(await relay.hear(), setup.server.key)
+        return relay, ModelAddress(await relay.hear(), setup.server.key)
     simulator = await stack.enter_async_context(
         open_child("simulator", [model.__name__, str(setup.simulator_port)])
     )
     await simulator.tell(attrs.asdict(scenario))
-    return simulator, Endpoint(await simulator.hear(), model.KEY)
+    return simulator, ModelAddress(await simulator.hear(), model.KEY)
 
 
 async def _reach_runtimes(
-    stack: contextlib.AsyncExitStack, record: Record, setup: Setup, endpoint: Endpoint, scratch: Path
+    stack: contextlib.AsyncExitStack, record: Record, setup: Setup, endpoint: ModelAddress, scratch: Path
 ) -> list[Link]:
     if setup.bridge:
         return [await stack.enter_async_context(join_bridge(setup.bridge))]
@@ -119,7 +120,7 @@ async def _agree_terms(record: Record, setup: Setup, own_url: str) -> bool:
         if setup.server:
             settings = attrs.evolve(settings, base_url=setup.server.url)
         at_deepseek = (
-            setup.server.is_deepseek if setup.server else settings.base_url.startswith(DEFAULT_BASE_URL)
+            setup.server.is_deepseek if setup.server else Endpoint.parse(settings.base_url).is_deepseek
         )
         # Another server may answer to one of DeepSeek's names, which the runtime would price as DeepSeek's.
         record.priced = at_deepseek or settings.model not in MODELS or settings.model in settings.models

@@ -18,7 +18,7 @@ from .client import Link
 _LARGEST_FRAME = 256 * 2**20
 
 
-class Endpoint(NamedTuple):
+class ModelAddress(NamedTuple):
     url: str
     key: str
 
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
     workspace: Path
     home: Path
-    endpoint: Endpoint
+    endpoint: ModelAddress
     max_concurrent: int
 
 

@@ -47,11 +47,14 @@ def summarise(log: Sequence[Timed]) -> Json:
     completed = [each for each in log if each.outcome == "completed"]
     counted = [each for each in completed if each.output_tokens]
     errors = collections.Counter(each.outcome for each in log if each.failed)
-    return {name: percentiles(_seen(measure, log)) for name, measure in _TIMES.items()} | {
+    times: Json = {name: percentiles(_seen(measure, log)) for name, measure in _TIMES.items()}
+    between = times["inter_token_ms"]["p50"]
+    return times | {
         "requests": len(log),
         "requests_per_s": len(completed) / seconds,
         "peak_requests": max((level for _, level in levels(each[:2] for each in log)), default=0),
         "output_tokens_per_s": sum(each.tokens for each in log) / seconds,
+        "reply_tokens_per_s": 1000 / between if between else None,
         "mean_input_tokens": statistics.fmean(each.input_tokens for each in counted) if counted else None,
         "mean_output_tokens": statistics.fmean(each.tokens for each in completed) if completed else None,
         "replies_without_usage": len(completed) - len(counted),

@@ -21,6 +21,7 @@ LATENCIES = {
 }
 FIGURES = {
     "model.output_tokens_per_s": "Output tokens a second",
+    "model.reply_tokens_per_s": "Tokens a second in a reply",
     "model.requests_per_s": "Replies a second",
     "model.error_rate": "Requests that failed",
     "model.peak_requests": "Most requests at once",
@@ -151,8 +152,9 @@ def _capacity(found: Json | None, scenario: Json) -> str:
     gives = f"{number(found['turns_per_s'])} turns"
     if found["output_tokens_per_s"] is not None:
         gives += f" and {number(found['output_tokens_per_s'])} output tokens"
+    at_once = f", from up to {found['peak_requests']} requests at once" if found["peak_requests"] else ""
     beyond = "" if found["limit_found"] else " Nothing higher was tried."
-    return f"The highest load that meets the thresholds is {load}: {gives} a second.{beyond}"
+    return f"The highest load that meets the thresholds is {load}: {gives} a second{at_once}.{beyond}"
 
 
 def breach(check: Json) -> str:
