@@ -70,6 +70,16 @@ def test_a_deepseek_name_on_another_server_has_no_price(bench):
     assert (report["cost_usd"], "$" in done.stderr) == (None, False)
 
 
+def test_a_refused_key_is_laid_to_the_server_and_not_to_the_relay(bench):
+    with simulator_in_thread(ANSWER) as sim:
+        arguments = "load", "--endpoint", sim.url, *QUIET, "--conversations=1"
+        wrong = {"WHALEPOD_BENCH_API_KEY": "sk-wrong-key"}
+        assert "refused the key in WHALEPOD_BENCH_API_KEY" in bench(*arguments, status=2, **wrong).stderr
+        printed = bench(*arguments, "--model=deepseek-flash", status=1, **wrong).stdout
+    assert f"{sim.url} refused the API key" in printed
+    assert "HTTP 401 (1)" in printed
+
+
 def test_capacity_is_printed_with_the_models_columns_and_no_run_repeats_a_prompt(bench):
     threshold = '--set=at_most={"scenario.max_concurrent" = 1}'
     with simulator_in_thread(ANSWER, models=["tiny"]) as sim:

@@ -70,6 +70,9 @@ async def run_scenario(scenario: Scenario, setup: Setup) -> Json:
             log = await child.hear()
             if setup.server:
                 record.timed = [meter.Timed(*each) for each in log]
+                relay, server = (Endpoint.parse(each.url).origin for each in (endpoint, setup.server))
+                for turn in record.turns:
+                    turn.error = turn.error.replace(relay, server)
             elif simulated:
                 served, refusals = log
                 record.model = model.ModelLog([model.Served(*each) for each in served], refusals)

@@ -42,8 +42,8 @@ async def find_server(url: str, model: str | None) -> Server:
     if endpoint.is_deepseek:
         return Server(endpoint.url, key, model or default, is_deepseek=True)
     listing = await _ask_for_models(endpoint, key or _NO_KEY)
-    if listing.status_code == 401 and not key:
-        raise needs_key
+    if listing.status_code == 401 and not (key and model):  # A key may be good for chats alone.
+        raise BadInput(f"{endpoint.origin} refused the key in {KEY_VARIABLE}.") if key else needs_key
     owners = {}
     with contextlib.suppress(
         ValueError, LookupError, TypeError, AttributeError
