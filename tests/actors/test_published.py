@@ -1,0 +1,71 @@
+"""Nothing that is done to an event or a view reaches the conversation, the model or the store."""
+
+import contextlib
+
+import attrs
+
+from tests.support.harness import rig, runtime_on, yes
+from tests.support.simulation import Reply, call
+from whalepod_protocol import events
+from whalepod_protocol.codec import encode
+from whalepod_protocol.copies import detached
+
+MARK = "scribbled"
+SCRIPT = [
+    Reply("Looking.", calls=[call("read_file", path="./a.txt")]),
+    Reply(calls=[call("create_file", path="./b.txt", content="b\n")]),
+    Reply("Done."),
+]
+
+
+def scribble_on(value):
+    """Write on every part of it that lets itself be written."""
+    if attrs.has(type(value)):
+        for field in attrs.fields(type(value)):
+            scribble_on(part := getattr(value, field.name))
+            if isinstance(part, str):
+                with contextlib.suppress(AttributeError):
+                    setattr(value, field.name, MARK)
+    elif isinstance(value, list | tuple):
+        for part in value:
+            scribble_on(part)
+        if isinstance(value, list):
+            value.append(MARK)
+    elif isinstance(value, dict):
+        value[MARK] = MARK
+
+
+async def check_untouched(r, turn, tmp_path):
+    assert len(r.sim.requests) == len(SCRIPT)
+    assert not any(MARK.encode() in request.raw for request in r.sim.requests)
+    async with runtime_on(r.sim, tmp_path) as again:
+        stored = (await (await again.runtime.conversation(turn.chat.id)).view()).conversation
+    assert [message.content for message in stored.messages] == ["Go", "Looking.\n\nDone."]
+    assert MARK.encode() not in encode(stored)
+
+
+async def test_a_listener_that_writes_on_events_changes_nothing(tmp_path):
+    async with rig(tmp_path, SCRIPT, {"a.txt": "a\n"}, approve=yes) as r:
+        with r.runtime.events.listening(scribble_on):
+            turn = await r.start()
+            assert (await turn.wait()).status == "completed"
+            assert r.heard(events.GenerationAccepted)[0].prompt.content == MARK
+    await check_untouched(r, turn, tmp_path)
+
+
+async def test_writing_on_views_changes_nothing(tmp_path):
+    async def approve(request):
+        scribble_on(await turn.chat.view())
+        return True
+
+    async with rig(tmp_path, SCRIPT, {"a.txt": "a\n"}, approve=approve) as r:
+        with r.runtime.events.listening(lambda _: scribble_on((r.runtime.generations(), r.runtime.settings))):
+            turn = await r.start()
+            assert (await turn.wait()).status == "completed"
+        assert not r.runtime.settings.models
+    await check_untouched(r, turn, tmp_path)
+
+
+def test_a_delta_is_not_copied():
+    delta = events.Delta("chat", "turn", "text", "content", "Hi")
+    assert detached(delta) is delta
