@@ -1,12 +1,8 @@
 """The one way that a command line runs: headless, as a job, or under the launcher."""
 
-import os
-import shutil
 import subprocess
-import sys
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
+from contextlib import AsyncExitStack
 
 import trio
 from trio.abc import ReceiveStream
@@ -15,7 +11,8 @@ from whalepod_actors.ports.tools import ToolError
 
 from ..host import Command
 from ..system.awake import move_on_after_awake
-from ..system.spawn import ProcessTree
+from ..system.shell import shell_argv
+from ..system.spawn import Child, spawn
 from ..system.tree import Ending
 
 _CHUNK_BYTES = 32 * 1024
@@ -24,17 +21,6 @@ _DRAIN_SECONDS = 1.0
 _STRAGGLER_SECONDS = 0.5
 """For what finishes just after its shell, as the `tee` of `make > >(tee log)` does."""
 _MAX_NAMES = 5
-
-# The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
-# The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
-_POSIX_PRELUDE = (
-    'read -r _line || exit; exec </dev/null; _line=$WHALEPOD_LINE; unset WHALEPOD_LINE; eval "$_line"'
-)
-_POWERSHELL_PRELUDE = (
-    "if ($null -eq [Console]::ReadLine()) { exit 1 }; [Console]::OutputEncoding = [Text.UTF8Encoding]::new();"
-    " Invoke-Expression ($env:WHALEPOD_LINE + [char]10 + '$ok = $?');"
-    " if (-not $ok) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
-)
 
 
 async def execute(
@@ -45,15 +31,18 @@ async def execute(
     The output ends with a note if that took more than the status tells.
     """
     environment = {**environment, **command.env, "WHALEPOD_LINE": command.line}
-    try:
-        tree = await ProcessTree.start(
-            _shell(), command.cwd, environment, mark, stderr=subprocess.STDOUT, waits_for_input=True
-        )
-    except OSError as error:
-        raise ToolError(f"The command has not run: {error}.") from None
-    shell = tree.root
-    assert shell.stdin
-    assert shell.stdout
+    starting = spawn(
+        shell_argv(), environment, cwd=command.cwd, mark=mark, waits_for_input=True, stderr=subprocess.STDOUT
+    )
+    async with AsyncExitStack() as stack:
+        try:
+            shell = await stack.enter_async_context(starting)
+        except OSError as error:
+            raise ToolError(f"The command has not run: {error}.") from None
+        return await _follow(shell, command.timeout_seconds, show)
+
+
+async def _follow(shell: Child, seconds: float, show: Callable[[bytes], Awaitable[None]]) -> int | None:
     # Output is read until the tree has ended, so that what it says as it stops is kept.
     reading = trio.CancelScope(shield=True)
     note = b""
@@ -61,16 +50,14 @@ async def execute(
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_relay, shell.stdout, show, reading)
             try:
-                with move_on_after_awake(command.timeout_seconds):
-                    async with shell.stdin:
-                        with suppress(trio.BrokenResourceError):
-                            await shell.stdin.send_all(b"\n")
-                    await shell.wait()
+                with move_on_after_awake(seconds):
+                    await shell.send_last(b"\n")
+                    await shell.process.wait()
             finally:
                 # Asked anew, since it may have exited while the time ran out.
-                status = shell.poll()
+                status = shell.process.poll()
                 exited = status is not None
-                note = _note(await tree.end(_STRAGGLER_SECONDS if exited else 0), exited)
+                note = _note(await shell.end(_STRAGGLER_SECONDS if exited else 0), exited)
                 # A process that we may not signal could hold the pipe for ever.
                 reading.relative_deadline = _DRAIN_SECONDS
     finally:
@@ -98,20 +85,9 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_MAX_NAMES]) + more
 
 
-def _shell() -> list[str]:
-    if sys.platform != "win32":
-        return [shutil.which("bash") or "/bin/sh", "-c", _POSIX_PRELUDE]
-    # The `bash` on Windows's PATH is WSL's, which sees other files and other processes.
-    git_bash = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git/bin/bash.exe")
-    if git_bash.exists():
-        return [str(git_bash), "-c", _POSIX_PRELUDE]
-    return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_PRELUDE]
-
-
 async def _relay(
     output: ReceiveStream, show: Callable[[bytes], Awaitable[None]], scope: trio.CancelScope
 ) -> None:
     with scope:
-        async with output:
-            while chunk := await output.receive_some(_CHUNK_BYTES):
-                await show(bytes(chunk))
+        while chunk := await output.receive_some(_CHUNK_BYTES):
+            await show(bytes(chunk))

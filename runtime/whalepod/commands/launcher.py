@@ -10,6 +10,7 @@ from pathlib import Path
 
 import trio
 
+from whalepod_actors.kit import beside
 from whalepod_protocol.errors import WhalepodError
 
 from ..host import Command
@@ -90,14 +91,11 @@ async def _run(
         nursery.cancel_scope.cancel()
 
     with trio.open_signal_receiver(*_STOP_SIGNALS) as signals:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(stop_with_runtime)
-            nursery.start_soon(stop_on_signal)
+        async with beside(stop_with_runtime, stop_on_signal) as nursery:
             try:
                 status = await execute(command, environment, mark, show)
             except WhalepodError as refusal:
                 error = str(refusal)
-            nursery.cancel_scope.cancel()
         if stopped_by and status is None:
             await show(b"\n[The user stopped this command in its terminal.]\n")
             status = 128 + stopped_by

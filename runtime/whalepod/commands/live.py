@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import trio
 
+from whalepod_actors.kit import beside
+
 from ..host import Command, Terminal
 from ..masking.masker import Masker
 from .screen import Screen
@@ -38,16 +40,10 @@ async def run_showing(
             shown += show_news()
             await trio.sleep(_BATCH_SECONDS * (1 if shown < _EAGER_CHARACTERS else 10))
 
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(follow)
-        try:
+    try:
+        async with beside(follow):
             # Ahead of the screen, since a batch or a cut could leave half a secret for no one to recognise.
             with mask.filtering(on_output) as feed:
                 return await terminal.run(command, feed)
-        except Exception as error:
-            # Raised in here, it would leave the nursery wrapped in a group.
-            failure = error
-        finally:
-            nursery.cancel_scope.cancel()
-            show_news()
-    raise failure
+    finally:
+        show_news()

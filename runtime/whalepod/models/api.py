@@ -1,11 +1,11 @@
 """Requests to one endpoint: the key, redirects, deadlines, and errors with no secret in them."""
 
 import contextlib
+import math
 from collections.abc import AsyncIterator
-from http.cookiejar import CookieJar
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
-import httpx
 import trio
 
 from whalepod_actors.ports.model import ModelError
@@ -13,8 +13,9 @@ from whalepod_protocol import codec
 from whalepod_protocol.errors import InvalidInput
 
 from ..net.endpoint import Endpoint
+from ..net.errors import HttpError
 from ..net.keys import Keys, is_sendable
-from ..net.transport import Transport
+from ..net.transport import Origin, Request, Response, Transport
 from . import failures
 
 _MAX_REDIRECTS = 5
@@ -40,24 +41,17 @@ class Deadlines(NamedTuple):
         return self._replace(headers=self.queue, stall=self.queue)
 
 
-class _NoCookies(CookieJar):
-    def extract_cookies(self, response: object, request: object) -> None:
-        """None is ever sent, and httpx would parse every response's headers again to find them."""
-
-
 class Api:
     def __init__(self, keys: Keys, deadlines: Deadlines) -> None:
         self._keys, self._deadlines = keys, deadlines
-        self._client = httpx.AsyncClient(
-            transport=Transport(), cookies=_NoCookies(), trust_env=False, timeout=None
-        )
+        self._transport = Transport()
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
 
-    async def document(self, endpoint: Endpoint, request: httpx.Request, *, key: str | None = None) -> Any:
+    async def document(self, endpoint: Endpoint, request: Request, *, key: str | None = None) -> Any:
         """The JSON that answers a request."""
-        is_upload = request.headers.get("content-type", "").startswith("multipart/")
+        is_upload = request.headers.get("Content-Type", "").startswith("multipart/")
         seconds = self._deadlines.upload if is_upload else self._deadlines.headers
         async with self.stream(endpoint, request, seconds, key=key) as reads:
             with trio.move_on_after(self._deadlines.stall), contextlib.suppress(InvalidInput):
@@ -66,23 +60,31 @@ class Api:
 
     @contextlib.asynccontextmanager
     async def stream(
-        self, endpoint: Endpoint, request: httpx.Request, seconds: float, *, key: str | None = None
+        self, endpoint: Endpoint, request: Request, seconds: float, *, key: str | None = None
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The body of a successful answer that begins within `seconds`, a socket read at a time.
 
         All that fails is a `ModelError`.
         """
         try:
-            await self._authorize(endpoint, request, key)
-            response = await self._send(endpoint, request, seconds)
-            reads = response.aiter_raw()
-            try:
-                if not response.is_success:
-                    raise await self._refusal(endpoint, response, reads)
-                yield reads
-            finally:
-                await _close(response, reads)
-        except httpx.RequestError as error:
+            request = await self._authorized(endpoint, request, key)
+            deadline = trio.current_time() + seconds
+            for _ in range(_MAX_REDIRECTS + 1):
+                with trio.move_on_at(deadline) as waiting:
+                    async with self._transport.send(request) as response:
+                        waiting.deadline = math.inf
+                        if response.is_success:
+                            yield response
+                            return
+                        if not response.redirect:
+                            raise await self._refusal(endpoint, request, response)
+                        request = _redirected(endpoint, request, response.redirect)
+                if waiting.cancelled_caught:
+                    raise failures.broken_reply(
+                        f"{endpoint.origin} did not answer within {seconds:g} seconds."
+                    )
+            raise ModelError("bad_request", f"{endpoint.origin} redirects in a loop. Check the base URL.")
+        except HttpError as error:
             raise self._redacted(failures.unreachable(endpoint, error)) from None
         except ModelError as error:
             if error.code in ("no_key", "bad_key"):
@@ -90,46 +92,24 @@ class Api:
             self._redacted(error)
             raise
 
-    async def _authorize(self, endpoint: Endpoint, request: httpx.Request, key: str | None) -> None:
-        request.headers["User-Agent"] = "whalepod"
-        request.headers["Accept-Encoding"] = "identity"
+    async def _authorized(self, endpoint: Endpoint, request: Request, key: str | None) -> Request:
+        headers = {**request.headers, "User-Agent": "whalepod", "Accept-Encoding": "identity"}
         if key := key or await self._keys.get(endpoint):
             if not is_sendable(key):
                 raise ModelError("bad_key", "The API key holds a space or a stray character. Copy it again.")
-            request.headers["Authorization"] = f"Bearer {key}"
+            headers["Authorization"] = f"Bearer {key}"
         elif not endpoint.loopback:
             raise failures.no_key(endpoint)
+        return request._replace(headers=headers)
 
-    async def _send(self, endpoint: Endpoint, request: httpx.Request, seconds: float) -> httpx.Response:
-        with trio.move_on_after(seconds):
-            for _ in range(_MAX_REDIRECTS + 1):
-                response = await self._client.send(request, stream=True)
-                if not (onward := response.next_request):
-                    return response
-                await response.aclose()
-                if (onward.url.scheme, onward.url.netloc) != (request.url.scheme, request.url.netloc):
-                    elsewhere = f"{onward.url.scheme}://{onward.url.netloc.decode()}"
-                    raise ModelError(
-                        "bad_request",
-                        f"{endpoint.origin} redirects to {elsewhere}, which was not sent your key or prompt. "
-                        "If you trust that address, make it the base URL.",
-                    )
-                # httpx would turn a POST into a GET, which no endpoint here can use.
-                url = onward.url.copy_with(userinfo=b"")
-                request = httpx.Request(request.method, url, headers=request.headers, content=request.content)
-            raise ModelError("bad_request", f"{endpoint.origin} redirects in a loop. Check the base URL.")
-        raise failures.broken_reply(f"{endpoint.origin} did not answer within {seconds:g} seconds.")
-
-    async def _refusal(
-        self, endpoint: Endpoint, response: httpx.Response, reads: AsyncIterator[bytes]
-    ) -> ModelError:
-        if response.status_code == 401 and "Authorization" not in response.request.headers:
+    async def _refusal(self, endpoint: Endpoint, request: Request, response: Response) -> ModelError:
+        if response.status == 401 and "Authorization" not in request.headers:
             return failures.no_key(endpoint)
         body = b""
-        with trio.move_on_after(self._deadlines.stall), contextlib.suppress(httpx.RequestError):
-            body = await _gather(reads, _MAX_ERROR_BYTES)
+        with trio.move_on_after(self._deadlines.stall), contextlib.suppress(HttpError):
+            body = await _gather(response, _MAX_ERROR_BYTES)
         text = self._keys.redact(body.decode(errors="replace"))
-        return failures.refusal(endpoint, response.status_code, text, response.headers.get("retry-after"))
+        return failures.refusal(endpoint, response.status, text, response.headers.get("retry-after"))
 
     def _redacted(self, error: ModelError) -> ModelError:
         error.args = (self._keys.redact(str(error)),)
@@ -145,9 +125,16 @@ async def _gather(reads: AsyncIterator[bytes], limit: int) -> bytes:
     return bytes(body)
 
 
-async def _close(response: httpx.Response, reads: AsyncIterator[bytes]) -> None:
-    """Never waits. Running httpx's nested generators to their end leaves none for the garbage collector."""
-    await response.aclose()
-    with contextlib.suppress(httpx.StreamClosed):
-        async for _ in reads:
-            pass
+def _redirected(endpoint: Endpoint, request: Request, location: str) -> Request:
+    """Its method stays, whatever the status: no endpoint here can use a GET in place of a POST."""
+    try:
+        url = urljoin(request.url, location)
+    except ValueError:
+        raise HttpError("it redirects to what is not a URL") from None
+    if (origin := Origin.of(url)) != Origin.of(request.url):
+        raise ModelError(
+            "bad_request",
+            f"{endpoint.origin} redirects to {origin.scheme}://{origin.authority}, which was not sent your "
+            "key or prompt. If you trust that address, make it the base URL.",
+        )
+    return request._replace(url=url)

@@ -6,10 +6,6 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-# First, because it brings in httpx the quick way.
-from ..net import httpx_import  # noqa: F401  # isort: skip
-
-import httpx
 import trio
 
 from whalepod_actors.ports.model import Listener, ModelError, ModelReply, ModelRequest
@@ -19,6 +15,7 @@ from whalepod_protocol.usage import ModelInfo
 
 from ..net.endpoint import Endpoint
 from ..net.keys import Keys
+from ..net.transport import Request
 from ..storage.attachments import Attachments
 from .api import Api, Deadlines
 from .costs import usage_of
@@ -85,9 +82,7 @@ class DeepSeek:
         """Raise if the server refuses this key or cannot be reached. It costs no tokens."""
         (endpoint, url), key = self._locate(self._settings().base_url), self._keys.accept(key)
         try:
-            listed = await self._api.document(
-                endpoint, httpx.Request("GET", f"{endpoint.url}/models"), key=key
-            )
+            listed = await self._api.document(endpoint, Request("GET", f"{endpoint.url}/models"), key=key)
         except Refusal as refusal:
             if refusal.status == 401:
                 # The usual advice is to enter a key, which is what the user is doing.
@@ -144,7 +139,7 @@ class DeepSeek:
         await self._api.aclose()
 
     async def _attempt(
-        self, url: httpx.URL, encoder: Encoder, model: ModelInfo, request: ModelRequest, listener: Listener
+        self, url: str, encoder: Encoder, model: ModelInfo, request: ModelRequest, listener: Listener
     ) -> ModelReply:
         endpoint, images = encoder.dialect.endpoint, dict[str, Part | None]()
         # A fork shares its entries, and may find their uploads lapsed while this waits.
@@ -171,10 +166,10 @@ def _is_deepseeks(listed: Any) -> bool:
     return False
 
 
-def _post(url: httpx.URL | str, body: bytes) -> httpx.Request:
-    return httpx.Request("POST", url, headers={"Content-Type": "application/json"}, content=body)
+def _post(url: str, body: bytes) -> Request:
+    return Request("POST", url, {"Content-Type": "application/json"}, body)
 
 
-def _locate(base_url: str) -> tuple[Endpoint, httpx.URL]:
+def _locate(base_url: str) -> tuple[Endpoint, str]:
     endpoint = Endpoint.parse(base_url)
-    return endpoint, httpx.URL(f"{endpoint.url}/chat/completions")
+    return endpoint, f"{endpoint.url}/chat/completions"

@@ -5,13 +5,12 @@ import ssl
 import time
 from typing import Any
 
-import httpx
-
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol import codec
 from whalepod_protocol.errors import InvalidInput
 
 from ..net.endpoint import Endpoint
+from ..net.errors import ConnectError, HttpError, ProxyError
 
 _QUOTED_CHARACTERS = 500
 # In the words of DeepSeek, OpenRouter and its providers, vLLM, llama.cpp, Ollama and LM Studio.
@@ -60,8 +59,8 @@ def broken_reply(what: str) -> ModelError:
     return ModelError("unavailable", f"{what} Try again in a moment.")
 
 
-def unreachable(endpoint: Endpoint, error: httpx.RequestError) -> ModelError:
-    if isinstance(error, httpx.ProxyError):
+def unreachable(endpoint: Endpoint, error: HttpError) -> ModelError:
+    if isinstance(error, ProxyError):
         return ModelError("unavailable", f"The proxy failed: {error}. Check HTTPS_PROXY and NO_PROXY.")
     if isinstance(error.__cause__, ssl.SSLCertVerificationError):
         return ModelError(
@@ -70,7 +69,7 @@ def unreachable(endpoint: Endpoint, error: httpx.RequestError) -> ModelError:
             "If your network has its own certificate authority, add it to the system's store, "
             "or name its file in SSL_CERT_FILE.",
         )
-    if not isinstance(error, httpx.ConnectError):
+    if not isinstance(error, ConnectError):
         return broken_reply(f"The connection to {endpoint.origin} broke: {error}.")
     if endpoint.loopback and isinstance(error.__cause__, ConnectionRefusedError):
         return ModelError(

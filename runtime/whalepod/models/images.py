@@ -2,12 +2,12 @@
 
 import base64
 import contextlib
+import os
 import time
 from collections.abc import Iterable
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
-import httpx
 import trio
 
 from whalepod_actors.ports.model import ModelError
@@ -15,6 +15,7 @@ from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.transcript import Attachment
 
 from ..net.endpoint import Endpoint
+from ..net.transport import Request
 from ..storage.attachments import Attachments, Upload, is_private
 from .api import Api
 from .encoding import Dialect, Part
@@ -53,7 +54,7 @@ class Images:
             with contextlib.suppress(WhalepodError):
                 endpoint = Endpoint.parse(upload.url)
                 url = f"{endpoint.url}/files/{quote(upload.file_id, safe='')}"
-                await self._api.document(endpoint, httpx.Request("DELETE", url))
+                await self._api.document(endpoint, Request("DELETE", url))
 
         with trio.move_on_after(_DELETE_SECONDS):
             async with trio.open_nursery() as nursery:
@@ -77,15 +78,8 @@ class Images:
     async def _upload(self, endpoint: Endpoint, image_id: str) -> Upload | None:
         """None if it failed: a chat never depends on the Files API."""
         media_type, data = await self._attachments.image(image_id)
-        form = {
-            "purpose": "user_data",
-            "expires_after[anchor]": "created_at",
-            "expires_after[seconds]": str(EXPIRY_SECONDS),
-        }
-        file = (media_type.replace("/", "."), data, media_type)
-        request = httpx.Request("POST", f"{endpoint.url}/files", data=form, files={"file": file})
         try:
-            answer = await self._api.document(endpoint, request)
+            answer = await self._api.document(endpoint, _upload_request(endpoint, media_type, data))
         except ModelError as error:
             if isinstance(error, Refusal) and error.status in (404, 405, 501):
                 self._without_files_api.add(endpoint)
@@ -95,3 +89,18 @@ class Images:
         upload = Upload(endpoint.url, file_id, time.time() + EXPIRY_SECONDS)
         await self._attachments.record_upload(image_id, upload)
         return upload
+
+
+def _upload_request(endpoint: Endpoint, media_type: str, data: bytes) -> Request:
+    fields = {
+        "purpose": "user_data",
+        "expires_after[anchor]": "created_at",
+        "expires_after[seconds]": EXPIRY_SECONDS,
+    }
+    boundary = os.urandom(16).hex()
+    part = f"--{boundary}\r\nContent-Disposition: form-data; name="
+    form = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
+    form += f'{part}"file"; filename="{media_type.replace("/", ".")}"\r\nContent-Type: {media_type}\r\n\r\n'
+    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    body = b"".join([form.encode(), data, f"\r\n--{boundary}--\r\n".encode()])
+    return Request("POST", f"{endpoint.url}/files", headers, body)

@@ -6,9 +6,9 @@ A paced stream costs wake-ups, not parsing. So its deltas are left to gather in 
 import math
 from collections.abc import AsyncIterator, Callable
 
-import httpx
 import trio
 
+from ..net.errors import HttpError
 from .api import Deadlines
 from .failures import broken_reply
 from .reply import ReplyReader
@@ -49,7 +49,7 @@ async def read_reply(
     try:
         with trio.move_on_after(deadlines.queue) as deadline:
             await _read_paced(reads, reader, frames, deadline, deadlines.stall, waiting)
-    except httpx.TransportError:
+    except HttpError:
         if not reader.finish_reason:
             raise
     if deadline.cancelled_caught and not (reader.finish_reason or reader.done):

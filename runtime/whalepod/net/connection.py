@@ -2,22 +2,20 @@
 
 import contextlib
 import ssl
+from collections.abc import Mapping, Sequence
 
 import httptools
-import httpx
 import trio
 
-from whalepod_protocol.errors import first_cause
+from whalepod_actors.kit import ungrouped
 
 from ..system.host_calls import in_own_thread
+from . import tcp
+from .errors import ConnectError, HttpError, Unanswered
 from .tls import READ_SIZE, Pipe, Tls
 
 _MAX_HEAD_BYTES = 256 * 1024
 _ONE_WRITE_BYTES = 64 * 1024
-
-
-class Unanswered(httpx.RemoteProtocolError):
-    """The connection ended before the first byte of a response."""
 
 
 class Incoming:
@@ -25,7 +23,8 @@ class Incoming:
 
     def __init__(self) -> None:
         self.status = 0
-        self.headers: list[tuple[bytes, bytes]] = []
+        self.headers: dict[str, str] = {}
+        """By lower-case name. Of a repeated one, the last."""
         self.body: list[bytes] = []
         self.begun = False
         self.complete = False
@@ -40,7 +39,7 @@ class Incoming:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             if not self.complete:
-                raise httpx.RemoteProtocolError(f"the answer is not HTTP: {error}") from None
+                raise HttpError(f"the answer is not HTTP: {error}") from None
             self.reusable = False
 
     def on_message_begin(self) -> None:
@@ -51,7 +50,7 @@ class Incoming:
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if not self.status:  # trailers are dropped
-            self.headers.append((name, value))
+            self.headers[name.decode().lower()] = value.decode(errors="replace").strip()
 
     def on_headers_complete(self) -> None:
         if (status := self._parser.get_status_code()) >= 200:
@@ -62,16 +61,14 @@ class Incoming:
             self.complete, self.reusable = True, self._parser.should_keep_alive()
 
     def _end_of_stream(self) -> None:
-        has_length = any(
-            name.lower() in (b"content-length", b"transfer-encoding") for name, _ in self.headers
-        )
+        has_length = "content-length" in self.headers or "transfer-encoding" in self.headers
         if not self.status or has_length:
-            raise httpx.RemoteProtocolError("the server closed the connection")
+            raise HttpError("the server closed the connection")
         self.complete = True
 
 
 class Connection:
-    """Raises `httpx.TransportError`. It sets no deadlines: callers use cancel scopes."""
+    """Raises `HttpError`. It sets no deadlines: callers use cancel scopes."""
 
     def __init__(self, stream: trio.SocketStream) -> None:
         self._socket = stream.socket
@@ -81,12 +78,12 @@ class Connection:
         """Whether the whole of the last request went out. If not, no other can follow it."""
 
     @classmethod
-    async def open(cls, host: str, port: int) -> "Connection":
+    async def open(cls, host: str, port: int, addresses: Sequence[str] = ()) -> "Connection":
+        """The name is looked up only if no `addresses` are given."""
         try:
-            return cls(await trio.open_tcp_stream(host, port))
-        except OSError as error:
-            cause = first_cause(error.__cause__ or error)
-            raise httpx.ConnectError(getattr(cause, "strerror", None) or str(cause)) from cause
+            return cls(await tcp.connect(addresses or await tcp.resolve(host), port))
+        except (OSError, UnicodeError) as error:
+            raise ConnectError(getattr(error, "strerror", None) or str(error)) from error
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         # The context may be busy with another connection's certificate.
@@ -94,40 +91,35 @@ class Connection:
         try:
             await tls.handshake()
         except (OSError, trio.BrokenResourceError) as error:
-            raise httpx.ConnectError(str(error)) from error
+            raise ConnectError(str(error)) from error
 
-    async def exchange(self, method: str, target: bytes, headers: httpx.Headers, body: bytes) -> Incoming:
+    async def exchange(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Incoming:
         """Send a request, and return once the response's headers are in."""
-        lines = [b"%s %s HTTP/1.1" % (method.encode(), target), *map(b": ".join, headers.raw)]
-        head = b"\r\n".join(lines) + b"\r\n\r\n"
+        lines = [f"{method} {target} HTTP/1.1", *map(": ".join, headers.items())]
+        head = "\r\n".join(lines).encode() + b"\r\n\r\n"
         if not head.count(b"\r") == head.count(b"\n") == len(lines) + 1:
-            raise httpx.LocalProtocolError("a header holds a line break")
+            raise HttpError("a header holds a line break")
         self._unproductive_bytes, self.sent_all = 0, False
         if len(body) < _ONE_WRITE_BYTES:
             await self._send(head + body)
             return await self._receive_head()
         # A server may refuse a large request at its headers, and read no further.
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._send, head, body)
-            try:
+        with ungrouped():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._send, head, body)
                 incoming = await self._receive_head()
-            except httpx.TransportError as error:
-                failure = error  # Raised in here, it would come out in an exception group.
-                nursery.cancel_scope.cancel()
-            else:
                 if incoming.status >= 300:
                     nursery.cancel_scope.cancel()
-                return incoming
-        raise failure
+        return incoming
 
     async def receive(self, incoming: Incoming) -> None:
         """Wait for bytes, and parse all that the socket holds."""
         if self._unproductive_bytes > _MAX_HEAD_BYTES:
-            raise httpx.RemoteProtocolError("the answer's headers are too long")
+            raise HttpError("the answer's headers are too long")
         try:
             data = await self._pipe.receive_some(READ_SIZE)
         except (OSError, trio.BrokenResourceError, trio.ClosedResourceError) as error:
-            raise httpx.ReadError(str(error)) from error
+            raise HttpError(str(error)) from error
         incoming.feed(data)
         self._unproductive_bytes = 0 if incoming.body else self._unproductive_bytes + len(data)
 
@@ -150,7 +142,7 @@ class Connection:
         try:
             while not incoming.status:
                 await self.receive(incoming)
-        except httpx.TransportError as error:
+        except HttpError as error:
             if not incoming.begun:
                 raise Unanswered(str(error)) from error
             raise

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import DEFAULT_BASE_URL
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+DEFAULT_PORTS = {"http": 80, "https": 443}
 _EXAMPLE = f"such as {DEFAULT_BASE_URL} or http://localhost:11434/v1"
 
 
@@ -26,7 +26,7 @@ class Endpoint(NamedTuple):
             parts = urlsplit(url)
             host, port = _normal_host(parts.hostname or ""), parts.port
             is_one_word = url.isprintable() and " " not in url and len(url) <= 2048
-            if parts.scheme not in _DEFAULT_PORTS or port == 0 or not is_one_word:
+            if parts.scheme not in DEFAULT_PORTS or port == 0 or not is_one_word:
                 raise ValueError
         except ValueError:
             raise InvalidInput(f"The base URL must be a web address, {_EXAMPLE}.") from None
@@ -38,7 +38,7 @@ class Endpoint(NamedTuple):
         if parts.scheme == "http" and not loopback:
             raise InvalidInput(f"The base URL must use https://, since {host} is not this machine.")
         origin = f"{parts.scheme}://{f'[{host}]' if ':' in host else host}"
-        if port not in (None, _DEFAULT_PORTS[parts.scheme]):
+        if port not in (None, DEFAULT_PORTS[parts.scheme]):
             origin += f":{port}"
         path = parts.path.rstrip("/").removesuffix("/chat/completions").rstrip("/")
         if origin == DEFAULT_BASE_URL and path == "/v1":

@@ -2,23 +2,21 @@
 
 import contextlib
 import ipaddress
-import urllib.request
 
-import httpx
+from .errors import ProxyError
 
 
-def proxy_for(host: str, port: int) -> httpx.URL | None:
+def proxy_for(host: str, port: int) -> str | None:
     """Off loopback all traffic is HTTPS. Blocking: on macOS and Windows this asks the system."""
-    proxies = urllib.request.getproxies()
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
     address = proxies.get("https") or proxies.get("all")
-    if not address or _is_exempt(host, port, proxies.get("no", "")):
+    if not address or _is_exempt(host, port, proxies.get("no", "")) or proxy_bypass(f"{host}:{port}"):
         return None
-    try:
-        proxy = httpx.URL(address if "://" in address else f"http://{address}")
-    except httpx.InvalidURL:
-        raise httpx.ProxyError("its address is not a URL") from None
-    if proxy.scheme not in ("http", "https"):
-        raise httpx.ProxyError(f"only HTTP proxies are supported, and this one is {proxy.scheme}")
+    proxy = address if "://" in address else f"http://{address}"
+    if (scheme := proxy.partition("://")[0].lower()) not in ("http", "https"):
+        raise ProxyError(f"only HTTP proxies are supported, and this one is {scheme}")
     return proxy
 
 
@@ -30,4 +28,4 @@ def _is_exempt(host: str, port: int, no_proxy: str) -> bool:
         with contextlib.suppress(ValueError):
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False):
                 return True
-    return bool(urllib.request.proxy_bypass(f"{host}:{port}"))
+    return False

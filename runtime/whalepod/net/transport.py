@@ -1,109 +1,156 @@
-"""An httpx transport with no cap on connections, so that a cancelled request has no pool slot to lose."""
+"""An HTTP client with no cap on connections, so that a cancelled request has no pool slot to lose.
+
+It follows no redirect, keeps no cookie and inflates nothing.
+"""
 
 import base64
 import contextlib
 import ssl
-from collections.abc import AsyncIterator, Callable
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Mapping
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote, urlsplit
 
-import httpx
 import trio
 
+from ..system.certificates import trusting_context
 from ..system.host_calls import in_own_thread
-from .connection import Connection, Incoming, Unanswered
-from .endpoint import is_loopback
+from .connection import Connection, Incoming
+from .endpoint import DEFAULT_PORTS, is_loopback
+from .errors import ConnectError, HttpError, ProxyError, Unanswered
 from .proxies import proxy_for
-from .trust import trusting_context
 
 # Long enough to outlast most commands, and short of the minute at which gateways silently drop idle links.
 _IDLE_SECONDS = 55
+_AS_THEY_ARE = "%/?:@!$&'()*+,;=[]|^"
+"""In a path or a query. The rest of what is not a letter or a digit is percent-encoded."""
 
 
-class _Origin(NamedTuple):
+class Request(NamedTuple):
+    method: str
+    url: str
+    headers: Mapping[str, str] = {}
+    body: bytes = b""
+    addresses: tuple[str, ...] = ()
+    """Where to connect, for a caller that has looked the name up and checked the answer."""
+
+
+class Origin(NamedTuple):
     scheme: str
     host: str
     port: int
-    name: str
-    """What the certificate must say. It differs from `host` where the caller has pinned an address."""
+
+    @classmethod
+    def of(cls, url: str) -> Self:
+        """Raises `HttpError`."""
+        with contextlib.suppress(ValueError, KeyError):
+            parts = urlsplit(url)
+            default_port = DEFAULT_PORTS[parts.scheme]
+            if parts.hostname:
+                return cls(parts.scheme, parts.hostname, parts.port or default_port)
+        raise HttpError("an address is not an http:// or https:// URL")
+
+    @property
+    def authority(self) -> str:
+        return _with_port(self.host, self.port).removesuffix(f":{DEFAULT_PORTS[self.scheme]}")
 
 
-class Transport(httpx.AsyncBaseTransport):
+class Response:
+    """Iterating gives the body, all that one read of the socket held at a time."""
+
+    def __init__(self, connection: Connection, incoming: Incoming) -> None:
+        self._connection, self._incoming = connection, incoming
+        self.status, self.headers = incoming.status, incoming.headers
+        self.is_success = incoming.status < 300
+        self.redirect = self.headers.get("location") if self.status in (301, 302, 303, 307, 308) else None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        incoming = self._incoming
+        while not incoming.body:
+            if incoming.complete:
+                raise StopAsyncIteration
+            await self._connection.receive(incoming)
+        data = b"".join(incoming.body)
+        incoming.body.clear()
+        return data
+
+
+_Route = tuple[Origin, tuple[str, ...]]
+"""With the request's `addresses`."""
+
+
+class Transport:
     def __init__(self) -> None:
-        self._idle: list[tuple[_Origin, float, Connection]] = []
+        self._idle: list[tuple[_Route, float, Connection]] = []
         self._tls_context: ssl.SSLContext | None = None
         self._tls_lock = trio.Lock()
         self._closed = False
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        origin = _origin_of(request.url, request.extensions.get("sni_hostname"))
-        body = await request.aread()
-        if idle := self._take_idle(origin):
+    @contextlib.asynccontextmanager
+    async def send(self, request: Request) -> AsyncIterator[Response]:
+        """Enters once the headers are in, and never waits to leave. It and the body raise `HttpError`."""
+        route = Origin.of(request.url), request.addresses
+        connection, incoming = self._take_idle(route), None
+        if connection:
             # The server may have been closing it just then, or have forgotten it while this machine slept.
             with contextlib.suppress(Unanswered):
-                return await self._ask(origin, idle, request, body)
-        return await self._ask(origin, await self._connect(origin), request, body)
+                incoming = await _ask(connection, route[0], request)
+        if not (connection and incoming):
+            connection = await self._connect(*route)
+            incoming = await _ask(connection, route[0], request)
+        try:
+            yield Response(connection, incoming)
+        finally:
+            if incoming.reusable and connection.sent_all and not self._closed:
+                self._idle.append((route, trio.current_time() + _IDLE_SECONDS, connection))
+            else:
+                connection.close()
 
     async def aclose(self) -> None:
         self._closed = True
         while self._idle:
             self._idle.pop()[2].close()
 
-    async def _ask(
-        self, origin: _Origin, connection: Connection, request: httpx.Request, body: bytes
-    ) -> httpx.Response:
-        try:
-            incoming = await connection.exchange(request.method, request.url.raw_path, request.headers, body)
-        except BaseException:
-            connection.close()
-            raise
-
-        def release() -> None:
-            if incoming.reusable and connection.sent_all and not self._closed:
-                self._idle.append((origin, trio.current_time() + _IDLE_SECONDS, connection))
-            else:
-                connection.close()
-
-        stream = _Body(connection, incoming, release)
-        return httpx.Response(incoming.status, headers=incoming.headers, stream=stream)
-
-    def _take_idle(self, origin: _Origin) -> Connection | None:
+    def _take_idle(self, route: _Route) -> Connection | None:
         while self._idle and self._idle[0][1] < trio.current_time():
             self._idle.pop(0)[2].close()
         for position in reversed(range(len(self._idle))):
-            if self._idle[position][0] == origin:
+            if self._idle[position][0] == route:
                 connection = self._idle.pop(position)[2]
                 if not connection.was_closed_by_peer():
                     return connection
                 connection.close()
         return None
 
-    async def _connect(self, origin: _Origin) -> Connection:
-        scheme, host, port, name = origin
-        proxy = None
-        if not is_loopback(host):
-            proxy = await in_own_thread(lambda: proxy_for(name, port))
-        connection = await (_reach(proxy) if proxy else Connection.open(host, port))
+    async def _connect(self, origin: Origin, addresses: tuple[str, ...]) -> Connection:
+        scheme, host, port = origin
+        destination, proxy = addresses[0] if addresses else host, None
+        if not is_loopback(destination):
+            proxy = await in_own_thread(lambda: proxy_for(host, port))
+        connection = await (_reach(proxy) if proxy else Connection.open(host, port, addresses))
         try:
             if proxy:
-                await self._tunnel(connection, proxy, f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+                await self._tunnel(connection, proxy, _with_port(destination, port))
             if scheme == "https":
-                await connection.start_tls(await self._context(), name)
+                await connection.start_tls(await self._context(), host)
         except BaseException:
             connection.close()
             raise
         return connection
 
-    async def _tunnel(self, connection: Connection, proxy: httpx.URL, target: str) -> None:
-        scheme, host, _, _ = _origin_of(proxy)
+    async def _tunnel(self, connection: Connection, proxy: str, target: str) -> None:
+        scheme, host, _ = Origin.of(proxy)
         if scheme == "https":
             await connection.start_tls(await self._context(), host)
-        headers = httpx.Headers({"Host": target})
-        if proxy.userinfo:
-            login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode())
-            headers["Proxy-Authorization"] = f"Basic {login.decode()}"
-        answer = await connection.exchange("CONNECT", target.encode(), headers, b"")
+        headers, parts = {"Host": target}, urlsplit(proxy)
+        if parts.username or parts.password:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            headers["Proxy-Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        answer = await connection.exchange("CONNECT", target, headers, b"")
         if answer.status >= 300:
-            raise httpx.ProxyError(f"{host} answered with HTTP {answer.status}")
+            raise ProxyError(f"{host} answered with HTTP {answer.status}")
 
     async def _context(self) -> ssl.SSLContext:
         """Loading the certificates takes tens of milliseconds, which plain HTTP never pays."""
@@ -112,43 +159,34 @@ class Transport(httpx.AsyncBaseTransport):
                 try:
                     self._tls_context = await trio.to_thread.run_sync(trusting_context)
                 except OSError as error:
-                    raise httpx.ConnectError(f"the file in SSL_CERT_FILE cannot be used: {error}") from error
+                    raise ConnectError(f"the file in SSL_CERT_FILE cannot be used: {error}") from error
             return self._tls_context
 
 
-class _Body(httpx.AsyncByteStream):
-    """Yields all that one read held as one piece. Closing it ends an iteration that is under way."""
-
-    def __init__(self, connection: Connection, incoming: Incoming, release: Callable[[], None]) -> None:
-        self._connection, self._incoming, self._release = connection, incoming, release
-        self._closed = False
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        incoming = self._incoming
-        while not self._closed:
-            if incoming.body:
-                data = b"".join(incoming.body)
-                incoming.body.clear()
-                yield data
-            elif incoming.complete:
-                return
-            else:
-                await self._connection.receive(incoming)
-
-    async def aclose(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self._release()
+async def _ask(connection: Connection, origin: Origin, request: Request) -> Incoming:
+    """Unless it is answered, the connection is closed."""
+    try:
+        parts = urlsplit(request.url)
+        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        headers = {"Host": origin.authority, **request.headers}
+        if request.body:
+            headers["Content-Length"] = str(len(request.body))
+        return await connection.exchange(request.method, quote(target, _AS_THEY_ARE), headers, request.body)
+    except BaseException:
+        connection.close()
+        raise
 
 
-def _origin_of(url: httpx.URL, name: str | None = None) -> _Origin:
-    host = url.raw_host.decode()
-    return _Origin(url.scheme, host, url.port or (443 if url.scheme == "https" else 80), name or host)
-
-
-async def _reach(proxy: httpx.URL) -> Connection:
-    _, host, port, _ = _origin_of(proxy)
+async def _reach(proxy: str) -> Connection:
+    try:
+        _, host, port = Origin.of(proxy)
+    except HttpError:
+        raise ProxyError("its address is not a URL") from None
     try:
         return await Connection.open(host, port)
-    except httpx.ConnectError as error:
-        raise httpx.ProxyError(f"{host}:{port} cannot be reached: {error}") from error
+    except ConnectError as error:
+        raise ProxyError(f"{host}:{port} cannot be reached: {error}") from error
+
+
+def _with_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -9,13 +9,13 @@ from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import InvalidInput
 
 from ..system import disk
-from ..system.file_lock import Lock
+from ..system.file_lock import FileLock
 from ..text.decoding import decode
 
 T = TypeVar("T")
 
 MAX_BYTES = 4 * 1024 * 1024
-_PATIENCE_SECONDS = 10
+_WAIT_SECONDS = 10
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def update(path: Path, change: Callable[[dict[str, Any]], T]) -> T:
     """Let `change` alter the object in place, and save it unless that raises."""
-    with Lock(path.with_suffix(".lock"), f"Another process is saving {path}.", _PATIENCE_SECONDS).held():
+    with FileLock.take(path.with_suffix(".lock"), f"Another process is saving {path}.", _WAIT_SECONDS):
         plain = read(path)
         outcome = change(plain)
         text = json.dumps(loads(dumps(plain)), ensure_ascii=False, indent=2)

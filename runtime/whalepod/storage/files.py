@@ -15,7 +15,7 @@ from whalepod_protocol.history import Conversation, Page, Trashed
 from ..masking.masker import Masker
 from ..system import disk
 from ..system.disk import in_thread
-from ..system.file_lock import Lock
+from ..system.file_lock import FileLock
 from . import history_file, repair
 from .catalog import Catalog
 from .checkpoint import is_between_turns, read_origin
@@ -86,7 +86,7 @@ class FileStore:
     async def erase(self, ids: Collection[str]) -> None:
         await in_thread("erase from the trash", lambda: self._trash.erase(ids))
 
-    def _claim(self, conversation_id: str) -> tuple[Lock, FileClaim]:
+    def _claim(self, conversation_id: str) -> tuple[FileLock, FileClaim]:
         try:
             lock = self._layout.lock(conversation_id)
         except Busy:
@@ -117,7 +117,7 @@ class FileStore:
                     os.unlink(entry)
         for entry in _older_than(self._layout.locks, _STALE_LOCK_SECONDS):
             with suppress(OSError, Busy):
-                Lock(entry, "Its holder is alive.").release()
+                FileLock.take(entry, "Its holder is alive.").release()
 
     def _page(self, conversation_id: str, before: int | None) -> Page:
         def look(reader: HistoryReader) -> Page:

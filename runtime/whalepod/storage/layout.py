@@ -7,7 +7,7 @@ from pathlib import Path
 from whalepod_protocol.errors import InvalidInput, NotFound
 
 from ..system import disk
-from ..system.file_lock import Lock
+from ..system.file_lock import FileLock
 
 HANDOVER_SECONDS = 2
 """How long to wait for a writer that has answered, and is about to let go."""
@@ -57,9 +57,9 @@ class Layout:
     def trashed(self, conversation_id: str, rewound_from: str = "") -> Path:
         return _file(self.trash, conversation_id, f".{rewound_from}.json" if rewound_from else ".json")
 
-    def lock(self, conversation_id: str, wait_seconds: float = 0) -> Lock:
+    def lock(self, conversation_id: str, wait_seconds: float = 0) -> FileLock:
         path = _file(self.locks, conversation_id, ".lock")
-        return Lock(path, claimed_elsewhere(conversation_id), wait_seconds)
+        return FileLock.take(path, claimed_elsewhere(conversation_id), wait_seconds)
 
     def set_aside(self, path: Path) -> None:
         """Keep a copy of a damaged file, before it is repaired or removed."""

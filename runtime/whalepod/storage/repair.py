@@ -33,7 +33,7 @@ def lay_out(layout: Layout, reader: HistoryReader) -> None:
     """Rewrite a large file that someone has reformatted, so that later pages are quick. It may not happen."""
     history = reader.whole()
     path = layout.history(history.conversation.id)
-    with suppress(Busy, OSError), layout.lock(history.conversation.id).held():
+    with suppress(Busy, OSError), layout.lock(history.conversation.id):
         if Stamp.of(path.stat()) == reader.stamp:
             history_file.write(path, history.conversation, history.revision)
 
@@ -49,7 +49,7 @@ def read(layout: Layout, conversation_id: str, look: Callable[[HistoryReader], T
             lock = layout.lock(conversation_id)
         except Busy:
             raise damage from None
-    with lock.held():
+    with lock:
         load(layout, conversation_id)
     with reading(path) as reader:
         return look(reader)

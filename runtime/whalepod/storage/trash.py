@@ -63,7 +63,7 @@ class FileTrash:
         layout = self._layout
         history, checkpoint = layout.history(conversation_id), layout.checkpoint(conversation_id)
         entry = self._find(conversation_id)
-        with layout.lock(conversation_id, HANDOVER_SECONDS).held(), ExitStack() as rollback:
+        with layout.lock(conversation_id, HANDOVER_SECONDS), ExitStack() as rollback:
             if history.exists():
                 raise InvalidInput(f"Another conversation has the id {conversation_id}. Delete it first.")
             header = _header(entry.path)

@@ -14,36 +14,36 @@ class _Batch:
         self.over = trio.Event()
 
     def work(self) -> None:
-        for seat, (doing, job) in enumerate(self.jobs):
+        for position, (doing, job) in enumerate(self.jobs):
             try:
                 with reporting(doing):
                     job()
             except Exception as error:
-                self.errors[seat] = error
+                self.errors[position] = error
 
 
 class WriteBatch:
     def __init__(self) -> None:
-        self._boarding: _Batch | None = None
+        self._gathering: _Batch | None = None
 
     async def run(self, doing: str, job: Callable[[], None]) -> None:
         """As `in_thread`, and each job fails alone. Not for work that waits for the disk, as a sync does."""
         await trio.lowlevel.checkpoint_if_cancelled()
-        trip = self._boarding = self._boarding or _Batch()
-        seat = len(trip.jobs)
-        trip.jobs.append((doing, job))
+        batch = self._gathering = self._gathering or _Batch()
+        position = len(batch.jobs)
+        batch.jobs.append((doing, job))
         with trio.CancelScope(shield=True):
-            if seat == 0:
-                await self._drive(trip)
-            await trip.over.wait()
-        if seat in trip.errors:
-            raise trip.errors[seat]
+            if position == 0:
+                await self._write(batch)
+            await batch.over.wait()
+        if position in batch.errors:
+            raise batch.errors[position]
 
-    async def _drive(self, trip: _Batch) -> None:
+    async def _write(self, batch: _Batch) -> None:
         await trio.lowlevel.checkpoint()  # Those who woke in the same instant get in.
-        self._boarding = None
+        self._gathering = None
         try:
-            await trio.to_thread.run_sync(trip.work)
+            await trio.to_thread.run_sync(batch.work)
         except RuntimeError as error:  # No thread could be started.
-            trip.errors = dict.fromkeys(range(len(trip.jobs)), error)
-        trip.over.set()
+            batch.errors = dict.fromkeys(range(len(batch.jobs)), error)
+        batch.over.set()

@@ -1,19 +1,19 @@
 """Files that tell the user's other runtimes what this process is doing, and show when it has died.
 
-A claim is a file that its owner keeps open. The system closes it at any kind of death and no child inherits
-it, so unlike a pid it cannot be mistaken for someone else's. Everything here blocks.
+A claim is a `FileLock` whose name says whose it is, and for what. Everything here blocks.
 """
 
 import os
 import stat
 import sys
-import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from whalepod_protocol.errors import WorkspaceError
+
+from .file_lock import FileLock, is_abandoned
 
 Kind = Literal["lock", "command"]
 
@@ -31,28 +31,9 @@ class ClaimName(NamedTuple):
         return "-".join(map(str, self))
 
 
-class HeldFile:
-    """Held from construction until `release`."""
-
-    def __init__(self, folder: Path, kind: Kind, number: int, content: bytes = b"") -> None:
-        self.name = ClaimName(kind, number, _this_process(), os.urandom(4).hex())
-        self._path = folder / str(self.name)
-        self._descriptor = _create_held(self._path)
-        try:
-            with open(self._descriptor, "wb", closefd=False) as file:
-                file.write(content)
-        except OSError:
-            self.release()
-            raise
-
-    def release(self) -> None:
-        if sys.platform == "win32":
-            os.close(self._descriptor)
-            remove(self._path)
-        else:
-            # In this order it is never seen there and not held, which would mean that we had died.
-            remove(self._path)
-            os.close(self._descriptor)
+def claim(folder: Path, kind: Kind, number: int, content: bytes = b"") -> tuple[ClaimName, FileLock]:
+    name = ClaimName(kind, number, _this_process(), os.urandom(4).hex())
+    return name, FileLock.create(folder / str(name), content)
 
 
 def claims_folder(home: Path | None) -> Path:
@@ -88,15 +69,6 @@ def claims_of_the_dead(folder: Path) -> list[ClaimName]:
     return [name for owner in owners for name in _dead_owners(folder).get(owner, ())]
 
 
-def remove(path: Path) -> None:
-    # Windows refuses for as long as someone is reading it.
-    for _ in range(100):
-        with suppress(PermissionError):
-            path.unlink(missing_ok=True)
-            return
-        time.sleep(0.001)
-
-
 def _this_process() -> str:
     return f"{os.getpid()}.{_INCARNATION}"
 
@@ -110,47 +82,11 @@ def _dead_owners(folder: Path) -> dict[str, list[ClaimName]]:
     return {
         owner: names
         for owner, names in by_owner.items()
-        if all(_is_abandoned(folder / str(name)) for name in names)
+        if all(is_abandoned(folder / str(name)) for name in names)
     }
 
 
-if sys.platform == "win32":
-
-    def _is_private_folder(path: Path) -> bool:
-        return stat.S_ISDIR(path.lstat().st_mode)
-
-    def _create_held(path: Path) -> int:
-        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_BINARY)
-
-    def _is_abandoned(path: Path) -> bool:
-        try:
-            path.rename(path)  # Refused while the file is open anywhere.
-        except OSError:
-            return False
-        return True
-
-else:
-    import fcntl
-
-    def _is_private_folder(path: Path) -> bool:
-        status = path.lstat()
-        return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o022
-
-    def _create_held(path: Path) -> int:
-        draft = path.with_name(os.urandom(8).hex())
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            draft.rename(path)
-        except OSError:
-            os.close(descriptor)
-            raise
-        return descriptor
-
-    def _is_abandoned(path: Path) -> bool:
-        try:
-            with open(path, "rb", buffering=0) as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return path.exists()
-        except (BlockingIOError, FileNotFoundError):
-            return False
+def _is_private_folder(path: Path) -> bool:
+    status = path.lstat()
+    is_ours_alone = sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
+    return stat.S_ISDIR(status.st_mode) and is_ours_alone

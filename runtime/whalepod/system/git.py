@@ -2,17 +2,17 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 import trio
 
+from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WhalepodError
 
 from .awake import move_on_after_awake
+from .spawn import capture
 
 T = TypeVar("T")
 
@@ -96,21 +96,24 @@ class Git(NamedTuple):
 
     async def run(self, *arguments: str, stdin: bytes = b"", limit: int | None = None) -> bytes:
         """The output. With a `limit`, Git is stopped once it has written that much."""
-        output, errors = bytearray(), bytearray()
-        with move_on_after_awake(TIMEOUT_SECONDS) as deadline:
-            status = await self._converse(arguments, stdin, output, errors, limit or MAX_OUTPUT)
+        command = [self.program, "--no-pager", "-C", str(self.folder)]
+        # The configuration could name any folder as the tree.
+        command += [f"--work-tree={self.top}", *(word for each in self.overrides for word in ("-c", each))]
+        try:
+            with move_on_after_awake(TIMEOUT_SECONDS) as deadline:
+                done = await capture([*command, *arguments], self._environment(), stdin, limit or MAX_OUTPUT)
+        except OSError as error:
+            raise GitError(f"Git could not be started: {error.strerror}") from None
         if deadline.cancelled_caught:
             raise GitError(f"git {arguments[0]} took more than {TIMEOUT_SECONDS} s")
-        if limit and len(output) >= limit:
-            return bytes(output[:limit])
-        if status:
-            reason = errors.decode(errors="replace").strip().partition("\n")[0] or "too much output"
+        if limit and len(done.stdout) >= limit:
+            return done.stdout[:limit]
+        if done.status:
+            reason = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "too much output"
             raise GitError(f"git {arguments[0]} failed: {reason}")
-        return bytes(output)
+        return done.stdout
 
-    async def _converse(
-        self, arguments: tuple[str, ...], stdin: bytes, output: bytearray, errors: bytearray, limit: int
-    ) -> int:
+    def _environment(self) -> dict[str, str]:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= _SAFE_ENVIRONMENT
         if self.index_copy:
@@ -118,39 +121,7 @@ class Git(NamedTuple):
                 "GIT_INDEX_FILE": str(self.index_copy),
                 "GIT_OPTIONAL_LOCKS": str(int(self.refreshes)),
             }
-        # `--work-tree`, because the configuration could name any folder as the tree.
-        command = [self.program, "--no-pager", "-C", str(self.folder), f"--work-tree={self.top}"]
-        command += [word for override in self.overrides for word in ("-c", override)]
-        pipe = subprocess.PIPE
-        try:
-            process = await trio.lowlevel.open_process(
-                [*command, *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=environment
-            )
-        except OSError as error:
-            raise GitError(f"Git could not be started: {error.strerror}") from None
-        assert process.stdin
-        assert process.stdout
-        assert process.stderr
-
-        async def drain(stream: trio.abc.ReceiveStream, into: bytearray) -> None:
-            while len(into) < limit and (chunk := await stream.receive_some()):
-                into += chunk
-            if len(into) >= limit:
-                process.kill()
-
-        try:
-            async with process.stdout, process.stderr, trio.open_nursery() as nursery:
-                nursery.start_soon(drain, process.stdout, output)
-                nursery.start_soon(drain, process.stderr, errors)
-                with suppress(trio.BrokenResourceError):
-                    async with process.stdin:
-                        await process.stdin.send_all(stdin)
-            return await process.wait()
-        finally:
-            with trio.CancelScope(shield=True):
-                process.kill()
-                await process.stdin.aclose()
-                await process.wait()
+        return environment
 
 
 def split(output: bytes) -> list[str]:
@@ -159,20 +130,14 @@ def split(output: bytes) -> list[str]:
 
 
 async def together(*calls: Callable[[], Awaitable[T]]) -> list[T]:
-    """Run them side by side. The first `GitError` stops the rest, and is raised alone."""
+    """Run them side by side. The first error stops the rest, and is raised alone."""
     results: dict[int, T] = {}
-    failures: list[GitError] = []
 
     async def run(position: int) -> None:
-        try:
-            results[position] = await calls[position]()
-        except GitError as error:
-            failures.append(error)
-            nursery.cancel_scope.cancel()
+        results[position] = await calls[position]()
 
-    async with trio.open_nursery() as nursery:
-        for position in range(len(calls)):
-            nursery.start_soon(run, position)
-    if failures:
-        raise failures[0]
+    with ungrouped():
+        async with trio.open_nursery() as nursery:
+            for position in range(len(calls)):
+                nursery.start_soon(run, position)
     return [results[position] for position in range(len(calls))]

@@ -2,20 +2,22 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import IO, Generic, NamedTuple, TypeVar
+from subprocess import DEVNULL, PIPE
+from typing import IO, Generic, NamedTuple, Protocol, TypeVar
 
 import trio
 
+from whalepod_actors.kit import beside
 from whalepod_actors.ports.tools import ToolError
 
-from ..workspace.roots import Roots
 from .awake import move_on_after_awake
 from .environment import child_environment
+from .spawn import spawn
 
 TIME_LIMIT_SECONDS = 30
 _NAME = "rg.exe" if sys.platform == "win32" else "rg"
@@ -30,17 +32,23 @@ class Scan(NamedTuple, Generic[T]):
     timed_out: bool
 
 
+class _Workspace(Protocol):
+    def shown(self, path: Path, /) -> str | None:
+        """None for a path outside."""
+
+
 async def ripgrep(
-    roots: Roots, folder: Path, arguments: Sequence[str], read: Callable[[IO[bytes]], T], *, log: bool = False
+    roots: _Workspace,
+    folder: Path,
+    arguments: Sequence[str],
+    read: Callable[[IO[bytes]], T],
+    *,
+    log: bool = False,
 ) -> Scan[T]:
     """Run it in `folder`, and `read` its output, or else its `log`, in a thread. `read` may stop early."""
-    with trio.CancelScope(shield=True):
-        process = await trio.to_thread.run_sync(_start, roots, folder, arguments, log)
-    output = process.stderr if log else process.stdout
-    assert output
     timed_out = False
 
-    async def end_process() -> None:
+    async def limit_time() -> None:
         nonlocal timed_out
         # Only the end of its output can release the thread that reads it.
         try:
@@ -48,18 +56,25 @@ async def ripgrep(
                 await trio.sleep_forever()
             timed_out = True
         finally:
-            process.kill()
+            child.process.kill()
 
-    with process:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(end_process)
+    async with AsyncExitStack() as stack:
+        try:
+            argv = [*await trio.to_thread.run_sync(_command, roots, folder), *arguments]
+            reading, writing = os.pipe()
+            output = stack.enter_context(os.fdopen(reading, "rb"))
+            with os.fdopen(writing, "wb"):
+                stdout, stderr = (DEVNULL, writing) if log else (writing, PIPE)
+                child = await stack.enter_async_context(
+                    spawn(argv, child_environment(), cwd=folder, stdin=DEVNULL, stdout=stdout, stderr=stderr)
+                )
+        except (OSError, ValueError) as error:
+            raise ToolError(f"Cannot run ripgrep: {error}.") from None
+        async with beside(limit_time):
             found = await trio.to_thread.run_sync(read, output)
-            nursery.cancel_scope.cancel()
-        _, complaint = await trio.to_thread.run_sync(process.communicate)
-    if complaint and not log:
-        raise ToolError(
-            f"The search failed: {complaint.decode(errors='replace').removeprefix('rg: ')[:1000]}"
-        )
+        if not log and (complaint := await child.stderr.receive_some()):
+            said = complaint.decode(errors="replace").removeprefix("rg: ")
+            raise ToolError(f"The search failed: {said[:1000]}")
     return Scan(found, timed_out)
 
 
@@ -68,7 +83,7 @@ def names_in(output: IO[bytes]) -> Iterator[str]:
     return (os.fsdecode(line[2:-1]) for line in output if line.endswith(b"\n"))
 
 
-def program(roots: Roots) -> str:
+def program(roots: _Workspace) -> str:
     """The wheel's binary or, where there is no wheel, one on `PATH` that is not the workspace's."""
     if installed := from_wheel():
         return installed
@@ -91,17 +106,7 @@ def from_wheel() -> str | None:
     return None
 
 
-def _start(roots: Roots, folder: Path, arguments: Sequence[str], log: bool) -> subprocess.Popen[bytes]:
+def _command(roots: _Workspace, folder: Path) -> list[str]:
     # In a repository the flag would let in ignore files from above its root, which Git does not read.
     in_repository = any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
-    try:
-        return subprocess.Popen(
-            [program(roots), *_ALWAYS, *([] if in_repository else ["--no-require-git"]), *arguments],
-            cwd=folder,
-            env=child_environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL if log else subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-    except (OSError, ValueError) as error:
-        raise ToolError(f"Cannot run ripgrep: {error}.") from None
+    return [program(roots), *_ALWAYS, *([] if in_repository else ["--no-require-git"])]

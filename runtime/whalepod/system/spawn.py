@@ -1,22 +1,29 @@
-"""Starting a program so that none of its processes outlives its use, or us."""
+"""The one way to start a program, so that none of its processes outlives its use."""
 
+import math
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, cast
 
 import trio
+from trio.abc import ReceiveStream, SendStream
 
 from whalepod_actors.ports.tools import ToolError
 
 from . import tree
-from .claims import HeldFile, claims_folder
+from .claims import claim, claims_folder
 from .environment import adding_to
 from .logs import log
 
 _REAP_SECONDS = 1.0
+
+if sys.platform == "win32":
+    _NO_TERMINAL = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _NO_TERMINAL = {"start_new_session": True}
 
 
 @asynccontextmanager
@@ -24,78 +31,131 @@ async def claimed_mark(home: Path | None, content: bytes = b"") -> AsyncIterator
     """A mark for one tree. If we die meanwhile, no runtime takes our locks before that tree has ended."""
     mark = tree.new_mark()
     try:
-        claim = await trio.to_thread.run_sync(lambda: HeldFile(claims_folder(home), "command", mark, content))
+        _, lock = await trio.to_thread.run_sync(lambda: claim(claims_folder(home), "command", mark, content))
     except OSError as error:
         raise ToolError(f"The command has not run: {error}.") from None
-    try:
+    with lock:
         yield mark
-    finally:
-        claim.release()
 
 
-class ProcessTree:
-    """A program and all that it starts. Whoever calls `start` must call `end`."""
+class Child:
+    """A running program, as `spawn` gives it. A stream that is not a pipe is None."""
 
-    def __init__(self, root: trio.Process, mark: int, all_stamped: bool) -> None:
-        self.root, self._mark, self._all_stamped = root, mark, all_stamped
-        self._stop_watching: Callable[[], object] = lambda: None
+    def __init__(self, process: trio.Process) -> None:
+        self.process = process
+        self.stdin = cast(SendStream, process.stdin)
+        self.stdout = cast(ReceiveStream, process.stdout)
+        self.stderr = cast(ReceiveStream, process.stderr)
+        self._ending: tree.Ending | None = None
 
-    @classmethod
-    async def start(
-        cls,
-        argv: Sequence[str],
-        cwd: Path,
-        environment: Mapping[str, str],
-        mark: int,
-        *,
-        stderr: int = subprocess.PIPE,
-        waits_for_input: bool = False,
-    ) -> Self:
-        """With pipes and no terminal. Raises `OSError`.
-
-        `waits_for_input` promises that it starts nothing until it is written to, which makes `end` cheaper.
-        """
-        if sys.platform == "win32":
-            no_terminal = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-        else:
-            no_terminal = {"start_new_session": True}
-        root: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
-            argv,
-            cwd=cwd,
-            env={**environment, **adding_to(tree.MARKS_VARIABLE, str(mark))},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            **no_terminal,
-        )
-        started = cls(root, mark, tree.stamp(root.pid, mark) and waits_for_input)
-        with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(started._watch)
-        return started
+    async def send_last(self, data: bytes) -> None:
+        """Write this and close its input. It may have exited without reading."""
+        with suppress(trio.BrokenResourceError):
+            async with self.stdin:
+                await self.stdin.send_all(data)
 
     async def end(self, wait_seconds: float = 0) -> tree.Ending:
-        """End what still runs after `wait_seconds`. It cannot be cancelled, and leaves the pipes open."""
+        """It cannot be cancelled, and leaves the pipes open. A marked tree first gets `wait_seconds`."""
         with trio.CancelScope(shield=True):
-            ending = await trio.to_thread.run_sync(self._end, wait_seconds)
-            # It may be a process that we may not signal.
-            with trio.move_on_after(_REAP_SECONDS):
-                await self.root.wait()
-        return ending
+            if self._ending is None:
+                self._ending = await self._stop(wait_seconds)
+                # It may be a process that we may not signal.
+                with trio.move_on_after(_REAP_SECONDS):
+                    await self.process.wait()
+        assert self._ending is not None
+        return self._ending
 
-    def _watch(self) -> None:
+    async def _stop(self, wait_seconds: float) -> tree.Ending:
+        self.process.kill()
+        return tree.Ending([], [])
+
+
+class _MarkedChild(Child):
+    """With all that it starts."""
+
+    def __init__(self, process: trio.Process, mark: int, waits_for_input: bool) -> None:
+        super().__init__(process)
+        self._mark, self._all_stamped = mark, tree.stamp(process.pid, mark) and waits_for_input
+        self._stop_watching: Callable[[], object] = lambda: None
+
+    def watch(self) -> None:
         from .watcher import watch
 
         try:
-            self._stop_watching = watch(self.root.pid, self._mark)
+            self._stop_watching = watch(self.process.pid, self._mark)
         except OSError as error:
             log.warning(
-                "if Whalepod is killed, process %d runs until its next start: %s", self.root.pid, error
+                "if Whalepod is killed, process %d runs until its next start: %s", self.process.pid, error
             )
 
-    def _end(self, wait_seconds: float) -> tree.Ending:
+    async def _stop(self, wait_seconds: float) -> tree.Ending:
+        return await trio.to_thread.run_sync(self._end_tree, wait_seconds)
+
+    def _end_tree(self, wait_seconds: float) -> tree.Ending:
         try:
             if self._all_stamped and not tree.any_stamped(self._mark):
                 return tree.Ending([], [])
-            return tree.end_marked({self._mark}, self.root.pid, wait_seconds)
+            return tree.end_marked({self._mark}, self.process.pid, wait_seconds)
         finally:
             self._stop_watching()
+
+
+@asynccontextmanager
+async def spawn(
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    *,
+    cwd: Path | None = None,
+    mark: int | None = None,
+    waits_for_input: bool = False,
+    **streams: int,
+) -> AsyncIterator[Child]:
+    """Run it for as long as the block lasts, on pipes unless `streams` say otherwise. Raises `OSError`.
+
+    What is not ours needs a `mark`. It then has no terminal, and all that it starts ends with it, also if we
+    are killed. `waits_for_input` promises that it starts nothing until it is written to, which makes ending
+    it cheaper. Without a mark only the program itself is ended, and nothing is spent on watching it.
+    """
+    options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+    if mark is not None:
+        options |= _NO_TERMINAL
+        environment = {**environment, **adding_to(tree.MARKS_VARIABLE, str(mark))}
+    process = await trio.lowlevel.open_process(argv, cwd=cwd, env=environment, **options)
+    child = Child(process) if mark is None else _MarkedChild(process, mark, waits_for_input)
+    try:
+        if isinstance(child, _MarkedChild):
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(child.watch)
+        yield child
+    finally:
+        await child.end()
+        for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+            with trio.CancelScope(shield=True):
+                await pipe.aclose()
+
+
+class Captured(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+
+async def capture(
+    argv: Sequence[str], environment: Mapping[str, str], stdin: bytes = b"", limit: float = math.inf
+) -> Captured:
+    """Run a program of ours to its end, or until one output has `limit` bytes. Raises `OSError`."""
+    stdout, stderr = bytearray(), bytearray()
+
+    async def drain(stream: ReceiveStream, into: bytearray) -> None:
+        async for chunk in stream:
+            into += chunk
+            if len(into) >= limit:
+                child.process.kill()
+                return
+
+    async with spawn(argv, environment) as child:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(drain, child.stdout, stdout)
+            nursery.start_soon(drain, child.stderr, stderr)
+            await child.send_last(stdin)
+        return Captured(await child.process.wait(), bytes(stdout), bytes(stderr))

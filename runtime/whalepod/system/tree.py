@@ -15,7 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .claims import claims_of_the_dead, remove
+from .claims import claims_of_the_dead
+from .file_lock import remove
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -17,8 +17,9 @@ from whalepod_protocol.codec import decode, encode
 from whalepod_protocol.errors import InvalidInput, WorkspaceError
 from whalepod_protocol.workspace import LockHolder
 
-from ..system.claims import ClaimName, HeldFile, claims_folder, claims_in
+from ..system.claims import ClaimName, claim, claims_folder, claims_in
 from ..system.environment import listed_in
+from ..system.file_lock import FileLock
 from ..system.tree import end_orphans
 
 LEASES_VARIABLE = "WHALEPOD_LEASES"
@@ -65,7 +66,7 @@ class _Request:
     """One place in the queue. `join` and `holder_ahead` block, and give None once it is our turn."""
 
     def __init__(self) -> None:
-        self._claim: HeldFile | None = None
+        self._lock: FileLock | None = None
 
     def join(self, home: Path, folders: Sequence[Path], holder: LockHolder) -> LockHolder | None:
         self._folder = claims_folder(home)
@@ -77,11 +78,11 @@ class _Request:
         )
         while True:
             number = max((name.number for name in self._names()), default=0) + 1
-            self._claim = HeldFile(self._folder, "lock", number, encode(ticket))
+            ours, self._lock = claim(self._folder, "lock", number, encode(ticket))
             # Each writes its ticket before it reads the others, so of any two, at least one sees the other.
-            self._queue = self._read_tickets(but=self._claim.name)
+            self._queue = self._read_tickets(but=ours)
             self._ahead = [name for name, other in self._queue.items() if other.overlaps(ticket)]
-            if all(name < self._claim.name for name in self._ahead):
+            if all(name < ours for name in self._ahead):
                 break
             # A later ticket may have been written too soon to see ours. Go behind it.
             self.leave()
@@ -104,9 +105,9 @@ class _Request:
         return evolve(holder, pid=None) if holder.pid == os.getpid() else holder
 
     def leave(self) -> None:
-        if self._claim:
-            self._claim.release()
-            self._claim = None
+        if self._lock:
+            self._lock.release()
+            self._lock = None
 
     def _pass_those_waiting_for_us(self) -> None:
         """If this process is part of a command, that command's lock is held until we have exited."""

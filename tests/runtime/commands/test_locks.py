@@ -39,7 +39,7 @@ trio.run(main)
 
 # Without a watcher, as when that is killed too.
 HOLDER = f"""{PRELUDE}
-from whalepod.commands import watcher
+from whalepod.system import watcher
 watcher.watch = lambda pid, mark: lambda: None
 async def main():
     (folders[0] / "child.sh").write_text("trap '' TERM; echo $$ > pid; exec sleep 120")
@@ -169,7 +169,7 @@ async def test_a_stopped_runtime_is_spared_and_a_killed_ones_children_end_at_the
 async def test_a_runtime_killed_just_after_spawning_runs_nothing(tmp_path, folders):
     dies = """
 import os
-from whalepod.commands import tree
+from whalepod.system import tree
 def die(pid, mark):
     (home / "shell").write_text(str(pid))
     os.kill(os.getpid(), 9)

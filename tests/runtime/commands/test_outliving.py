@@ -11,7 +11,7 @@ from tests.support.processes import alive, open_shell, pid_in, python, until
 
 # Otherwise any other runtime on this machine, such as another test's, would end the orphans.
 ALONE = """
-from whalepod.commands import claims
+from whalepod.system import claims
 claims.claims_folder = lambda home: home
 """
 

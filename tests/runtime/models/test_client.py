@@ -287,11 +287,9 @@ async def test_no_frame_delays(events, autojump_clock):
     assert end == pytest.approx(len(events) * 0.01)
 
 
-def test_the_client_loads_no_command_line_library_yet_httpx_keeps_its_own():
+def test_the_client_loads_no_heavy_library():
     program = """if True:
-        import sys, whalepod.models.client, httpx
-        assert not {"click", "rich", "httpcore", "keyring", "filetype"} & sys.modules.keys()
-        assert httpx.main is sys.modules["httpx._main"].main
-        assert not hasattr(httpx, "missing")
+        import sys, whalepod.models.client
+        assert not {"httpx", "urllib.request", "rich", "keyring", "filetype"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -2,8 +2,9 @@ import base64
 import random
 import socket
 import ssl
+import threading
+from contextlib import aclosing
 
-import httpx
 import pytest
 import trio
 import trio.testing
@@ -21,8 +22,9 @@ from tests.support.deepseek import (
     request,
     until,
 )
+from whalepod.net.errors import ConnectError
 from whalepod.net.proxies import proxy_for
-from whalepod.net.transport import Transport
+from whalepod.net.transport import Request, Transport
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol.transcript import Entry
 
@@ -206,10 +208,64 @@ async def test_a_false_certificate_gets_no_request(fault, tls, authority):
 
 
 async def test_a_pinned_address_is_checked_against_each_name_that_is_asked_for(tls):
-    async with raw_server(answer(200), tls=tls) as server, httpx.AsyncClient(transport=Transport()) as http:
-        await http.get(server.url, extensions={"sni_hostname": REMOTE})
-        with pytest.raises(httpx.ConnectError, match="mismatch"):
-            await http.get(server.url, extensions={"sni_hostname": "other.invalid"})
+    async def status_from(name):
+        pinned = Request("GET", f"https://{name}:{server.port}", addresses=("127.0.0.1",))
+        async with transport.send(pinned) as response:
+            return response.status
+
+    async with raw_server(answer(200), tls=tls) as server, aclosing(Transport()) as transport:
+        assert await status_from(REMOTE) == 200
+        with pytest.raises(ConnectError, match="mismatch"):
+            await status_from("other.invalid")
+
+
+async def test_look_ups_that_were_given_up_on_leave_the_shared_threads_free(monkeypatch):
+    begun, answered, look_up = threading.Semaphore(0), threading.Event(), socket.getaddrinfo
+
+    def silent_name_server(host, port, family=0, type=0, proto=0, flags=0):
+        if flags & socket.AI_NUMERICHOST:
+            return look_up(host, port, family, type, proto, flags)
+        begun.release()
+        answered.wait()
+        raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", silent_name_server)
+    try:
+        async with client("http://localhost:1") as model, trio.open_nursery() as nursery:
+            nursery.start_soon(say, model)
+            await until(lambda: begun.acquire(blocking=False))
+            nursery.cancel_scope.cancel()
+        assert trio.to_thread.current_default_thread_limiter().borrowed_tokens == 0
+    finally:
+        answered.set()
+
+
+async def test_an_address_that_never_answers_does_not_hold_up_the_other_family(monkeypatch):
+    tried, connect = [], trio.open_tcp_stream
+
+    async def without_ipv6(address, port):
+        tried.append(address)
+        if address != "127.0.0.1":
+            await trio.sleep_forever()
+        return await connect(address, port)
+
+    monkeypatch.setattr(trio, "open_tcp_stream", without_ipv6)
+    async with raw_server(answer(200)) as server, aclosing(Transport()) as transport:
+        pinned = Request("GET", server.url, addresses=("::1", "2001:db8::1", "127.0.0.1"))
+        async with transport.send(pinned) as response:
+            assert (response.status, tried[:2]) == (200, ["::1", "127.0.0.1"])
+
+
+async def test_a_path_is_percent_encoded_once():
+    async with raw_server(HELLO) as server, client(f"{server.url}/鲸/a%20b") as model:
+        await say(model)
+    assert server.heads[0].startswith("POST /%E9%B2%B8/a%20b/chat/completions HTTP/1.1\r\n")
+
+
+@pytest.mark.parametrize("location", ["http://[", "http://localhost:port", "mailto:a", "//"])
+async def test_a_redirect_to_nonsense_is_a_plain_failure(location):
+    async with raw_server(answer(307, location=location)) as server, client(server.url) as model:
+        assert (await failure(model)).code in ("unavailable", "bad_request")
 
 
 async def test_plain_http_needs_no_certificates(monkeypatch, tmp_path):
@@ -310,8 +366,6 @@ async def test_a_broken_response_fails_at_once(response):
 
 
 async def test_requests_cancelled_at_any_moment_cost_no_connection():
-    """httpx's own pool loses a slot for good when a request is cancelled while it waits for one."""
-
     async def stall(stream):
         await stream.send_all(STREAM_HEAD + chunks(event(content="a")))
         await stream.receive_some()

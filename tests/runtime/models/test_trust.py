@@ -17,9 +17,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has 
 
 WHALEPOD = """
 import sys
-from whalepod.net.httpx_import import trust
+from whalepod.system import certificates
 from whalepod_bridge.cli import main
-trust._SYSTEM_VERIFIES = {truststore}
+certificates._SYSTEM_VERIFIES = {truststore}
 sys.exit(main())
 """
 

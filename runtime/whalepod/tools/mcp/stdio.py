@@ -5,6 +5,7 @@ bounds what it sends, and says why it ended.
 import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
 from mcp.types import ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_adapter
 
+from whalepod_actors.kit import beside
 from whalepod_protocol.codec import dumps
 
 from ...net.json_lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
 from ...system.disk import in_thread, make_folder
-from ...system.spawn import ProcessTree, claimed_mark
+from ...system.spawn import Child, claimed_mark, spawn
 from .launch import Program
 
 _EXIT_SECONDS = 1.0
@@ -35,19 +37,19 @@ async def open_stdio(program: Program, home: Path, lost: Callable[[str], None]) 
     heard, incoming = anyio.create_memory_object_stream[SessionMessage]()
     outgoing, to_say = anyio.create_memory_object_stream[SessionMessage](math.inf)
     with heard, incoming, outgoing, to_say:
-        async with claimed_mark(home) as mark:
-            child = _Child(await ProcessTree.start(program.argv, folder, program.environment, mark), lost)
+        async with (
+            claimed_mark(home) as mark,
+            spawn(program.argv, program.environment, cwd=folder, mark=mark) as child,
+        ):
+            server = _Server(child, lost)
             try:
-                async with trio.open_nursery() as nursery:
-                    nursery.start_soon(child.write, to_say)
-                    nursery.start_soon(child.read, heard)
-                    nursery.start_soon(child.read_stderr)
-                    nursery.start_soon(child.watch)
+                writing, reading = partial(server.write, to_say), partial(server.read, heard)
+                async with beside(writing, reading, server.read_stderr, server.watch):
                     yield incoming, outgoing
-                    nursery.cancel_scope.cancel()
             finally:
-                with trio.CancelScope(shield=True):
-                    await child.end()
+                with trio.move_on_after(_EXIT_SECONDS, shield=True):
+                    await child.stdin.aclose()
+                    await child.process.wait()
 
 
 def _unreadable_answer(request_id: int | str | None, reason: str) -> JSONRPCError:
@@ -55,14 +57,9 @@ def _unreadable_answer(request_id: int | str | None, reason: str) -> JSONRPCErro
     return JSONRPCError(jsonrpc="2.0", id=request_id, error=ErrorData(code=PARSE_ERROR, message=reason))
 
 
-class _Child:
-    def __init__(self, tree: ProcessTree, lost: Callable[[str], None]) -> None:
-        process = tree.root
-        assert process.stdin
-        assert process.stdout
-        assert process.stderr
-        self.process, self._tree, self._lost = process, tree, lost
-        self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
+class _Server:
+    def __init__(self, child: Child, lost: Callable[[str], None]) -> None:
+        self._child, self._lost = child, lost
         self._last_words = b""
         self._open_outputs = 2
         self._silent = trio.Event()
@@ -71,11 +68,11 @@ class _Child:
         with suppress(trio.BrokenResourceError):
             async for each in messages:
                 plain = each.message.model_dump(by_alias=True, mode="json", exclude_unset=True)
-                await self._stdin.send_all(dumps(plain) + b"\n")
+                await self._child.stdin.send_all(dumps(plain) + b"\n")
 
     async def read(self, messages: ObjectSendStream[SessionMessage]) -> None:
         lines = Lines()
-        async for chunk in self._stdout:
+        async for chunk in self._child.stdout:
             for line in lines.feed(bytes(chunk)):
                 if isinstance(line, Unreadable):
                     self._lost(line.reason)
@@ -109,12 +106,12 @@ class _Child:
         return None
 
     async def read_stderr(self) -> None:
-        async for chunk in self._stderr:
+        async for chunk in self._child.stderr:
             self._last_words = (self._last_words + chunk)[-_STDERR_BYTES:]
         self._note_closed_output()
 
     async def watch(self) -> None:
-        status = await self.process.wait()
+        status = await self._child.process.wait()
         with trio.move_on_after(_EXIT_SECONDS):  # A child of its own may keep the pipes open.
             await self._silent.wait()
         ending = f"it exited with status {status}" if status >= 0 else f"it was ended by signal {-status}"
@@ -122,14 +119,6 @@ class _Child:
         # A line that has lost its start may hold half of a secret, which nothing would recognise.
         said = "\n".join(lines[len(self._last_words) == _STDERR_BYTES :][-_STDERR_LINES:])
         self._lost(f"{ending}, after writing: {said}" if said else ending)
-
-    async def end(self) -> None:
-        await self._stdin.aclose()
-        with trio.move_on_after(_EXIT_SECONDS):
-            await self.process.wait()
-        await self._tree.end()
-        await self._stdout.aclose()
-        await self._stderr.aclose()
 
     def _note_closed_output(self) -> None:
         self._open_outputs -= 1

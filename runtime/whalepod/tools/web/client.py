@@ -15,8 +15,7 @@ from ...net.addresses import searxng_endpoint
 from ...system.environment import child_environment
 
 if TYPE_CHECKING:
-    import httpx
-
+    from ...net.transport import Transport
     from .container import Container
     from .pages import Resolver, WebPage
 
@@ -37,7 +36,7 @@ class Web:
         *,
         default_url: str = DEFAULT_SEARXNG_URL,
         resolver: "Resolver | None" = None,
-        transport: "httpx.AsyncBaseTransport | None" = None,
+        transport: "Transport | None" = None,
     ) -> None:
         self._home, self._processes, self._deepseek_search = home, processes, deepseek_search
         self._default_url, self._resolver, self._opened = default_url, resolver, transport
@@ -74,7 +73,8 @@ class Web:
         return str(checked(url))
 
     async def read(self, url: str) -> "WebPage":
-        from .pages import checked, read_page, resolve
+        from ...net.tcp import resolve
+        from .pages import checked, read_page
 
         environment = child_environment(self._processes.redact)
         return await read_page(checked(url), self._transport, self._resolver or resolve, environment)
@@ -86,7 +86,7 @@ class Web:
             await self._opened.aclose()
 
     @property
-    def _transport(self) -> "httpx.AsyncBaseTransport":
+    def _transport(self) -> "Transport":
         from ...net.transport import Transport
 
         self._opened = self._opened or Transport()

@@ -1,13 +1,12 @@
 """One GET with a bounded body. It follows no redirect, and sends no cookie and no key."""
 
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
-from typing import NamedTuple, cast
-
-import httpx
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from whalepod_actors.ports.tools import ToolError
+
+from ...net.transport import Request, Response, Transport
 
 MAX_BYTES = 5 * 1024 * 1024
 
@@ -20,42 +19,31 @@ _HEADERS = {
 
 
 class Answer(NamedTuple):
-    head: httpx.Response
+    head: Response
     body: bytes
     """Empty unless the status is 2xx."""
     cut: bool
 
 
-async def get(transport: httpx.AsyncBaseTransport, url: httpx.URL, *, address: str | None = None) -> Answer:
-    """Connect to `address`, if given, so that the name is not resolved a second time to something else."""
-    request = httpx.Request(
-        "GET",
-        url.copy_with(host=address) if address else url,
-        headers=_HEADERS | {"Host": url.netloc.decode()},
-        extensions={"sni_hostname": url.raw_host.decode()},
-    )
-    response = await transport.handle_async_request(request)
-    try:
+async def get(transport: Transport, url: str, addresses: Sequence[str] = ()) -> Answer:
+    """Connect to `addresses`, if given, so that the name is not resolved a second time to something else."""
+    async with transport.send(Request("GET", url, _HEADERS, addresses=tuple(addresses))) as response:
         body = await _read(response) if response.is_success else b""
-    finally:
-        await response.aclose()
     return Answer(response, body[:MAX_BYTES], len(body) > MAX_BYTES)
 
 
-async def _read(response: httpx.Response) -> bytes:
-    # httpx would inflate a whole read at once, and a kilobyte can hold a megabyte.
-    encoding = response.headers.get("Content-Encoding", "").lower() or "identity"
+async def _read(response: Response) -> bytes:
+    encoding = response.headers.get("content-encoding", "").lower() or "identity"
     if encoding not in ("identity", "gzip", "x-gzip", "deflate"):
         raise ToolError("The server compressed its answer in a way that it was not offered.")
     inflater = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
-    reads = cast(AsyncGenerator[bytes, None], aiter(cast(AsyncIterator[bytes], response.stream)))
     body = bytearray()
-    async with aclosing(reads):
-        async for data in reads:
-            try:
-                body += inflater.decompress(data, MAX_BYTES + 1 - len(body)) if inflater else data
-            except zlib.error:
-                raise ToolError("The server's compressed answer is damaged.") from None
-            if len(body) > MAX_BYTES or (inflater and inflater.eof):
-                break
+    async for data in response:
+        try:
+            # Within a bound, since a kilobyte can hold a megabyte.
+            body += inflater.decompress(data, MAX_BYTES + 1 - len(body)) if inflater else data
+        except zlib.error:
+            raise ToolError("The server's compressed answer is damaged.") from None
+        if len(body) > MAX_BYTES or (inflater and inflater.eof):
+            break
     return bytes(body)

@@ -1,9 +1,8 @@
 """Fetching a public page. Each hop is resolved, checked, and reached at the very address that was checked."""
 
-import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from email.message import Message
 from typing import NamedTuple
 
 import httpx
@@ -12,6 +11,9 @@ import trio
 from whalepod_actors.ports.tools import ToolError
 
 from ...net.addresses import is_public
+from ...net.errors import HttpError
+from ...net.transport import Transport
+from ...system.spawn import capture
 from .extract import text_of
 from .http import Answer, get
 
@@ -19,8 +21,6 @@ MAX_REDIRECTS = 5
 MAX_URL_LENGTH = 4096
 FETCH_SECONDS = 30
 EXTRACT_SECONDS = 30
-_CONNECT_SECONDS = 12
-"""For an address that has another behind it, as when IPv6 is routed nowhere."""
 
 _HTML = ("text/html", "application/xhtml+xml")
 
@@ -31,11 +31,6 @@ class WebPage(NamedTuple):
     url: str
     text: str
     cut: bool
-
-
-async def resolve(host: str) -> list[str]:
-    found = await trio.socket.getaddrinfo(host, None, type=trio.socket.SOCK_STREAM)
-    return [str(address[0]) for *_, address in found]
 
 
 def checked(text: str, base: httpx.URL | None = None) -> httpx.URL:
@@ -53,14 +48,15 @@ def checked(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 async def read_page(
-    url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver, environment: Mapping[str, str]
+    url: httpx.URL, transport: Transport, resolver: Resolver, environment: Mapping[str, str]
 ) -> WebPage:
     with trio.move_on_after(FETCH_SECONDS) as timer:
         url, answer = await _follow(url, transport, resolver)
     if timer.cancelled_caught:
         raise ToolError(f"{url.host} did not send the page within {FETCH_SECONDS} seconds.")
-    media_type = answer.head.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    charset = answer.head.charset_encoding or ""
+    head = Message()
+    head["Content-Type"] = answer.head.headers.get("content-type", "")
+    media_type, charset = head.get_content_type(), head.get_content_charset("")
     text: str | None
     if media_type in _HTML:
         text = await _extract(answer.body, charset, environment)
@@ -75,20 +71,18 @@ async def read_page(
     return WebPage(str(url), text, answer.cut)
 
 
-async def _follow(
-    url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver
-) -> tuple[httpx.URL, Answer]:
+async def _follow(url: httpx.URL, transport: Transport, resolver: Resolver) -> tuple[httpx.URL, Answer]:
     for _ in range(MAX_REDIRECTS + 1):
         answer = await _get_public(url, transport, resolver)
         if answer.head.is_success:
             return url, answer
-        if not answer.head.has_redirect_location:
-            raise ToolError(f"{url.host} answered with HTTP {answer.head.status_code}.")
-        url = checked(answer.head.headers["Location"], url)
+        if not answer.head.redirect:
+            raise ToolError(f"{url.host} answered with HTTP {answer.head.status}.")
+        url = checked(answer.head.redirect, url)
     raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _get_public(url: httpx.URL, transport: httpx.AsyncBaseTransport, resolver: Resolver) -> Answer:
+async def _get_public(url: httpx.URL, transport: Transport, resolver: Resolver) -> Answer:
     try:
         addresses = await resolver(url.raw_host.decode())
     except (OSError, UnicodeError):
@@ -97,30 +91,18 @@ async def _get_public(url: httpx.URL, transport: httpx.AsyncBaseTransport, resol
         raise ToolError(f"The name {url.host} could not be resolved.")
     if not all(map(is_public, addresses)):
         raise ToolError(f"{url.host} is a private or local address. Only public pages are read.")
-    # The system's choice first, and then one of the other family.
-    first = addresses[0]
-    other = next((each for each in addresses if (":" in each) != (":" in first)), None)
     try:
-        if other:
-            with trio.move_on_after(_CONNECT_SECONDS), suppress(httpx.ConnectError):
-                return await get(transport, url, address=first)
-        return await get(transport, url, address=other or first)
-    except httpx.TransportError as error:
+        return await get(transport, str(url), addresses)
+    except HttpError as error:
         raise ToolError(f"Could not read from {url.host}: {error}.") from None
 
 
 async def _extract(html: bytes, charset: str, environment: Mapping[str, str]) -> str:
     """In a process of its own, since a thread could be neither stopped nor kept off the GIL."""
     with trio.move_on_after(EXTRACT_SECONDS):
-        done = await trio.run_process(
-            [sys.executable, "-P", "-m", f"{__package__}.extract"],
-            stdin=charset.encode(errors="replace") + b"\n" + html,
-            capture_stdout=True,
-            stderr=subprocess.DEVNULL,
-            check=False,
-            env=environment,
-        )
-        if done.returncode:
+        argv = [sys.executable, "-P", "-m", f"{__package__}.extract"]
+        done = await capture(argv, environment, charset.encode(errors="replace") + b"\n" + html)
+        if done.status:
             raise ToolError("The page's text could not be extracted.")
         return done.stdout.decode()
     raise ToolError(f"The page's text could not be extracted within {EXTRACT_SECONDS} seconds.")

@@ -1,14 +1,16 @@
 """Searching through a SearXNG server."""
 
 from typing import NamedTuple
+from urllib.parse import urlencode
 
-import httpx
 import trio
 
 from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.codec import loads
 from whalepod_protocol.errors import InvalidInput
 
+from ...net.errors import HttpError
+from ...net.transport import Response, Transport
 from .http import get
 
 SEARCH_SECONDS = 30
@@ -21,29 +23,27 @@ class Hit(NamedTuple):
     summary: str
 
 
-async def answers(transport: httpx.AsyncBaseTransport, base_url: str) -> bool:
+async def answers(transport: Transport, base_url: str) -> bool:
     """Whether a server is there. Docker opens the port before the container is ready to answer."""
     with trio.move_on_after(_PROBE_SECONDS):
         try:
-            await get(transport, httpx.URL(f"{base_url}/healthz"))
-        except (httpx.TransportError, ToolError):
+            await get(transport, f"{base_url}/healthz")
+        except (HttpError, ToolError):
             return False
     return True  # One that is slow to answer holds the port all the same.
 
 
-async def search(transport: httpx.AsyncBaseTransport, base_url: str, query: str) -> list[Hit]:
+async def search(transport: Transport, base_url: str, query: str) -> list[Hit]:
     server = f"SearXNG at {base_url}"
     try:
         with trio.fail_after(SEARCH_SECONDS):
-            answer = await get(
-                transport, httpx.URL(f"{base_url}/search", params={"q": query, "format": "json"})
-            )
+            answer = await get(transport, f"{base_url}/search?{urlencode({'q': query, 'format': 'json'})}")
     except trio.TooSlowError:
         raise ToolError(f"{server} did not answer within {SEARCH_SECONDS} seconds.") from None
-    except httpx.TransportError as error:
+    except HttpError as error:
         raise ToolError(f"{server} cannot be reached: {error}. Check the setting searxngUrl.") from None
     if not answer.head.is_success:
-        raise ToolError(f"{server} answered with HTTP {answer.head.status_code}. {_advice(answer.head)}")
+        raise ToolError(f"{server} answered with HTTP {answer.head.status}. {_advice(answer.head)}")
     try:
         document = loads(answer.body)
         hits = [
@@ -58,11 +58,11 @@ async def search(transport: httpx.AsyncBaseTransport, base_url: str, query: str)
     return hits
 
 
-def _advice(response: httpx.Response) -> str:
-    if response.status_code == 403:
+def _advice(response: Response) -> str:
+    if response.status == 403:
         return "Add `json` to `search.formats` in its settings.yml, and restart it."
-    if response.status_code == 429:
+    if response.status == 429:
         return "Its limiter takes Whalepod for a bot: turn off `server.limiter` in its settings.yml."
-    if response.is_redirect:
+    if response.redirect:
         return "Redirects are not followed: leave `!!` out of the query, or check the setting searxngUrl."
     return "Check the setting searxngUrl."

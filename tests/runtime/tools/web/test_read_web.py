@@ -5,8 +5,8 @@ import gzip
 import re
 import ssl
 import tracemalloc
+from types import MappingProxyType, SimpleNamespace
 
-import httpx
 import pytest
 import trio
 import trustme
@@ -37,21 +37,19 @@ async def resolver(host):
     return NAMES[host]
 
 
-class Routed(httpx.AsyncBaseTransport):
+class Routed(Transport):
     """Notes where each request was bound for, and takes it to our own server instead."""
 
     def __init__(self, port):
-        self.port, self.targets, self.real = port, [], Transport()
+        super().__init__()
+        self.port, self.targets = port, []
 
-    async def handle_async_request(self, request):
-        self.targets.append(request.url.host)
-        if request.url.host != PUBLIC:
-            raise httpx.ConnectError("no route")
-        request.url = request.url.copy_with(host="127.0.0.1", port=self.port)
-        return await self.real.handle_async_request(request)
+    def send(self, request):
+        self.targets += request.addresses
+        return super().send(request)
 
-    async def aclose(self):
-        await self.real.aclose()
+    async def _connect(self, origin, addresses):
+        return await super()._connect(origin._replace(port=self.port), ("127.0.0.1",))
 
 
 @pytest.fixture(scope="module")
@@ -191,13 +189,17 @@ async def test_a_long_page_is_continued_by_offset_and_bounded_after_decompressio
 
 
 async def test_a_server_that_never_finishes_runs_out_of_time(tmp_path, autojump_clock):
-    class Drip(httpx.AsyncByteStream):
-        async def __aiter__(self):
-            while True:
-                await trio.sleep(1)
-                yield b"."
+    class Drip:
+        is_success, headers = True, MappingProxyType({})
 
-    transport = httpx.MockTransport(lambda request: httpx.Response(200, stream=Drip()))
+        def __aiter__(self):
+            return self
+
+        async def __anext__(self):
+            await trio.sleep(1)
+            return b"."
+
+    transport = SimpleNamespace(send=lambda request: contextlib.nullcontext(Drip()))
     with pytest.raises(ToolError, match="within 30 seconds"):
         await pages.read_page(pages.checked("https://docs.test/"), transport, resolver, {})
 

@@ -4,15 +4,15 @@ import os
 import ssl
 import sys
 
-import httpx
-
 _SYSTEM_VERIFIES = sys.platform in ("win32", "darwin")
 
 
 def trusting_context() -> ssl.SSLContext:
     """Blocking."""
-    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
-        return httpx.create_ssl_context()
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=file)
+    if folder := os.environ.get("SSL_CERT_DIR"):
+        return ssl.create_default_context(capath=folder)
     if _SYSTEM_VERIFIES:
         import truststore
 

@@ -1,0 +1,37 @@
+"""The shell that runs command lines."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+# The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
+# The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
+_POSIX_PRELUDE = (
+    'read -r _line || exit; exec </dev/null; _line=$WHALEPOD_LINE; unset WHALEPOD_LINE; eval "$_line"'
+)
+_POWERSHELL_PRELUDE = (
+    "if ($null -eq [Console]::ReadLine()) { exit 1 }; [Console]::OutputEncoding = [Text.UTF8Encoding]::new();"
+    " Invoke-Expression ($env:WHALEPOD_LINE + [char]10 + '$ok = $?');"
+    " if (-not $ok) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
+)
+
+
+def shell_argv() -> list[str]:
+    """It runs the line in `WHALEPOD_LINE`, once it has been sent a newline."""
+    if sys.platform != "win32":
+        return [shutil.which("bash") or "/bin/sh", "-c", _POSIX_PRELUDE]
+    # The `bash` on Windows's PATH is WSL's, which sees other files and other processes.
+    git_bash = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git/bin/bash.exe")
+    if git_bash.exists():
+        return [str(git_bash), "-c", _POSIX_PRELUDE]
+    return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_PRELUDE]
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """The line that runs exactly these words."""
+    if sys.platform == "win32":  # PowerShell
+        return " ".join(["&", *("'" + word.replace("'", "''") + "'" for word in words)])
+    return shlex.join(words)
