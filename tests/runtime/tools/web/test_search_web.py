@@ -13,6 +13,7 @@ import pytest
 import trio
 
 import whalepod
+from tests.support.harness import eventually
 from tests.support.prerequisites import need
 from tests.support.simulation import Reply, call, simulation
 from tests.support.web import browsing, free_port, serving
@@ -234,6 +235,27 @@ async def test_a_crash_is_mended_within_a_budget_and_a_stop_withdraws_consent(tm
         await search(caller)
         await caller.processes.stop_job(caller.processes.jobs()[-1].id)
         assert await asks(caller)
+
+
+async def test_consent_starts_nothing_from_a_workspace_that_is_not_trusted(tmp_path, engine):
+    trusted = True
+    async with browsing(tmp_path, trusted=lambda: trusted) as caller:
+        agreed = await caller.prepare("search_web", query="whales")
+        trusted = False
+        for attempt in (lambda: caller.run(agreed), lambda: asks(caller)):
+            with pytest.raises(ToolError, match="not trusted"):
+                await attempt()
+        assert engine.calls("run") == []
+
+        trusted = True
+        await search(caller)
+        trusted = False
+        assert SHOWN in await search(caller)
+        psutil.Process(engine.calls("run")[-1][0]).kill()
+        await eventually(lambda: not caller.processes.jobs()[-1].running)
+        with pytest.raises(ToolError, match="not trusted"):
+            await search(caller)
+        assert len(engine.calls("run")) == 1
 
 
 async def test_a_failed_start_shows_the_engines_words_and_no_engine_names_the_other_ways(tmp_path, engine):
