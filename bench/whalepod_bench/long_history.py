@@ -4,6 +4,7 @@ import time
 from uuid import uuid4
 
 from whalepod import Runtime
+from whalepod.storage.files import FileStore
 from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.timeline import Text, TimelineEvent, ToolCall, ToolGroup
 
@@ -40,5 +41,8 @@ async def store_long_conversation(runtime: Runtime, title: str, messages: int) -
         str(uuid4()), title, now, now, runtime.settings.model, workspace.uri, workspace
     )
     conversation.messages = [message for n in range(messages // 2) for message in _turn(n + 1, now)]
-    await runtime.internals.adopt(conversation)
+    store = FileStore(runtime.home)
+    store.create(conversation)
+    async with store.claim(conversation.id) as claim:
+        await claim.settle(claim.conversation, 0)
     return conversation.id

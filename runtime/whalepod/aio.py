@@ -5,20 +5,21 @@ The runtime runs in a thread of its own. The host's async tools, approver and ad
 
 import asyncio
 import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from whalepod_protocol.events import Event, GenerationEvent
 
 from . import api as on_trio
 from .api.common import *  # noqa: F403
+from .api.core import Topic
 from .api.feed import Feed
 from .api.opening import check_options
 from .system.host_calls import host_loop
-from .threads import handles
-from .threads.adapters import lend
+from .threads import handles, mirrors
+from .threads.adapters import bind_to_loop
 from .threads.loop import HostLoop
 from .threads.portal import Portal
 
@@ -50,121 +51,49 @@ async def _outlast(future: Future[Any]) -> None:
         raise cancelled
 
 
-async def _call(portal: Portal, function: Callable[[], Any]) -> Any:
-    call = portal.call(function)
-    try:
-        await _done(call.result)
-    except asyncio.CancelledError:
-        await _outlast(call.cancel())
-        raise
-    result = call.result.result()
-    if isinstance(result, on_trio.Turn):
-        return Turn(portal, result)
-    return Chat(portal, result) if isinstance(result, on_trio.Chat) else result
+class _Awaited:
+    _portal: Portal
+
+    async def _call(self, function: Callable[[], Any]) -> Any:
+        call = self._portal.call(function)
+        try:
+            await _done(call.result)
+        except asyncio.CancelledError:
+            await _outlast(call.cancel())
+            raise
+        result = call.result.result()
+        if isinstance(result, on_trio.Turn):
+            return Turn(self._portal, result)
+        return Chat(self._portal, result) if isinstance(result, on_trio.Chat) else result
 
 
-@overload
-def _method(
-    method: Callable[Concatenate[Any, P], Awaitable[on_trio.Turn]],
-) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, "Turn"]]: ...
-@overload
-def _method(
-    method: Callable[Concatenate[Any, P], Awaitable[on_trio.Chat]],
-) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, "Chat"]]: ...
-@overload
-def _method(
-    method: Callable[Concatenate[Any, P], Awaitable[T]],
-) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]: ...
-def _method(method: Any) -> Any:
-    """The trio API's async method for asyncio, with its parameters and its docstring."""
-    return _plain(method)
-
-
-def _plain(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
-    @functools.wraps(method)
-    async def crossing(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
-        return await _call(self._portal, lambda: method(self._inner, *args, **kwargs))
-
-    return crossing
-
-
-class _Events(handles.Events):
+class _Feed(handles.FeedHandle[T]):
     @contextmanager
-    def listening(self, listener: Callable[[Event], None]) -> Iterator[None]:
-        """Hear every event of every conversation, in this loop."""
-        feed = Feed[Event]()
+    def listening(self, listener: Callable[[T], None]) -> Iterator[None]:
+        """The listener is called in this loop."""
+        feed = Feed[T]()
         with feed.listening(listener), super().listening(_running_loop().batched(feed.publish)):
             yield
 
 
-class Runtime(handles.RuntimeHandle):
+class Runtime(_Awaited, mirrors.AwaitedRuntime):
     """Made by `open_runtime`."""
 
-    new_conversation = _method(on_trio.Runtime.new_conversation)
-    conversation = _method(on_trio.Runtime.conversation)
-    history = _method(on_trio.Runtime.history)
-    trash = _method(on_trio.Runtime.trash)
-    restore = _method(on_trio.Runtime.restore)
-    erase = _method(on_trio.Runtime.erase)
-    empty_trash = _method(on_trio.Runtime.empty_trash)
-    generations = _plain(on_trio.Runtime.generations)
-    activity = _plain(on_trio.Runtime.activity)
-    statistics = _plain(on_trio.Runtime.statistics)
-    jobs = _plain(on_trio.Runtime.jobs)
-    stop_job = _method(on_trio.Runtime.stop_job)
-    set_workspace = _method(on_trio.Runtime.set_workspace)
-    complete_path = _method(on_trio.Runtime.complete_path)
-    rules = _method(on_trio.Runtime.rules)
-    revoke_rule = _method(on_trio.Runtime.revoke_rule)
-    configure = _plain(on_trio.Runtime.configure)
-    save_settings = _method(on_trio.Runtime.save_settings)
-    reload_settings = _method(on_trio.Runtime.reload_settings)
-    key_status = _method(on_trio.Runtime.key_status)
-    set_key = _method(on_trio.Runtime.set_key)
-    importable = _method(on_trio.Runtime.importable)
-    import_history = _method(on_trio.Runtime.import_history)
+    @property
+    def events(self) -> handles.FeedHandle[Event]:
+        return _Feed(self._portal, self._inner.events)
 
     @property
-    def events(self) -> handles.Events:
-        return _Events(self._portal, self._inner.events)
+    def changes(self) -> handles.FeedHandle[Topic]:
+        return _Feed(self._portal, self._inner.changes)
 
 
-class Chat(handles.ChatHandle):
+class Chat(_Awaited, mirrors.AwaitedChat):
     """A conversation. Its turns run one at a time, in the order sent."""
 
-    attach = _method(on_trio.Chat.attach)
-    send = _method(on_trio.Chat.send)
-    run = _method(on_trio.Chat.run)
-    guide = _method(on_trio.Chat.guide)
-    continue_turn = _method(on_trio.Chat.continue_turn)
-    retry = _method(on_trio.Chat.retry)
-    compact = _method(on_trio.Chat.compact)
-    stop = _method(on_trio.Chat.stop)
-    decide = _method(on_trio.Chat.decide)
-    answer_spending_limit = _method(on_trio.Chat.answer_spending_limit)
-    edit_queued = _method(on_trio.Chat.edit_queued)
-    resume_queue = _method(on_trio.Chat.resume_queue)
-    rules = _method(on_trio.Chat.rules)
-    revoke_rule = _method(on_trio.Chat.revoke_rule)
-    view = _method(on_trio.Chat.view)
-    rename = _method(on_trio.Chat.rename)
-    choose = _method(on_trio.Chat.choose)
-    rebind = _method(on_trio.Chat.rebind)
-    undo = _method(on_trio.Chat.undo)
-    fork = _method(on_trio.Chat.fork)
-    dropped_changes = _method(on_trio.Chat.dropped_changes)
-    export = _method(on_trio.Chat.export)
-    delete = _method(on_trio.Chat.delete)
-    restore = _method(on_trio.Chat.restore)
 
-
-class Turn(handles.TurnHandle):
+class Turn(_Awaited, mirrors.AwaitedTurn):
     """A prompt, from the queue to its outcome. Leaving `async with turn:` stops it if it has not ended."""
-
-    guide = _method(on_trio.Turn.guide)
-    approve = _method(on_trio.Turn.approve)
-    reject = _method(on_trio.Turn.reject)
-    undo = _method(on_trio.Turn.undo)
 
     @property
     def chat(self) -> Chat:
@@ -195,13 +124,13 @@ class Turn(handles.TurnHandle):
     async def _unless_ended(self, function: Callable[[], object]) -> None:
         if self.outcome is None:
             with self._closing_ends_it():
-                await _call(self._portal, function)
+                await self._call(function)
 
     async def _read(self) -> AsyncGenerator[GenerationEvent, None]:
         position = 0
         while (backlog := self._backlog(position)) is not None:
             if not backlog:
-                await self._unless_ended(functools.partial(self._inner._until_past, position))
+                await self._unless_ended(functools.partial(self._inner._progress.until_past, position))
             for event in backlog:
                 position += 1
                 yield event
@@ -229,7 +158,7 @@ def _for_asyncio(
 
         def opening() -> AbstractAsyncContextManager[on_trio.Runtime]:
             host_loop.set(loop.run)
-            return opener(*args, **lend(options, loop))
+            return opener(*args, **bind_to_loop(options, loop))
 
         portal = Portal(opening)
         portal.start()

@@ -1,8 +1,11 @@
-"""What a host such as an editor can lend to a runtime. The defaults suit a host that has none of it."""
+"""What a host such as an editor can provide to a runtime. The defaults suit a host that has none of it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+LEASES_VARIABLE = "WHALEPOD_LEASES"
+"""In a command's environment: the turns whose write locks it runs under, the innermost last."""
 
 
 class ActiveEditor(NamedTuple):
@@ -51,6 +54,11 @@ class Command(NamedTuple):
     env: Mapping[str, str]
     """To be added to the terminal's own environment."""
 
+    @property
+    def generation_id(self) -> str:
+        """The turn that runs it, or nothing for a job."""
+        return self.env.get(LEASES_VARIABLE, "").rpartition(" ")[2]
+
 
 class Terminal(Protocol):
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
@@ -70,7 +78,7 @@ class Secrets(Protocol):
 
 
 class Host:
-    """The current loans. They may change while a runtime is open, as when an editor connects."""
+    """What the host provides. It may change while a runtime is open, as when an editor connects."""
 
     def __init__(
         self,

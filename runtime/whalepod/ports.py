@@ -1,4 +1,4 @@
-"""What a host needs to write its own model, store, secret store, terminal or editor."""
+"""What a host needs to write its own model, store, secret store, terminal, editor or front end."""
 
 from whalepod_actors.ports.model import Listener, Model, ModelError, ModelReply, ModelRequest
 from whalepod_actors.ports.store import Claim, Leftovers, Listing, Store, Trash
@@ -10,8 +10,12 @@ from whalepod_protocol.transcript import Call, Entry
 from whalepod_protocol.usage import Usage
 
 from .host import ActiveEditor, Buffer, Command, Editor, Secrets, Terminal
+from .net.endpoint import Endpoint
 from .storage.conversations import is_blank, leftovers_of
 from .storage.paging import page_of
+from .text.decoding import decode as decode_text
+from .workspace.binding import folders_of
+from .workspace.roots import Roots
 
 __all__ = [
     "ActiveEditor",
@@ -21,6 +25,7 @@ __all__ = [
     "Command",
     "Conversation",
     "Editor",
+    "Endpoint",
     "Entry",
     "Leftovers",
     "Listener",
@@ -31,6 +36,7 @@ __all__ = [
     "ModelRequest",
     "Page",
     "Record",
+    "Roots",
     "Secrets",
     "Store",
     "Summary",
@@ -40,7 +46,9 @@ __all__ = [
     "Trashed",
     "Usage",
     "decode",
+    "decode_text",
     "encode",
+    "folders_of",
     "is_blank",
     "leftovers_of",
     "page_of",

@@ -5,23 +5,23 @@ The runtime runs in a thread of its own. Ctrl-C in a call cancels that call, and
 
 import functools
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Self
 
-from whalepod_protocol.events import GenerationEvent
+from whalepod_protocol.events import Event, GenerationEvent
 
 from . import api as on_trio
 from .api.common import *  # noqa: F403
-from .threads import handles
+from .api.core import Topic
+from .threads import handles, mirrors
 from .threads.portal import Portal
 
 if not TYPE_CHECKING:
     __all__ = on_trio.__all__
 
 P = ParamSpec("P")
-T = TypeVar("T")
 
 _SIGNAL_CHECK_SECONDS = 0.2
 
@@ -33,111 +33,41 @@ def _wait(future: Future[Any]) -> None:
             future.exception(_SIGNAL_CHECK_SECONDS)
 
 
-def _call(portal: Portal, function: Callable[[], Any]) -> Any:
-    call = portal.call(function)
-    try:
-        _wait(call.result)
-    except BaseException:
-        _wait(call.cancel())
-        raise
-    result = call.result.result()
-    if isinstance(result, on_trio.Turn):
-        return Turn(portal, result)
-    return Chat(portal, result) if isinstance(result, on_trio.Chat) else result
+class _Blocking:
+    _portal: Portal
+
+    def _call(self, function: Callable[[], Any]) -> Any:
+        call = self._portal.call(function)
+        try:
+            _wait(call.result)
+        except BaseException:
+            _wait(call.cancel())
+            raise
+        result = call.result.result()
+        if isinstance(result, on_trio.Turn):
+            return Turn(self._portal, result)
+        return Chat(self._portal, result) if isinstance(result, on_trio.Chat) else result
 
 
-@overload
-def _method(
-    method: Callable[Concatenate[Any, P], Awaitable[on_trio.Turn]],
-) -> Callable[Concatenate[Any, P], "Turn"]: ...
-@overload
-def _method(
-    method: Callable[Concatenate[Any, P], Awaitable[on_trio.Chat]],
-) -> Callable[Concatenate[Any, P], "Chat"]: ...
-@overload
-def _method(method: Callable[Concatenate[Any, P], Awaitable[T]]) -> Callable[Concatenate[Any, P], T]: ...
-def _method(method: Any) -> Any:
-    """The trio API's async method as a blocking one, with its parameters and its docstring."""
-    return _plain(method)
-
-
-def _plain(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
-    @functools.wraps(method)
-    def crossing(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
-        return _call(self._portal, lambda: method(self._inner, *args, **kwargs))
-
-    return crossing
-
-
-class Runtime(handles.RuntimeHandle):
+class Runtime(_Blocking, mirrors.BlockingRuntime):
     """Made by `open_runtime`."""
 
-    new_conversation = _method(on_trio.Runtime.new_conversation)
-    conversation = _method(on_trio.Runtime.conversation)
-    history = _method(on_trio.Runtime.history)
-    trash = _method(on_trio.Runtime.trash)
-    restore = _method(on_trio.Runtime.restore)
-    erase = _method(on_trio.Runtime.erase)
-    empty_trash = _method(on_trio.Runtime.empty_trash)
-    generations = _plain(on_trio.Runtime.generations)
-    activity = _plain(on_trio.Runtime.activity)
-    statistics = _plain(on_trio.Runtime.statistics)
-    jobs = _plain(on_trio.Runtime.jobs)
-    stop_job = _method(on_trio.Runtime.stop_job)
-    set_workspace = _method(on_trio.Runtime.set_workspace)
-    complete_path = _method(on_trio.Runtime.complete_path)
-    rules = _method(on_trio.Runtime.rules)
-    revoke_rule = _method(on_trio.Runtime.revoke_rule)
-    configure = _plain(on_trio.Runtime.configure)
-    save_settings = _method(on_trio.Runtime.save_settings)
-    reload_settings = _method(on_trio.Runtime.reload_settings)
-    key_status = _method(on_trio.Runtime.key_status)
-    set_key = _method(on_trio.Runtime.set_key)
-    importable = _method(on_trio.Runtime.importable)
-    import_history = _method(on_trio.Runtime.import_history)
+    @property
+    def events(self) -> handles.FeedHandle[Event]:
+        """Listeners are called in the runtime's thread."""
+        return handles.FeedHandle(self._portal, self._inner.events)
 
     @property
-    def events(self) -> handles.Events:
-        """Listeners are called in the runtime's thread."""
-        return handles.Events(self._portal, self._inner.events)
+    def changes(self) -> handles.FeedHandle[Topic]:
+        return handles.FeedHandle(self._portal, self._inner.changes)
 
 
-class Chat(handles.ChatHandle):
+class Chat(_Blocking, mirrors.BlockingChat):
     """A conversation. Its turns run one at a time, in the order sent."""
 
-    attach = _method(on_trio.Chat.attach)
-    send = _method(on_trio.Chat.send)
-    run = _method(on_trio.Chat.run)
-    guide = _method(on_trio.Chat.guide)
-    continue_turn = _method(on_trio.Chat.continue_turn)
-    retry = _method(on_trio.Chat.retry)
-    compact = _method(on_trio.Chat.compact)
-    stop = _method(on_trio.Chat.stop)
-    decide = _method(on_trio.Chat.decide)
-    answer_spending_limit = _method(on_trio.Chat.answer_spending_limit)
-    edit_queued = _method(on_trio.Chat.edit_queued)
-    resume_queue = _method(on_trio.Chat.resume_queue)
-    rules = _method(on_trio.Chat.rules)
-    revoke_rule = _method(on_trio.Chat.revoke_rule)
-    view = _method(on_trio.Chat.view)
-    rename = _method(on_trio.Chat.rename)
-    choose = _method(on_trio.Chat.choose)
-    rebind = _method(on_trio.Chat.rebind)
-    undo = _method(on_trio.Chat.undo)
-    fork = _method(on_trio.Chat.fork)
-    dropped_changes = _method(on_trio.Chat.dropped_changes)
-    export = _method(on_trio.Chat.export)
-    delete = _method(on_trio.Chat.delete)
-    restore = _method(on_trio.Chat.restore)
 
-
-class Turn(handles.TurnHandle):
+class Turn(_Blocking, mirrors.BlockingTurn):
     """A prompt, from the queue to its outcome. Leaving `with turn:` stops it if it has not ended."""
-
-    guide = _method(on_trio.Turn.guide)
-    approve = _method(on_trio.Turn.approve)
-    reject = _method(on_trio.Turn.reject)
-    undo = _method(on_trio.Turn.undo)
 
     @property
     def chat(self) -> Chat:
@@ -167,13 +97,13 @@ class Turn(handles.TurnHandle):
     def _unless_ended(self, function: Callable[[], object]) -> None:
         if self.outcome is None:
             with self._closing_ends_it():
-                _call(self._portal, function)
+                self._call(function)
 
     def _read(self) -> Iterator[GenerationEvent]:
         position = 0
         while (backlog := self._backlog(position)) is not None:
             if not backlog:
-                self._unless_ended(functools.partial(self._inner._until_past, position))
+                self._unless_ended(functools.partial(self._inner._progress.until_past, position))
             position += len(backlog)
             yield from backlog
 

@@ -41,7 +41,7 @@ async def test_a_transient_fault_is_retried_and_doubles_no_text(tmp_path, fault)
         tmp_path, [Reply("The answer.", fault=fault), Reply("The answer.")], simulator={"keep_alive": 0.02}
     ) as r:
         if fault == "stall":
-            r.runtime.internals.parts.deepseek._deadlines = Deadlines(stall=1)
+            r.runtime._core.deepseek._deadlines = Deadlines(stall=1)
         turn = await r.start()
         outcome = await turn.wait()
         stored = (await turn.chat.view()).conversation.messages[1]

@@ -74,7 +74,7 @@ async def test_a_window_of_half_the_configured_one_is_learnt_from_the_refusal(tm
     ) as r:
         turn = await r.start()
         assert (await turn.wait()).text == "Done."
-        assert r.runtime.internals.window_of((await turn.chat.view()).conversation) == WINDOW
+        assert r.runtime.context_window((await turn.chat.view()).conversation) == WINDOW
     assert len([request for request in r.sim.requests if request.refusal]) == 1
 
 

@@ -52,7 +52,7 @@ async def test_a_queued_turn_ends_when_its_conversation_dies_for_good_and_its_pr
         assert (running.outcome.status, queued.outcome.status) == ("error", "interrupted")
         assert [prompt.held for prompt in r.heard(events.QueueChanged)[-1].queue] == [True]
         store.broken.clear()
-        (drafts,) = await r.runtime.internals.recover()
+        (drafts,) = await r.runtime.recover()
     assert [prompt.text for prompt in drafts.messages] == ["Later"]
 
 

@@ -105,7 +105,7 @@ async def test_a_job_is_not_started_twice_but_can_be_started_again_once_it_has_s
 
     def script(request):
         if request.round == 2:
-            return Reply(calls=[call("stop_job", id=r.runtime.internals.parts.processes.jobs()[0].id)])
+            return Reply(calls=[call("stop_job", id=r.runtime.jobs()[0].id)])
         return Reply(calls=[start]) if request.round < 4 else Reply("Done.")
 
     async with rig(work.parent, script, approve=yes) as r:

@@ -61,7 +61,7 @@ async def test_stop_holds_the_queue_which_can_be_edited_and_resumed(tmp_path):
         second, third = await first.chat.send("Second"), await first.chat.send("Third")
         await first.stop()
         await first.wait()
-        (drafts,) = await r.runtime.internals.recover()
+        (drafts,) = await r.runtime.recover()
         assert [prompt.text for prompt in drafts.messages] == ["Second", "Third"]
         await second.stop()
         assert (await second.wait()).status == "cancelled"
@@ -77,7 +77,7 @@ async def test_prompts_that_were_queued_at_shutdown_come_back_as_drafts(tmp_path
         async with runtime_on(sim, tmp_path) as r:
             waiting = await (await in_mid_answer(r)).chat.send("Later")
         async with runtime_on(sim, tmp_path) as r:
-            (drafts,) = await r.runtime.internals.recover()
+            (drafts,) = await r.runtime.recover()
     assert waiting.outcome.status == "interrupted"
     assert [prompt.text for prompt in drafts.messages] == ["Later"]
     assert len(sim.chats) == 1

@@ -14,9 +14,10 @@ from tests.support.harness import rig, workspace_in
 from tests.support.mcp_server import Fake
 from tests.support.simulation import Reply, simulation
 from tests.support.wire import connect, serve
+from whalepod.models.client import DeepSeek
 from whalepod.storage import document
 from whalepod.storage.settings import parse_settings
-from whalepod_protocol.settings import McpServer, Settings
+from whalepod_protocol.settings import DEFAULT_BASE_URL, McpServer, Settings
 
 
 def save(tmp_path, values):
@@ -113,6 +114,40 @@ async def test_a_file_that_breaks_later_changes_nothing_and_is_reported(tmp_path
         (tmp_path / "home" / "settings.json").write_text("{")
         (problem,) = await runtime.reload_settings()
         assert ("Invalid JSON" in problem, runtime.settings.auto_context) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("saved", "refused"),
+    [
+        ({"basUrl": "http://127.0.0.1:9"}, True),
+        ({"api_base": "http://127.0.0.1:9"}, True),
+        ({"base_url": "localhost:11434"}, True),
+        ({"_baseUrl": "http://127.0.0.1:9", "colour": "blue"}, False),
+        ({"baseUrl2": "http://127.0.0.1:9", "baseUrl": DEFAULT_BASE_URL}, False),
+    ],
+)
+async def test_a_misspelt_endpoint_sends_nothing_to_the_default_one(tmp_path, monkeypatch, saved, refused):
+    attempts = []
+
+    async def attempt(*arguments):
+        attempts.append(arguments)
+        raise whalepod.ModelError("bad_key", "It would have been sent.")
+
+    monkeypatch.setattr(DeepSeek, "_attempt", attempt)  # So that no case can reach the real endpoint.
+    monkeypatch.delenv("DEEPSEEK_BASE_URL", raising=False)
+    save(tmp_path, saved)
+    async with whalepod.open_runtime(None, home=tmp_path / "home", api_key="sk-test") as runtime:
+        outcome = await (await runtime.new_conversation()).run("Go")
+        assert (not attempts, repr(next(iter(saved))) in outcome.error) == (refused, refused)
+        save(tmp_path, {"baseUrl": "http://127.0.0.1:9"})
+        await runtime.reload_settings()
+        assert (await (await runtime.new_conversation()).run("Go")).error_code == "bad_key"
+
+
+async def test_an_endpoint_that_the_host_gives_outranks_a_misspelt_one(tmp_path):
+    save(tmp_path, {"basUrl": "http://127.0.0.1:9"})
+    async with rig(tmp_path, Reply("Hi.")) as r:
+        assert (await (await r.runtime.new_conversation()).run("Go")).text == "Hi."
 
 
 @pytest.mark.slow

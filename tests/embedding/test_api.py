@@ -16,7 +16,7 @@ CREATE = Reply(calls=[call("create_file", path="a.txt", content="hi\n")])
 
 
 def public(thing):
-    return {name for name in dir(thing) if not name.startswith("_")} - {"internals"}
+    return {name for name in dir(thing) if not name.startswith("_")}
 
 
 @flavours("trio")

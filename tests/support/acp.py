@@ -17,6 +17,10 @@ def plain(model):
     return model.model_dump(by_alias=True, exclude_none=True)
 
 
+SILENCE = object()
+"""As a buffer's text: the editor does not answer for it."""
+
+
 class Editor:
     def __init__(self, work):
         self.work = work
@@ -71,6 +75,7 @@ class Editor:
         return schema.RequestPermissionResponse(outcome=outcome)
 
     async def read_text_file(self, session_id, path, **_):
+        await self.until(lambda: self.buffers.get(path) is not SILENCE)
         if path not in self.buffers:
             raise acp.RequestError.resource_not_found(path)
         return schema.ReadTextFileResponse(content=self.buffers[path])

@@ -56,7 +56,7 @@ async def _demo(project: Path, home: Path, args: argparse.Namespace) -> None:
         ):
             for prompt, mode in OPENING:
                 chat = await runtime.new_conversation(choices=Choices(mode=mode))
-                await chat.internals.submit(chat.id, chat.internals.prompt(prompt))
+                await chat.send(prompt)
             if args.json:
                 print(json.dumps(address._asdict()), flush=True)
             else:

@@ -10,9 +10,6 @@ from typing import Any
 import trio
 
 from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings
-from whalepod.api.runtime import bind_folders
-from whalepod.net.endpoint import Endpoint
-from whalepod.workspace.roots import Roots
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
@@ -37,7 +34,7 @@ _CAPABILITIES = {
 
 class Agent:
     def __init__(self, runtime: Runtime, peer: Peer) -> None:
-        self._runtime, self._parts, self._peer = runtime, runtime.internals.parts, peer
+        self._runtime, self._peer = runtime, peer
         self._sessions: dict[str, AcpSession] = {}
         self._choosing = trio.Lock()
         self._methods: dict[str, tuple[type, Callable[[Any], Awaitable[Json]]]] = {
@@ -49,7 +46,7 @@ class Agent:
             "session/list": (shapes.ListSessions, partial(list_sessions, runtime)),
             "session/close": (shapes.OfSession, self._close),
             "session/delete": (shapes.OfSession, self._delete),
-            "session/prompt": (shapes.Prompt, self._prompt),
+            "session/prompt": (shapes.PromptRequest, self._prompt),
             "session/cancel": (shapes.OfSession, self._cancel),
             "session/set_mode": (shapes.SetMode, self._set_mode),
             "session/set_config_option": (shapes.SetOption, self._set_option),
@@ -64,11 +61,11 @@ class Agent:
     # The connection
 
     async def _initialize(self, request: shapes.Initialize) -> Json:
-        offers, host = request.client_capabilities or shapes.Capabilities(), self._runtime.host
+        offers, host = request.client_capabilities or shapes.ClientCapabilities(), self._runtime.host
         if offers.fs and offers.fs.read_text_file:
             host.editor = AcpDocuments(self._peer, self._sessions)
         if offers.terminal:
-            host.terminal = Terminals(self._peer, self._sessions, self._parts.keys.redact)
+            host.terminal = Terminals(self._peer, self._sessions, self._runtime.redact)
         method: Json = {"id": "api-key", "name": "DeepSeek API key", "description": _HOW_TO_LOG_IN}
         if offers.auth and offers.auth.terminal:
             method |= {"type": "terminal", "args": ["--login"], "description": "Keep a key in the keyring."}
@@ -80,9 +77,9 @@ class Agent:
         }
 
     async def _authenticate(self, _: object = None) -> Json:
-        endpoint = Endpoint.parse(self._runtime.settings.base_url)
+        endpoint = self._runtime.endpoint
         if not endpoint.loopback:
-            self._parts.keys.reread(endpoint)
+            self._runtime.host_changed()  # `whalepod login` may have kept a key since.
             if (await self._runtime.key_status()).source == "none":
                 problem = f"There is no API key for {endpoint.origin}. {_HOW_TO_LOG_IN}"
                 raise RpcError(AUTHENTICATION_REQUIRED, problem)
@@ -98,9 +95,9 @@ class Agent:
     async def _resume(self, request: shapes.OpenSession) -> Json:
         chat = await self._runtime.conversation(request.session_id)
         # The editor's folders count, so that nothing is changed in a project other than the one on screen.
-        binding = await bind_folders(_folders(request))
-        if (await _head_of(chat)).workspace_binding.revision != binding.revision:
-            self._runtime.workspace = binding
+        bound = (await _head_of(chat)).workspace_binding
+        await self._runtime.set_workspace(_folders(request))
+        if bound.revision != self._runtime.workspace.revision:
             await chat.rebind()
         return await self._open(chat, request)
 
@@ -110,19 +107,15 @@ class Agent:
         return response
 
     async def _open(self, chat: Chat, request: shapes.NewSession) -> Json:
-        head = await _head_of(chat)
-        roots = await trio.to_thread.run_sync(Roots.capture, head.workspace_binding, self._runtime.home)
+        head, roots = await _head_of(chat), await chat.roots()
         self._sessions.setdefault(chat.id, AcpSession(chat, roots, self._peer)).roots = roots
-        self._parts.mcp.add_to(chat.id, {each.name: each.entry for each in request.mcp_servers or ()})
-        self._parts.mcp.start(chat.id)
+        await chat.use_mcp_servers({each.name: each.entry for each in request.mcp_servers or ()})
         settings = self._settings_of(head)
         return {"modes": options.modes(settings), "configOptions": options.pickers(settings)}
 
     async def _close(self, request: shapes.OfSession) -> Json:
         self._session(request.session_id).cancel()
-        del self._sessions[request.session_id]
-        self._parts.mcp.add_to(request.session_id, {})
-        await self._parts.processes.stop_jobs_of(request.session_id)
+        await self._sessions.pop(request.session_id).chat.end_programs()
         return {}
 
     async def _delete(self, request: shapes.OfSession) -> Json:
@@ -133,12 +126,12 @@ class Agent:
 
     # Turns
 
-    async def _prompt(self, request: shapes.Prompt) -> Json:
+    async def _prompt(self, request: shapes.PromptRequest) -> Json:
         session = self._session(request.session_id)
         reason = await session.prompt(request.prompt)
         with suppress(NotFound):  # It was deleted while it ran.
             head = await _head_of(session.chat)
-            window = self._runtime.internals.window_of(head)
+            window = self._runtime.context_window(head)
             cost = {"amount": head.usage.cost_usd, "currency": "USD"}
             session.update("usage_update", {"used": head.context_tokens, "size": window, "cost": cost})
             session.update("session_info_update", {"title": head.title})

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import trio
 
-from whalepod import Chat, InvalidInput, Runtime, WhalepodError
-from whalepod.workspace.binding import folders_of
+from whalepod import InvalidInput, Runtime, WhalepodError
+from whalepod.ports import folders_of
 from whalepod_protocol.history import Summary
 from whalepod_protocol.workspace import Binding, Folder
 
@@ -47,5 +47,5 @@ async def _folders_of(runtime: Runtime, summary: Summary) -> list[Path]:
     if (uri := summary.workspace_uri).startswith("file:"):
         return folders_of(Binding(uri, "", "", (Folder(uri, "", ""),)))
     with suppress(WhalepodError):
-        return folders_of((await Chat(runtime, summary.id).view(before=0)).conversation.workspace_binding)
+        return folders_of((await runtime.chat(summary.id).view(before=0)).conversation.workspace_binding)
     return []

@@ -12,7 +12,6 @@ import trio
 from whalepod import ToolError
 from whalepod.commands.visible import VisibleTerminal
 from whalepod.host import Buffer, Command, Editor
-from whalepod.workspace.locks import LEASES_VARIABLE
 
 from .rpc import Peer, RpcError
 from .session import AcpSession
@@ -40,11 +39,12 @@ class AcpDocuments(Editor):
             return None
         # An editor takes a moment to see our write. Until then it holds an older version, not unsaved text.
         self._saved.append(saved)
-        with trio.move_on_after(_FILE_SECONDS), suppress(RpcError):
+        with trio.move_on_after(_FILE_SECONDS) as wait, suppress(RpcError):
             match await self._peer.ask("fs/read_text_file", {"sessionId": session.id, "path": str(path)}):
                 case {"content": str(text)} if _version(path, text) not in self._saved:
                     return Buffer(text)
-        return None
+        # An editor that is silent may well hold unsaved text, which a write would lose.
+        return Buffer(dirty=True) if wait.cancelled_caught else None
 
 
 def _version_on_disk(path: Path) -> int | None:
@@ -66,10 +66,8 @@ class Terminals:
         self._peer, self._sessions, self._redact = peer, sessions, redact
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
-        # The last lease is that of the turn which runs the command.
-        generation_id = command.env[LEASES_VARIABLE].split()[-1]
         for session in self._sessions.values():
-            if session.running and session.running[0].generation_id == generation_id:
+            if session.running and session.running[0].generation_id == command.generation_id:
                 open_terminal = partial(self._open, session.id, session.running[1])
                 return await VisibleTerminal(open_terminal, redact=self._redact).run(command, on_output)
         raise ToolError("The command has not run: the editor has closed this session.")

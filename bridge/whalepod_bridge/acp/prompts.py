@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 import trio
 
 from whalepod import Attachment, Chat, InvalidInput
-from whalepod.workspace.roots import Roots
+from whalepod.ports import Roots
 
 from . import shapes
 
@@ -24,16 +24,16 @@ async def read_prompt(
     attachments: list[Attachment] = []
     for block in blocks:
         match block:
-            case shapes.Text(text):
+            case shapes.TextBlock(text):
                 piece = text
-            case shapes.Image(data):
+            case shapes.ImageBlock(data):
                 attachments.append(await chat.attach(f"image {len(attachments) + 1}", await _decoded(data)))
                 piece = f"[{attachments[-1].name}]"
-            case shapes.Link(uri):
+            case shapes.LinkBlock(uri):
                 # What lies outside the workspace is only named: a link is no licence to read it.
                 piece, inside = await trio.to_thread.run_sync(_locate, uri, roots)
                 attachments += [inside] if inside else []
-            case shapes.Embedded(shapes.Contents(uri, content, blob)):
+            case shapes.ResourceBlock(shapes.Resource(uri, content, blob)):
                 piece, _ = await trio.to_thread.run_sync(_locate, uri, roots)
                 if raw := content.encode() if content else await _decoded(blob or ""):
                     attachments.append(await chat.attach(piece, raw))

@@ -1,5 +1,6 @@
 """JSON-RPC 2.0 in both directions, over two file descriptors."""
 
+import logging
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -9,10 +10,17 @@ from typing import Any
 import trio
 
 from whalepod.net.json_lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
-from whalepod.system.logs import log
-from whalepod_actors.kit import Ask, describe
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError, WorkspaceError, first_cause
+from whalepod_protocol.errors import (
+    InvalidInput,
+    NotFound,
+    WhalepodError,
+    WorkspaceError,
+    first_cause,
+    reason_of,
+)
+
+log = logging.getLogger("whalepod.bridge")
 
 Json = dict[str, Any]
 Handler = Callable[[str, Any], Awaitable[Json]]
@@ -41,7 +49,8 @@ class Peer:
         self._writer = trio.lowlevel.ParkingLot()
         self._finished = False
         self._numbers = count(1)
-        self._asked: dict[object, Ask[Any]] = {}
+        self._asked: dict[object, trio.MemorySendChannel[Any]] = {}
+        """Each gets one result, or one `RpcError`."""
 
     def notify(self, method: str, params: Json) -> None:
         self._send(method=method, params=params)
@@ -53,12 +62,15 @@ class Peer:
 
     async def ask(self, method: str, params: Json) -> Any:
         number = self.tell(method, params)
-        answer = self._asked[number] = Ask()
+        self._asked[number], answers = trio.open_memory_channel[Any](1)
         try:
-            return await answer.wait()
+            answer = await answers.receive()
         finally:
             if self._asked.pop(number, None):
                 self.notify("$/cancel_request", {"requestId": number})
+        if isinstance(answer, RpcError):
+            raise answer
+        return answer
 
     async def serve(self, handle: Handler) -> None:
         """Until the input ends, or nobody reads the output."""
@@ -95,7 +107,7 @@ class Peer:
             await handlers.start(self._answer, handle, fields)
         elif "method" not in fields and (fields.keys() & {"result", "error"} or number in self._asked):
             if number in self._asked:
-                _settle(self._asked.pop(number), fields)
+                self._asked.pop(number).send_nowait(_result_of(fields))
         else:
             problem = RpcError(INVALID_REQUEST, "A line must hold one JSON-RPC request, or one response.")
             self._send(id=number, error=problem.plain)
@@ -106,7 +118,7 @@ class Peer:
             # An answer that has lost its id may be anyone's.
             for number in [each for each in self._asked if line.id in (each, None)]:
                 problem = f"The editor's answer could not be read: {line.reason}"
-                self._asked.pop(number).fail(RpcError(PARSE_ERROR, problem))
+                self._asked.pop(number).send_nowait(RpcError(PARSE_ERROR, problem))
         problem = f"Ignored: {line.reason}."
         self._send(id=None if line.is_answer else line.id, error=RpcError(PARSE_ERROR, problem).plain)
 
@@ -139,12 +151,12 @@ class Peer:
             rest = rest[os.write(self._outgoing, rest) :]
 
 
-def _settle(asked: Ask[Any], response: Json) -> None:
+def _result_of(response: Json) -> Any:
     match response.get("error"):
         case None:
-            asked.answer(response.get("result"))
+            return response.get("result")
         case {"message": reason} | reason:
-            asked.fail(RpcError(INTERNAL_ERROR, f"The editor answered: {reason!s:.500}"))
+            return RpcError(INTERNAL_ERROR, f"The editor answered: {reason!s:.500}")
 
 
 def _as_rpc_error(error: Exception) -> RpcError:
@@ -153,4 +165,5 @@ def _as_rpc_error(error: Exception) -> RpcError:
         return error
     if not isinstance(error, WhalepodError):
         log.error("an ACP request crashed", exc_info=error)
-    return RpcError(_CODES.get(type(error), INTERNAL_ERROR), describe(error))
+        return RpcError(INTERNAL_ERROR, f"Unexpected {reason_of(error)}")
+    return RpcError(_CODES.get(type(error), INTERNAL_ERROR), str(error))

@@ -7,7 +7,7 @@ from uuid import uuid4
 import trio
 
 from whalepod import Chat, Decision, Outcome, Turn, WhalepodError
-from whalepod.workspace.roots import Roots
+from whalepod.ports import Roots
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.rules import Always

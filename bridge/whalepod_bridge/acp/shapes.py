@@ -8,26 +8,26 @@ from whalepod_protocol.settings import McpServer
 
 
 @frozen
-class Files:
+class FileCapabilities:
     read_text_file: bool | None = None
 
 
 @frozen
-class Auth:
+class AuthCapabilities:
     terminal: bool | None = None
 
 
 @frozen
-class Capabilities:
-    fs: Files | None = None
+class ClientCapabilities:
+    fs: FileCapabilities | None = None
     terminal: bool | None = None
-    auth: Auth | None = None
+    auth: AuthCapabilities | None = None
 
 
 @frozen
 class Initialize:
     protocol_version: int
-    client_capabilities: Capabilities | None = None
+    client_capabilities: ClientCapabilities | None = None
 
 
 @frozen
@@ -37,7 +37,7 @@ class Pair:
 
 
 @frozen
-class Server:
+class McpServerEntry:
     name: str
     command: str = ""
     args: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Server:
 class NewSession:
     cwd: str
     additional_directories: list[str] | None = None
-    mcp_servers: list[Server] | None = None
+    mcp_servers: list[McpServerEntry] | None = None
 
 
 @frozen(kw_only=True)
@@ -86,39 +86,39 @@ class SetOption(OfSession):
 
 
 @frozen
-class Text:
+class TextBlock:
     type: ClassVar[str] = "text"
     text: str
 
 
 @frozen
-class Image:
+class ImageBlock:
     type: ClassVar[str] = "image"
     data: str
 
 
 @frozen
-class Link:
+class LinkBlock:
     type: ClassVar[str] = "resource_link"
     uri: str
 
 
 @frozen
-class Contents:
+class Resource:
     uri: str
     text: str | None = None
     blob: str | None = None
 
 
 @frozen
-class Embedded:
+class ResourceBlock:
     type: ClassVar[str] = "resource"
-    resource: Contents
+    resource: Resource
 
 
-Block = Text | Image | Link | Embedded
+Block = TextBlock | ImageBlock | LinkBlock | ResourceBlock
 
 
 @frozen
-class Prompt(OfSession):
+class PromptRequest(OfSession):
     prompt: list[Block]

@@ -40,29 +40,31 @@ async def _chat(arguments: argparse.Namespace) -> None:
     screen = Console()
     narrator = Narrator(screen)
     async with open_chat(arguments, narrator.ask) as opened:
-        desk = _Desk(opened, screen)
-        conversation = await desk.conversation()
-        desk.last_shown = conversation.messages[-1].generation_id if conversation.messages else None
+        interpreter = _Interpreter(opened, screen)
+        conversation = await interpreter.conversation()
+        interpreter.last_shown = conversation.messages[-1].generation_id if conversation.messages else None
         settings = opened.runtime.settings.with_choices(conversation.choices)
         screen.line(
             f"Whalepod in {conversation.workspace_binding.name}: {settings.model}, {settings.mode} mode. "
             "/help lists commands.",
             DIM,
         )
-        while (line := await desk.ask("\n> ")) not in (None, "/exit"):
+        while (line := await interpreter.ask("\n> ")) not in (None, "/exit"):
             try:
-                if line and (turn := await desk.obey(line)):
+                if line and (turn := await interpreter.obey(line)):
                     narrator.conclude(await opened.follow(turn, narrator.hear))
-                    desk.last_shown = turn.generation_id or desk.last_shown
+                    interpreter.last_shown = turn.generation_id or interpreter.last_shown
             except WhalepodError as error:
                 screen.line(str(error), RED)
-        if (await desk.conversation()).title and not arguments.private:
+        if (await interpreter.conversation()).title and not arguments.private:
             screen.line(f"Go on with --resume {opened.chat.id}", DIM)
 
 
-class _Desk:
+class _Interpreter:
+    """Reads what the user types, and does what it says."""
+
     def __init__(self, opened: OpenChat, screen: Console) -> None:
-        self._sitting, self._chat, self._screen = opened, opened.chat, screen
+        self._opened, self._chat, self._screen = opened, opened.chat, screen
         self._attachments: list[Attachment] = []
         self.last_shown: str | None = None
         """The turn that the user takes for the last. Another window may have added one."""
@@ -77,7 +79,7 @@ class _Desk:
         async with trio.open_nursery() as nursery:
 
             async def leave_on_signal() -> None:
-                await anext(self._sitting.signals)
+                await anext(self._opened.signals)
                 nursery.cancel_scope.cancel()
 
             nursery.start_soon(leave_on_signal)
@@ -94,7 +96,7 @@ class _Desk:
             case "/help":
                 screen.line(HELP)
             case "/attach":
-                self._attachments += await self._sitting.attachments([value.strip(" '\"")])
+                self._attachments.append(await chat.attach_file(value.strip(" '\"")))
                 screen.line(f"Attached {self._attachments[-1].name}.", DIM)
             case "/mode" | "/model" | "/effort":
                 chosen = from_plain({command[1:]: value.strip()}, Choices)
@@ -140,7 +142,7 @@ class _Desk:
 
     async def _show_usage(self) -> None:
         conversation = await self.conversation()
-        window = self._chat.internals.window_of(conversation)
+        window = self._opened.runtime.context_window(conversation)
         self._screen.line(
             f"{describe_usage(conversation.usage)}; {conversation.context_tokens / window:.1%} of the window"
         )

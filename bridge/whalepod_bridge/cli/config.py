@@ -9,7 +9,6 @@ import attrs
 import trio
 
 import whalepod
-from whalepod.storage.spelling import no_such_setting
 from whalepod_protocol.codec import camel_case, to_plain
 
 from .screen import YELLOW, Console
@@ -37,15 +36,15 @@ async def _run(name: str | None, value: str | None) -> None:
             camel_case(field.name): to_plain(getattr(runtime.settings, field.name))
             for field in attrs.fields(whalepod.Settings)
         }
+        if name is not None and name not in values:
+            await runtime.save_settings({name: None})  # It refuses, and names the nearest setting.
     if name is None:
         print(f"In force here; saved ones are in {runtime.home / 'settings.json'}", file=sys.stderr)
         # A server's environment and headers tend to hold its keys.
         values["mcpServers"] = list(values["mcpServers"])
         print("\n".join(f"{key:18}{json.dumps(each)}" for key, each in values.items()))
-    elif name in values:
-        print(values[name] if isinstance(values[name], str) else json.dumps(values[name]))
     else:
-        raise whalepod.InvalidInput(no_such_setting(name, values))
+        print(values[name] if isinstance(values[name], str) else json.dumps(values[name]))
 
 
 def _parse(value: str) -> Any:

@@ -2,18 +2,14 @@
 
 import argparse
 import signal
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import NamedTuple, get_args
 
 import trio
 
 import whalepod
-from whalepod import Attachment, Chat, Choices, InvalidInput, Outcome, Runtime, Turn
-from whalepod.api.approvals import Approver
-from whalepod.storage.attachments import MAX_IMAGE_BYTES
-from whalepod.workspace.roots import Roots
+from whalepod import Approver, Chat, Choices, InvalidInput, Outcome, Runtime, Turn
 from whalepod_protocol.events import GenerationEvent
 from whalepod_protocol.settings import Effort
 
@@ -59,28 +55,6 @@ class OpenChat(NamedTuple):
                 await turn.stop()
             nursery.cancel_scope.cancel()
         return await turn.wait()
-
-    async def attachments(self, paths: Sequence[str]) -> list[Attachment]:
-        """A workspace's text file or folder goes by its path. Any other file is handed over as it is now."""
-        return [await self._attachment(path) for path in map(Path.expanduser, map(Path, paths))]
-
-    async def _attachment(self, path: Path) -> Attachment:
-        def look() -> tuple[str | None, bytes | None]:
-            shown = Roots.capture(self.runtime.workspace, self.runtime.home).shown(path.resolve(strict=True))
-            if path.is_dir() and shown:
-                return shown, None
-            with path.open("rb") as file:
-                return shown, file.read(MAX_IMAGE_BYTES + 1)
-
-        try:
-            shown, data = await trio.to_thread.run_sync(look)
-        except OSError as error:
-            raise InvalidInput(f"Cannot attach {path}: {error.strerror}.") from None
-        import filetype
-
-        if shown and (data is None or not filetype.is_image(data)):
-            return Attachment("path", shown)
-        return await self.chat.attach(path.name, data or b"")
 
 
 @asynccontextmanager

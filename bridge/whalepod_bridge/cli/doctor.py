@@ -1,6 +1,7 @@
 """`whalepod doctor`."""
 
 import argparse
+import os
 import secrets
 import shutil
 import tempfile
@@ -10,10 +11,8 @@ from pathlib import Path
 import trio
 
 import whalepod
-from whalepod import Runtime, WhalepodError
-from whalepod.net.endpoint import Endpoint
-from whalepod.system.atomic import write_atomically
-from whalepod.system.disk import in_thread
+from whalepod import Runtime, StorageError, WhalepodError
+from whalepod_protocol.settings import DEFAULT_BASE_URL
 
 from .screen import GREEN, RED, YELLOW, Console
 
@@ -70,12 +69,16 @@ async def _settings(runtime: Runtime) -> str:
 
 async def _storage(runtime: Runtime) -> str:
     def probe() -> int:
-        path = runtime.home / f"doctor-{secrets.token_hex(4)}"
-        write_atomically(path, b"probe")
-        path.unlink()
+        with tempfile.TemporaryFile(dir=runtime.home, buffering=0) as file:
+            file.write(b"probe")
+            os.fsync(file.fileno())
         return shutil.disk_usage(runtime.home).free
 
-    if await in_thread("write to Whalepod's folder", probe) < LOW_DISK_BYTES:
+    try:
+        free = await trio.to_thread.run_sync(probe)
+    except OSError as error:
+        raise StorageError(f"Could not write to {runtime.home}: {error.strerror}.") from None
+    if free < LOW_DISK_BYTES:
         raise WhalepodError(
             f"The disk of {runtime.home} is nearly full. Free some space, or set WHALEPOD_HOME."
         )
@@ -90,15 +93,12 @@ async def _key(runtime: Runtime) -> str:
     if status.source != "none":
         return f"{status.masked} from the {status.source}"
     advice = "There is none. Run `whalepod login`, or set DEEPSEEK_API_KEY."
-    raise (WhalepodError if Endpoint.parse(runtime.settings.base_url).is_deepseek else _Advice)(advice)
+    raise (WhalepodError if runtime.endpoint.origin == DEFAULT_BASE_URL else _Advice)(advice)
 
 
 async def _endpoint(runtime: Runtime) -> str:
-    url = runtime.settings.base_url
-    await runtime.internals.parts.deepseek.check_key(
-        await runtime.internals.parts.keys.get(Endpoint.parse(url)) or "none"
-    )
-    return f"{url} answers"
+    await runtime.check_endpoint()
+    return f"{runtime.settings.base_url} answers"
 
 
 async def _tool_round(runtime: Runtime, word: str) -> str:
@@ -117,13 +117,12 @@ async def _tool_round(runtime: Runtime, word: str) -> str:
 
 
 async def _search(runtime: Runtime) -> str:
-    settings, web = runtime.settings, runtime.internals.parts.web
+    settings = runtime.settings
     if settings.search_engine == "off":
         return "turned off"
-    if await web.offer(settings, "Search", trusted=True):
+    if not await runtime.check_search():
         raise _Advice(
             f"Nothing answers at {settings.searxng_url}. The first search offers to start SearXNG "
             "in a container; or run `whalepod config searchEngine deepseek`."
         )
-    await web.search(settings, "whale", lambda _: None, agreed=False, trusted=True)
     return f"{settings.search_engine} answers"

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import get_args
@@ -10,7 +11,8 @@ from typing import get_args
 import trio
 
 from whalepod import Runtime
-from whalepod_protocol.errors import Closed, InvalidInput
+from whalepod_protocol.codec import dumps
+from whalepod_protocol.errors import Closed, InvalidInput, first_cause
 from whalepod_protocol.settings import Mode
 
 LOG_BYTES = 10 * 1024 * 1024
@@ -45,14 +47,28 @@ async def follow_settings(runtime: Runtime) -> None:
             return
 
 
+class JsonFormatter(logging.Formatter):
+    """One object a line. Of a crash it gives the type and the place: its message could quote anything."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {"at": int(record.created * 1000), "level": record.levelname, "event": record.getMessage()}
+        line |= getattr(record, "facts", {})
+        if record.exc_info and record.exc_info[1]:
+            error = first_cause(record.exc_info[1])
+            frames = traceback.extract_tb(error.__traceback__)
+            line |= {
+                "error": type(error).__name__,
+                "stack": [f"{each.filename}:{each.lineno}" for each in frames],
+            }
+        return dumps(line).decode()
+
+
 @contextmanager
 def logging_to(path: str | None) -> Iterator[None]:
     if path is None:
         yield
         return
     from logging.handlers import RotatingFileHandler
-
-    from whalepod.system.logs import JsonFormatter
 
     try:
         handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")

@@ -10,8 +10,7 @@ import sys
 import trio
 
 from whalepod import InvalidInput
-from whalepod.system.host_calls import in_own_thread
-from whalepod.text.decoding import decode
+from whalepod.ports import decode_text
 from whalepod.text.markdown import fenced
 from whalepod_protocol.codec import encode
 from whalepod_protocol.events import GenerationEvent
@@ -67,10 +66,12 @@ async def _whole_prompt(given: str, screen: Console) -> str:
 async def _piped_text(first_byte_seconds: float) -> str:
     data = bytearray()
     with trio.fail_after(first_byte_seconds) as wait:
-        while len(data) <= MAX_STDIN_BYTES and (chunk := await in_own_thread(_read_some)):
+        while len(data) <= MAX_STDIN_BYTES and (
+            chunk := await trio.to_thread.run_sync(_read_some, abandon_on_cancel=True)
+        ):
             data += chunk
             wait.deadline = math.inf
-    decoded = decode(bytes(data)) if len(data) <= MAX_STDIN_BYTES else None
+    decoded = decode_text(bytes(data)) if len(data) <= MAX_STDIN_BYTES else None
     if decoded is None:
         raise InvalidInput("Standard input is not text, or is too long for a prompt.")
     return decoded.text
@@ -94,7 +95,7 @@ async def _run(arguments: argparse.Namespace) -> int:
     prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)
     async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
-        attachments = await opened.attachments(arguments.attach)
+        attachments = [await opened.chat.attach_file(path) for path in arguments.attach]
         turn = await opened.chat.send(
             prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
         )

@@ -54,7 +54,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
                 nursery.start_soon(_cancel_when_stdin_closes, nursery.cancel_scope)
             await anext(signals)
             # While the clients are still connected, so that each turn's outcome reaches them.
-            await runtime.internals.shut_down()
+            await runtime.shut_down()
             nursery.cancel_scope.cancel()
 
 

@@ -11,7 +11,6 @@ from rich.table import Table
 from rich.text import Text
 from trio_websocket import ConnectionClosed, HandshakeError, WebSocketConnection, open_websocket_url
 
-from whalepod.net.endpoint import is_loopback
 from whalepod_protocol import replies, requests
 from whalepod_protocol.codec import encode, from_plain, loads
 from whalepod_protocol.errors import InvalidInput, WhalepodError
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         or input("The address that `whalepod serve` printed: " if sys.stdin.isatty() else "").strip()
     )
     token = parse_qs(page.fragment).get("token")
-    if not token or not is_loopback(page.hostname or ""):
+    if not token or page.hostname not in ("127.0.0.1", "localhost"):
         raise InvalidInput(
             "Give the whole address that `whalepod serve` printed: http://127.0.0.1:PORT/#token=…"
         )

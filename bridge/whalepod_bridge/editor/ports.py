@@ -25,8 +25,8 @@ _WIDER_CODECS = {"shiftjis": "cp932", "euckr": "cp949", "gb2312": "gbk"}
 class Documents(Editor):
     """Answers from what the editor has pushed. Only unsaved text and diagnostics cost a round trip."""
 
-    def __init__(self, line: Channel) -> None:
-        self._line = line
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
         self._active: ActiveEditor | None = None
         self._open: dict[Path, wire.OpenDocument] = {}
         self._saved_at: dict[Path, float] = {}
@@ -56,7 +56,7 @@ class Documents(Editor):
         encoding, question = _codec(document.encoding), wire.GetUnsavedText(_new_id(), document.path)
         try:
             return Buffer(
-                await self._line.ask(question, _DOCUMENT_SECONDS) if document.dirty else None, encoding
+                await self._channel.ask(question, _DOCUMENT_SECONDS) if document.dirty else None, encoding
             )
         except EditorError:
             return Buffer(None, encoding, dirty=True)
@@ -67,32 +67,32 @@ class Documents(Editor):
     async def diagnostics(self, path: Path) -> list[str]:
         name = document.path if (document := self._open.get(path)) else str(path)
         with contextlib.suppress(EditorError):
-            found = await self._line.ask(wire.GetDiagnostics(_new_id(), name), _DOCUMENT_SECONDS)
+            found = await self._channel.ask(wire.GetDiagnostics(_new_id(), name), _DOCUMENT_SECONDS)
             return (found or "").splitlines()
         return []
 
 
 class SecretStorage:
-    def __init__(self, line: Channel) -> None:
-        self._line = line
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
 
     async def get(self, origin: str) -> str | None:
         with contextlib.suppress(EditorError):
-            return await self._line.ask(wire.GetSecret(_new_id(), origin), _SECRET_SECONDS)
+            return await self._channel.ask(wire.GetSecret(_new_id(), origin), _SECRET_SECONDS)
         return None
 
     async def set(self, origin: str, key: str | None) -> None:
-        await self._line.ask(wire.SetSecret(_new_id(), origin, key), _SECRET_SECONDS)
+        await self._channel.ask(wire.SetSecret(_new_id(), origin, key), _SECRET_SECONDS)
 
 
 @contextlib.asynccontextmanager
-async def open_terminal(line: Channel, argv: list[str], cwd: Path, title: str) -> AsyncIterator[None]:
+async def open_terminal(channel: Channel, argv: list[str], cwd: Path, title: str) -> AsyncIterator[None]:
     opening = wire.OpenTerminal(_new_id(), title, str(cwd), argv)
     try:
-        await line.ask(opening, _TERMINAL_SECONDS)
+        await channel.ask(opening, _TERMINAL_SECONDS)
         yield
     finally:
-        line.tell(wire.CloseTerminal(opening.id))
+        channel.tell(wire.CloseTerminal(opening.id))
 
 
 async def _real_paths(names: list[str]) -> list[Path]:

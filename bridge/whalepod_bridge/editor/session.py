@@ -9,8 +9,7 @@ from trio_websocket import ConnectionClosed, WebSocketConnection
 
 from whalepod import Runtime
 from whalepod.commands.visible import VisibleTerminal
-from whalepod.workspace.binding import folders_of
-from whalepod.workspace.roots import Roots
+from whalepod.ports import Roots, folders_of
 from whalepod_protocol import codec
 from whalepod_protocol import editor as wire
 from whalepod_protocol.errors import InvalidInput, WhalepodError
@@ -22,38 +21,38 @@ _POLICY_VIOLATION = 1008
 
 
 async def serve_editor(runtime: Runtime, socket: WebSocketConnection) -> None:
-    """Serve one editor until it hangs up, and then give the host its own loans back."""
+    """Serve one editor until it hangs up, and then give the host its own ports back."""
     host = runtime.host
     if isinstance(host.editor, Documents):
         await socket.aclose(_POLICY_VIOLATION, "An editor is already connected.")
         return
     own = host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders
-    line = Channel()
+    channel = Channel()
     try:
-        await _Session(runtime, line).run(socket)
+        await _Session(runtime, channel).run(socket)
     finally:
-        line.hang_up()
+        channel.hang_up()
         host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders = own
-        runtime.internals.announce_settings()
+        runtime.host_changed()
 
 
 class _Session:
-    def __init__(self, runtime: Runtime, line: Channel) -> None:
+    def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self._runtime = runtime
-        self._line = line
-        self._documents = Documents(line)
+        self._channel = channel
+        self._documents = Documents(channel)
         self._folders: list[Path] = []
         self._openings, self._unapplied = trio.open_memory_channel[wire.WorkspaceOpened](math.inf)
 
     async def run(self, socket: WebSocketConnection) -> None:
         host = self._runtime.host
         host.editor = self._documents
-        host.secrets = SecretStorage(self._line)
+        host.secrets = SecretStorage(self._channel)
         host.terminal = VisibleTerminal(
-            functools.partial(open_terminal, self._line), redact=self._runtime.internals.parts.keys.redact
+            functools.partial(open_terminal, self._channel), redact=self._runtime.redact
         )
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._line.write_to, socket)
+            nursery.start_soon(self._channel.write_to, socket)
             nursery.start_soon(self._follow_workspace)
             try:
                 while True:
@@ -67,15 +66,15 @@ class _Session:
     async def _receive(self, message: wire.FromEditor) -> None:
         match message:
             case wire.EditorAnswer():
-                self._line.take(message)
+                self._channel.take(message)
             case wire.WorkspaceOpened():
                 self._openings.send_nowait(message)
             case wire.SecretsChanged():
                 # Keys are remembered per store, so a new one is read afresh.
-                self._runtime.host.secrets = SecretStorage(self._line)
-                self._runtime.internals.announce_settings()
+                self._runtime.host.secrets = SecretStorage(self._channel)
+                self._runtime.host_changed()
             case wire.ResolvePath() | wire.NamePath():
-                self._line.tell(await self._answer(message))
+                self._channel.tell(await self._answer(message))
             case _:
                 await self._documents.note(message)
 
@@ -87,23 +86,17 @@ class _Session:
             # VS Code tells a window only about its own folders, while the history has chats from any.
             self._runtime.host.trusted = opening.trusted
             self._runtime.host.trusted_folders = folders_of(self._runtime.workspace)
+            self._runtime.host_changed()
             if not opening.trusted:
-                await self._stop_programs()
-            self._runtime.internals.announce_settings()
-            self._line.tell(wire.EditorReady())
-
-    async def _stop_programs(self) -> None:
-        self._runtime.internals.parts.mcp.reconcile()
-        for job in self._runtime.jobs():
-            await self._runtime.stop_job(job.id)
+                for job in self._runtime.jobs():
+                    await self._runtime.stop_job(job.id)
+            self._channel.tell(wire.EditorReady())
 
     async def _answer(self, question: wire.ResolvePath | wire.NamePath) -> wire.EditorAnswer:
         runtime = self._runtime
         try:
-            if question.conversation_id:
-                roots = await runtime.internals.roots_of(question.conversation_id)
-            else:
-                roots = await trio.to_thread.run_sync(Roots.capture, runtime.workspace, runtime.home)
+            owner = runtime.chat(question.conversation_id) if question.conversation_id else runtime
+            roots = await owner.roots()
             text = await trio.to_thread.run_sync(self._translate, roots, question)
         except WhalepodError as error:
             return wire.EditorAnswer(question.id, error=str(error))

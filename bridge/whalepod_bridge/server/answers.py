@@ -6,10 +6,7 @@ from typing import Any, assert_never
 import trio
 from attrs import evolve
 
-from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime
-from whalepod.storage.attachments.sending import lost_among
-from whalepod.workspace.completion import complete_path
-from whalepod_actors.rules.seen import Seen
+from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime, Seen
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
@@ -59,32 +56,32 @@ class Answers:
             case rq.SendMessage():
                 return await self._send(request)
             case rq.SteerGeneration(request_id, text, conversation_id, source, attachments):
-                chat = self._chat(conversation_id)
+                chat = runtime.chat(conversation_id)
                 return await self._submit(
-                    chat, request_id, text, attachments=attachments, task="guide", source_generation_id=source
+                    chat, request_id, text, attachments=attachments, task="guide", source=source
                 )
             case rq.ContinueGeneration(request_id, conversation_id, source):
                 return await self._submit(
-                    self._chat(conversation_id), request_id, "", task="continue", source_generation_id=source
+                    runtime.chat(conversation_id), request_id, task="continue", source=source
                 )
             case rq.RetryGeneration(request_id, conversation_id, generation_id, text, ids):
                 seen = Seen(self.turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
-                chat = self._chat(conversation_id)
-                return await self._submit(chat, request_id, text or "", seen, replacing=generation_id)
+                chat = runtime.chat(conversation_id)
+                return await self._submit(chat, request_id, text or "", replacing=generation_id, seen=seen)
             case rq.CompactConversation(request_id, conversation_id):
-                return await self._submit(self._chat(conversation_id), request_id, "", task="compact")
+                return await self._submit(runtime.chat(conversation_id), request_id, task="compact")
             case rq.EditQueued(conversation_id, request_id, text):
-                await self._chat(conversation_id).edit_queued(request_id, text)
+                await runtime.chat(conversation_id).edit_queued(request_id, text)
             case rq.RemoveQueued(conversation_id, request_id):
-                await self._chat(conversation_id).edit_queued(request_id, None)
+                await runtime.chat(conversation_id).edit_queued(request_id, None)
             case rq.HoldQueued(conversation_id, request_ids, held):
-                await runtime.internals.hold_queued(conversation_id, request_ids, held)
+                await runtime.chat(conversation_id).hold_queued(request_ids, held)
             case rq.ResumeQueue(conversation_id):
                 self.followed.add(conversation_id)
-                await self._chat(conversation_id).resume_queue()
+                await runtime.chat(conversation_id).resume_queue()
 
             case rq.CancelGeneration(conversation_id, generation_id):
-                stopped = await self._chat(conversation_id).stop(generation_id)
+                stopped = await runtime.chat(conversation_id).stop(generation_id)
                 return replies.CancelGenerationResult("accepted" if stopped else "stale")
             case rq.ExecuteToolCall(generation_id, call_id, action, always, note, scope):
                 await self._running(generation_id).decide(
@@ -94,7 +91,7 @@ class Answers:
             case rq.AnswerSpendingLimit(generation_id, proceed):
                 await self._running(generation_id).answer_spending_limit(generation_id, proceed)
             case rq.GetGenerationSnapshot():
-                return self._snapshot(await runtime.internals.recover())
+                return self._snapshot(await runtime.recover())
             case rq.WatchActivity():
                 self.watching = True
                 return await self.state("activity")
@@ -102,14 +99,14 @@ class Answers:
             case rq.NewConversation(private):
                 return await self._load(await runtime.new_conversation(private=private))
             case rq.LoadConversation(conversation_id, before):
-                return await self._load(self._chat(conversation_id), before)
+                return await self._load(runtime.chat(conversation_id), before)
             case rq.ForkConversation(conversation_id, generation_id):
-                return await self._load(await self._chat(conversation_id).fork(generation_id))
+                return await self._load(await runtime.chat(conversation_id).fork(generation_id))
             case rq.GetHistory(query, offset, limit):
                 summaries, problems = await runtime.history(query)
                 return replies.History(summaries[max(offset, 0) :][:limit], len(summaries), tuple(problems))
             case rq.UpdateConversation(conversation_id, title, choices, rebind):
-                chat = self._chat(conversation_id)
+                chat = runtime.chat(conversation_id)
                 if title is not None:
                     await chat.rename(title)
                 if choices is not None:
@@ -117,9 +114,9 @@ class Answers:
                 if rebind:
                     await chat.rebind()
             case rq.DeleteConversation(conversation_id):
-                await self._chat(conversation_id).delete()
+                await runtime.chat(conversation_id).delete()
             case rq.RestoreConversation(conversation_id):
-                await self._chat(conversation_id).restore()
+                await runtime.chat(conversation_id).restore()
             case rq.GetTrash():
                 return replies.TrashListed(await runtime.trash())
             case rq.EraseConversation(conversation_id):
@@ -127,31 +124,25 @@ class Answers:
             case rq.EmptyTrash():
                 await runtime.empty_trash()
             case rq.GetDroppedChanges(conversation_id):
-                return replies.DroppedChanges(await self._chat(conversation_id).dropped_changes())
+                return replies.DroppedChanges(await runtime.chat(conversation_id).dropped_changes())
             case rq.ExportConversation(conversation_id, format):
-                return replies.ConversationExported(*await self._chat(conversation_id).export(format))
+                return replies.ConversationExported(*await runtime.chat(conversation_id).export(format))
             case rq.ImportHistory():
                 return replies.Imported(*await runtime.import_history())
 
             case rq.UndoGeneration(conversation_id, generation_id, preview, redo):
-                report = await self._chat(conversation_id).undo(generation_id, preview=preview, redo=redo)
+                report = await runtime.chat(conversation_id).undo(generation_id, preview=preview, redo=redo)
                 return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
-            case rq.CompletePath(prefix, str(conversation_id)):
-                roots = await runtime.internals.roots_of(conversation_id)
-                return replies.PathCompletions(await complete_path(roots, prefix))
-            case rq.CompletePath(prefix):
-                return replies.PathCompletions(await runtime.complete_path(prefix))
+            case rq.CompletePath(prefix, conversation_id):
+                owner = runtime if conversation_id is None else runtime.chat(conversation_id)
+                return replies.PathCompletions(await owner.complete_path(prefix))
             case rq.AttachFile(name, data, private):
                 content = await trio.to_thread.run_sync(_from_base64, data)
-                return replies.FileAttached(
-                    await runtime.internals.parts.attachments.add(name, content, private=private)
-                )
+                return replies.FileAttached(await runtime.attach(name, content, private=private))
             case rq.CheckAttachments(attachments):
-                return replies.AttachmentsChecked(
-                    lost_among(attachments, runtime.internals.parts.attachments)
-                )
+                return replies.AttachmentsChecked(runtime.lost_attachments(attachments))
             case rq.GetImage(image_id):
-                media_type, content = await runtime.internals.parts.attachments.image(image_id)
+                media_type, content = await runtime.image(image_id)
                 return replies.Image(image_id, media_type, base64.b64encode(content).decode())
             case rq.StopJob(job_id):
                 await runtime.stop_job(job_id)
@@ -165,7 +156,7 @@ class Answers:
                 await runtime.set_key(key)
                 return await self.state("settings")
             case rq.GetRules() | rq.RevokeRule():
-                owner = self._chat(request.conversation_id) if request.conversation_id else runtime
+                owner = runtime.chat(request.conversation_id) if request.conversation_id else runtime
                 if isinstance(request, rq.RevokeRule):
                     await owner.revoke_rule(request.id)
                 return replies.Rules(await owner.rules())
@@ -191,13 +182,9 @@ class Answers:
         )
 
     def turn_ended(self, terminal: ev.Terminal) -> replies.TurnEnded:
-        state = self._runtime.internals.supervisor.state_of(terminal.conversation_id)
-        title = state.conversation.title if state else ""
-        return replies.TurnEnded(
-            terminal.conversation_id,
-            title,
-            terminal.status if isinstance(terminal, ev.StreamDone) else "error",
-        )
+        chat = self._runtime.chat(terminal.conversation_id)
+        status = terminal.status if isinstance(terminal, ev.StreamDone) else "error"
+        return replies.TurnEnded(chat.id, chat.title, status)
 
     def resync(self) -> replies.GenerationSnapshot:
         self.turns_followed.clear()  # Some of their events were never sent.
@@ -212,23 +199,19 @@ class Answers:
 
     async def _send(self, request: rq.SendMessage) -> Answer:
         runtime, request_id = self._runtime, request.client_request_id
-        chat = self._chat(
-            request.conversation_id
-            or runtime.internals.conversation_started_by(request_id, request.text, runtime.workspace)
-        )
+        if request.conversation_id:
+            chat = runtime.chat(request.conversation_id)
+        else:
+            chat = runtime.chat_started_by(request_id, request.text)
         if request.choices:
             await chat.choose(request.choices)
         return await self._submit(chat, request_id, request.text, attachments=request.attachments)
 
-    async def _submit(
-        self, chat: Chat, request_id: str, text: str, seen: Seen | None = None, **fields: Any
-    ) -> Answer:
+    async def _submit(self, chat: Chat, request_id: str, text: str = "", **fields: Any) -> Answer:
         if not request_id:
             raise InvalidInput("clientRequestId is empty.")
         self.followed.add(chat.id)
-        prompt = chat.internals.prompt(text, request_id, **fields)
-        position = await chat.internals.submit(chat.id, prompt, seen)
-        return replies.MessageQueued(request_id, chat.id, position)
+        return replies.MessageQueued(request_id, chat.id, await chat.enqueue(request_id, text, **fields))
 
     async def _load(self, chat: Chat, before: int | None = None) -> Answer:
         view = await chat.view(before)
@@ -236,13 +219,10 @@ class Answers:
         self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
         return replies.ConversationLoaded(*view)
 
-    def _chat(self, conversation_id: str) -> Chat:
-        return Chat(self._runtime, conversation_id)
-
     def _running(self, generation_id: str) -> Chat:
         for activity in self._runtime.activity():
             if activity.generation_id == generation_id:
-                return self._chat(activity.conversation_id)
+                return self._runtime.chat(activity.conversation_id)
         raise NotFound("That generation is not running.")
 
 

@@ -33,9 +33,9 @@ class Address(NamedTuple):
 async def open_bridge(
     runtime: Runtime, *, port: int = 0, editor: bool = False, banner: str = ""
 ) -> AsyncIterator[Address]:
-    """Serve `runtime`. With `editor`, an editor's extension may lend its ports, and no page is served."""
+    """Serve `runtime`. With `editor`, an editor's extension may be its host, and no page is served."""
     # First, so that a prompt that is sent again after a crash is known for a repeat.
-    await runtime.internals.recover()
+    await runtime.recover()
     try:
         listeners = await trio.open_tcp_listeners(port, host="127.0.0.1")
     except (OSError, OverflowError) as error:

@@ -40,7 +40,7 @@ async def open_session(runtime: Runtime, banner: str = "") -> AsyncIterator["Ses
     """Closing it stops no generation."""
     async with trio.open_nursery() as nursery:
         session = Session(runtime, banner, nursery)
-        with runtime.events.listening(session.hear), runtime.internals.changes.listening(session.refresh):
+        with runtime.events.listening(session.hear), runtime.changes.listening(session.refresh):
             yield session
         nursery.cancel_scope.cancel()
 
@@ -163,7 +163,7 @@ class Session:
             value = plain.get(key) if isinstance(plain, dict) else None
             return value[:MAX_ID_LENGTH] if isinstance(value, str) else ""
 
-        text = self._runtime.internals.parts.keys.redact(str(error))
+        text = self._runtime.redact(str(error))
         self._outbox.put_answer(
             replies.RequestRejected(text, error.code, echo("clientRequestId"), request_id=echo("requestId"))
         )

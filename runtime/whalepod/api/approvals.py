@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import trio
 
@@ -17,9 +17,7 @@ from ..system.host_calls import call_host
 from ..system.logs import log
 from .arguments import expect
 from .chat import Chat
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
+from .core import Core
 
 SPENDING_LIMIT = "spending_limit"
 
@@ -39,8 +37,8 @@ Approver = Callable[[ApprovalRequest], bool | Decision | Awaitable[bool | Decisi
 class Approvals:
     """An async approver is cancelled when its turn ends. A plain one runs in a thread, so it may block."""
 
-    def __init__(self, runtime: "Runtime", approver: Approver, nursery: trio.Nursery) -> None:
-        self._runtime, self._approver, self._nursery = runtime, approver, nursery
+    def __init__(self, core: Core, approver: Approver, nursery: trio.Nursery) -> None:
+        self._core, self._approver, self._nursery = core, approver, nursery
         self._open: dict[str, trio.CancelScope] = {}
 
     def hear(self, event: ev.Event) -> None:
@@ -63,7 +61,7 @@ class Approvals:
         self._nursery.start_soon(self._answer, request, call_id, scope)
 
     async def _answer(self, request: ApprovalRequest, call_id: str | None, scope: trio.CancelScope) -> None:
-        chat = Chat(self._runtime, request.conversation_id)
+        chat = Chat(self._core, request.conversation_id)
         # An error here means that the question has lapsed.
         with scope, suppress(WhalepodError):
             decision = await self._decide(request)

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from types import NoneType, UnionType
 from typing import (
-    TYPE_CHECKING,
     Any,
     Concatenate,
     Literal,
@@ -21,13 +20,11 @@ import attrs
 
 from whalepod_protocol.errors import InvalidInput
 
-if TYPE_CHECKING:
-    from .internals import Internals
+from .core import Core
 
 
 class _Handle(Protocol):
-    @property
-    def internals(self) -> "Internals": ...
+    _core: Core
 
 
 P = ParamSpec("P")
@@ -42,12 +39,24 @@ def guarded(
     signature = functools.cache(lambda: inspect.signature(method))
 
     @functools.wraps(method)
-    async def checked(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        self.internals.require_open()
+    async def call(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        self._core.require_open()
         check_arguments(signature(), self, *args, **kwargs)
         return await method(self, *args, **kwargs)
 
-    return checked
+    return call
+
+
+def checked(method: Callable[P, T]) -> Callable[P, T]:
+    """A public method that does not wait: it needs arguments of the annotated types."""
+    signature = functools.cache(lambda: inspect.signature(method))
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        check_arguments(signature(), *args, **kwargs)
+        return method(*args, **kwargs)
+
+    return call
 
 
 def check_arguments(signature: inspect.Signature, /, *args: object, **kwargs: object) -> None:

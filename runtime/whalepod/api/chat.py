@@ -1,7 +1,9 @@
-"""A conversation's handle in the Python API. The state is the actor's."""
+"""A conversation and its turns, as a host holds them. The state is the actors'."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import trio
 from attrs import evolve
@@ -11,23 +13,23 @@ from whalepod_actors.kit import Ask
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
-from whalepod_protocol.errors import InvalidInput
-from whalepod_protocol.events import PhaseChanged
+from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
+from whalepod_protocol.events import GenerationEvent, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
-from whalepod_protocol.rules import Rule
-from whalepod_protocol.settings import Choices
+from whalepod_protocol.rules import Always, Rule, Scope
+from whalepod_protocol.settings import Choices, McpServer
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
+from ..storage.attachments.sending import read_to_attach
+from ..storage.conversations import images_of
 from ..storage.paging import page_of
 from ..workspace.binding import folders_of
-from .arguments import guarded
-from .internals import now
+from ..workspace.roots import Roots
+from .arguments import expect, guarded
+from .core import Core, now
+from .progress import EventReader, Outcome, Progress
 from .rules import rule_with_id
-from .turn import Outcome, Turn
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
 
 T = TypeVar("T")
 
@@ -46,22 +48,34 @@ class View(NamedTuple):
 class Chat:
     """A conversation. Its turns run one at a time, in the order sent."""
 
-    def __init__(self, runtime: "Runtime", conversation_id: str) -> None:
-        self.id = conversation_id
-        self.internals = runtime.internals
-        """Not part of the API."""
-        self._runtime = runtime
+    id: str
+
+    def __init__(self, core: Core, conversation_id: str) -> None:
+        self.id, self._core = conversation_id, core
+        self._viewed_title = ""
         self._loaded: set[str] = set()
         """The turns that this handle was given, or could have been."""
 
     @property
     def private(self) -> bool:
-        return self.internals.store.is_private(self.id)
+        return self._core.store.is_private(self.id)
+
+    @property
+    def title(self) -> str:
+        """The present one while a prompt is queued or running. Otherwise, as this handle last viewed it."""
+        state = self._core.supervisor.state_of(self.id)
+        return state.conversation.title if state else self._viewed_title
 
     @guarded
     async def attach(self, name: str, data: bytes) -> Attachment:
         """Take in an image, or a snapshot of a text, to be sent with a prompt."""
-        return await self.internals.parts.attachments.add(name, data, private=self.private)
+        return await self._core.attachments.add(name, data, private=self.private)
+
+    @guarded
+    async def attach_file(self, path: str | Path) -> Attachment:
+        """A text file or folder of the workspace goes by its path. Any other file is copied as it is now."""
+        name, data = await trio.to_thread.run_sync(read_to_attach, await self.roots(), Path(path))
+        return Attachment("path", name) if data is None else await self.attach(name, data)
 
     # Turns. Each returns once its prompt is stored. `request_id` names the prompt in the queue.
 
@@ -73,7 +87,7 @@ class Chat:
         attachments: Sequence[Attachment] = (),
         timeout: float | None = None,
         budget_usd: float | None = None,
-    ) -> Turn:
+    ) -> "Turn":
         """Queue a turn. It fails once it has run for `timeout` seconds, or has spent `budget_usd`."""
         if any(limit is not None and not limit > 0 for limit in (timeout, budget_usd)):
             raise InvalidInput("A turn's timeout and budget must be above zero.")
@@ -96,42 +110,71 @@ class Chat:
             return await turn.wait()
 
     @guarded
-    async def guide(self, generation_id: str, text: str) -> Turn:
+    async def guide(self, generation_id: str, text: str) -> "Turn":
         """Interrupt that turn, and go on under the guidance."""
         return await self._turn(text, task="guide", source_generation_id=generation_id)
 
     @guarded
-    async def continue_turn(self, generation_id: str) -> Turn:
+    async def continue_turn(self, generation_id: str) -> "Turn":
         """Go on with the last turn, which was stopped, interrupted or failed."""
         return await self._turn("", task="continue", source_generation_id=generation_id)
 
     @guarded
-    async def retry(self, generation_id: str, text: str = "", *, seen: Sequence[str] | None = None) -> Turn:
+    async def retry(self, generation_id: str, text: str = "", *, seen: Sequence[str] | None = None) -> "Turn":
         """Send that turn's prompt again, or `text`. As it starts, that turn and all after it go to the trash.
 
         Raises `Busy` if a later turn's id is not in `seen`. By default those count that this runtime ran,
         or that were there when this handle was opened or last viewed.
         """
-        known = Seen(self.internals.own_turns, self._loaded) if seen is None else Seen(set(seen))
+        known = Seen(self._core.own_turns, self._loaded) if seen is None else Seen(set(seen))
         return await self._turn(text, known, replacing=generation_id)
 
     @guarded
-    async def compact(self) -> Turn:
+    async def compact(self) -> "Turn":
         """Summarise the model's context now. What people see of the conversation stays whole."""
         return await self._turn("", task="compact")
 
-    async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> Turn:
-        internals = self.internals
-        prompt = internals.prompt(text, **fields)
-        turn = Turn(self, prompt.client_request_id)
-        internals.turns.add(turn)
+    @guarded
+    async def enqueue(
+        self,
+        request_id: str,
+        text: str = "",
+        *,
+        attachments: Sequence[Attachment] = (),
+        task: Literal["guide", "continue", "compact"] | None = None,
+        source: str | None = None,
+        replacing: str | None = None,
+        seen: Seen | None = None,
+    ) -> int:
+        """Queue a prompt and give its place, for a host that follows `runtime.events` and needs no `Turn`.
+
+        A `request_id` that is sent again starts nothing twice, even after a crash. `source` is the turn to
+        guide or continue. `replacing` is the turn to retry; given `seen`, it drops only turns that are in it.
+        """
+        if not request_id:
+            raise InvalidInput("The prompt's request id is empty.")
+        prompt = self._core.prompt(
+            text,
+            request_id,
+            attachments=tuple(attachments),
+            task=task,
+            source_generation_id=source,
+            replacing=replacing,
+        )
+        return await self._core.submit(self.id, prompt, seen)
+
+    async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> "Turn":
+        core = self._core
+        prompt = core.prompt(text, **fields)
+        core.turns.add(progress := Progress(self.id, prompt.client_request_id))
+        turn = Turn(self, progress)
         try:
-            await internals.submit(self.id, prompt, seen)
+            await core.submit(self.id, prompt, seen)
         except BaseException as error:
             # The prompt may be in the mailbox already, and would run with no one holding its turn.
             if not isinstance(error, Exception):
                 await turn._withdraw()
-            internals.turns.discard(turn)
+            core.turns.discard(progress)
             raise
         return turn
 
@@ -140,7 +183,7 @@ class Chat:
     @guarded
     async def stop(self, generation_id: str) -> bool:
         """Stop that generation and hold the queue. False if it is not running."""
-        return self.internals.supervisor.is_awake(self.id) and await self._ask(m.Stop(generation_id))
+        return self._core.supervisor.is_awake(self.id) and await self._ask(m.Stop(generation_id))
 
     @guarded
     async def decide(self, generation_id: str, tool_call_id: str, decision: m.Decision) -> None:
@@ -156,8 +199,39 @@ class Chat:
         await self._ask(m.EditQueued(request_id, text))
 
     @guarded
+    async def hold_queued(self, request_ids: Collection[str], held: bool = True) -> None:
+        """Keep these prompts back as drafts, or let them run."""
+        await self._ask(m.HoldQueued(frozenset(request_ids), held))
+
+    @guarded
     async def resume_queue(self) -> None:
         await self._ask(m.ResumeQueue())
+
+    # Its folders and programs
+
+    @guarded
+    async def roots(self) -> Roots:
+        """The folders that it is bound to, which need not be the runtime's."""
+        return await self._core.roots_of(self.id)
+
+    @guarded
+    async def complete_path(self, prefix: str) -> list[str]:
+        from ..workspace.completion import complete_path
+
+        return await complete_path(await self.roots(), prefix)
+
+    @guarded
+    async def use_mcp_servers(self, servers: Mapping[str, McpServer]) -> None:
+        """Start these for it, beside those of the settings, and in place of any that it was given before."""
+        for name, server in servers.items():
+            expect(f"servers[{name!r}]", server, McpServer)
+        self._core.mcp.add_to(self.id, servers)
+        self._core.mcp.start(self.id)
+
+    @guarded
+    async def end_programs(self) -> None:
+        """Stop its jobs, and the MCP servers that it was given."""
+        await self._core.end_programs_of(self.id)
 
     # Approval rules
 
@@ -165,13 +239,13 @@ class Chat:
     async def rules(self) -> list[Rule]:
         """What is always allowed here: this conversation's own rules, then its workspace's."""
         conversation = (await self.view(before=0)).conversation
-        saved = await self.internals.parts.rules.saved(conversation.workspace_binding)
+        saved = await self._core.rules.saved(conversation.workspace_binding)
         return [*listed(conversation.allowed, "conversation"), *listed(saved, "workspace")]
 
     @guarded
     async def revoke_rule(self, rule_id: str) -> None:
         """Take one of `rules()` away, from the conversation and from its workspace."""
-        conversation, store = (await self.view(before=0)).conversation, self.internals.parts.rules
+        conversation, store = (await self.view(before=0)).conversation, self._core.rules
         saved = await store.saved(conversation.workspace_binding)
         rule = rule_with_id(rule_id, [*conversation.allowed, *saved])
         if rule in conversation.allowed:
@@ -184,25 +258,26 @@ class Chat:
     @guarded
     async def view(self, before: int | None = None) -> View:
         """The last page of messages, or the one before that index."""
-        internals = self.internals
-        await internals.recover(only=self.id)
-        while (state := internals.supervisor.state_of(self.id)) is None:
+        core = self._core
+        await core.recover(only=self.id)
+        while (state := core.supervisor.state_of(self.id)) is None:
             if stored := await self._stored_page(before):
                 return self._view_of(stored)
         return self._view_of(
-            page_of(state.conversation, before), state.phase, internals.supervisor.is_saved(self.id)
+            page_of(state.conversation, before), state.phase, core.supervisor.is_saved(self.id)
         )
 
     async def _stored_page(self, before: int | None) -> Page | None:
         """None if the conversation stirred during the read, which may then be behind the events."""
         stirred: set[str] = set()
-        with self._runtime.events.listening(lambda event: stirred.add(event.conversation_id)):
-            page = await self.internals.store.page(self.id, before)
-        return None if self.id in stirred or self.internals.supervisor.state_of(self.id) else page
+        with self._core.events.listening(lambda event: stirred.add(event.conversation_id)):
+            page = await self._core.store.page(self.id, before)
+        return None if self.id in stirred or self._core.supervisor.state_of(self.id) else page
 
     def _view_of(self, page: Page, phase: PhaseChanged | None = None, saved: bool = True) -> View:
+        self._viewed_title = page.conversation.title
         self._loaded.update(message.generation_id for message in page.conversation.messages)
-        choices = self.internals.supervisor.choices_of(page.conversation)
+        choices = self._core.supervisor.choices_of(page.conversation)
         return View(evolve(page.conversation, choices=choices), page.start, phase, saved)
 
     @guarded
@@ -219,7 +294,7 @@ class Chat:
     @guarded
     async def rebind(self) -> None:
         """Move the conversation to the runtime's present workspace."""
-        await self._ask(m.Update(binding=self._runtime.workspace))
+        await self._ask(m.Update(binding=self._core.workspace))
 
     @guarded
     async def undo(self, generation_id: str, *, preview: bool = False, redo: bool = False) -> UndoReport:
@@ -228,30 +303,30 @@ class Chat:
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
         """A new conversation with the turns before that one, or with all of them."""
-        internals, at = self.internals, now()
+        core, at = self._core, now()
         original = await self._ask(m.Copy(before))
         fork = evolve(turns.as_new(original), created_at=at, updated_at=at)
-        fork.choices = internals.supervisor.choices_of(original)
-        await internals.adopt(fork)
-        chat = Chat(self._runtime, fork.id)
+        fork.choices = core.supervisor.choices_of(original)
+        await core.adopt(fork)
+        chat = Chat(self._core, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)
         return chat
 
     @guarded
     async def dropped_changes(self) -> list[Message]:
         """The prompt and answer of each turn with changes that a retry dropped. `undo` takes them."""
-        return await self.internals.trash.dropped_changes((await self.view(before=0)).conversation)
+        return await self._core.trash.dropped_changes((await self.view(before=0)).conversation)
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
         """A file name, and its content, in which secrets are masked."""
         from ..storage.export import export
 
-        conversation, parts = await self._ask(m.Copy()), self._runtime.internals.parts
-        mask = parts.secrets.masker(folders_of(conversation.workspace_binding))
+        conversation, core = await self._ask(m.Copy()), self._core
+        mask = core.secrets.masker(folders_of(conversation.workspace_binding))
         await mask.catch_up()
         return await trio.to_thread.run_sync(
-            export, conversation, format, lambda text: mask(parts.pasted(text))
+            export, conversation, format, lambda text: mask(core.pasted(text))
         )
 
     @guarded
@@ -260,14 +335,92 @@ class Chat:
         # The actor deletes it even if we stop waiting, and then its jobs must still end.
         with trio.CancelScope(shield=True):
             await self._ask(m.Delete())
-            await self.internals.parts.release(self.id)
+            await self._core.release(self.id)
 
     @guarded
     async def restore(self) -> None:
         """Take it back from the trash."""
-        await self.internals.trash.restore(self.id)
+        await self._core.trash.restore(self.id)
         # A host's store may show a conversation only once it is back.
-        await self.internals.parts.keep_images_of(await self._ask(m.Copy()))
+        await self._core.attachments.use(self.id, images_of(await self._ask(m.Copy())))
 
     async def _ask(self, message: Ask[T]) -> T:
-        return await self.internals.supervisor.request(self.id, message)
+        return await self._core.supervisor.request(self.id, message)
+
+
+class Turn:
+    """A prompt, from the queue to its outcome. Leaving `async with turn:` stops it if it has not ended."""
+
+    chat: Chat
+
+    def __init__(self, chat: Chat, progress: Progress) -> None:
+        self.chat, self._progress = chat, progress
+
+    @property
+    def request_id(self) -> str:
+        return self._progress.request_id
+
+    @property
+    def generation_id(self) -> str | None:
+        """None while the prompt is queued."""
+        return self._progress.generation_id
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self._progress.outcome
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._withdraw()
+
+    @asynccontextmanager
+    async def events(self) -> AsyncIterator[AsyncIterator[GenerationEvent]]:
+        """From the turn's start to its terminal event, however late this is called."""
+        yield EventReader(self._progress)
+
+    async def wait(self) -> Outcome:
+        """Cancelling stops the wait, not the turn. A prompt held by Stop needs `chat.resume_queue()`."""
+        await self._progress.ended.wait()
+        assert self.outcome is not None
+        return self.outcome
+
+    async def stop(self) -> None:
+        """Stop the turn, or take its prompt off the queue. `wait()` then tells how it ended."""
+        if self.outcome is None and self.generation_id is None:
+            with suppress(NotFound):  # It has started in the meantime.
+                await self.chat.edit_queued(self.request_id, None)
+        if self.outcome is None and self.generation_id is not None:
+            await self.chat.stop(self.generation_id)
+
+    async def guide(self, text: str) -> "Turn":
+        """Interrupt this turn, and go on under the guidance. If it has ended, that is an ordinary turn."""
+        return await self.chat.guide(self.generation_id or "", text)
+
+    async def approve(
+        self, tool_call_id: str, always: Always | None = None, scope: Scope | None = None
+    ) -> None:
+        """Answer a `ConfirmationRequired` event, in a runtime that is `attended`."""
+        await self.chat.decide(self._started(), tool_call_id, m.Decision(True, always, scope=scope))
+
+    async def reject(self, tool_call_id: str, note: str = "") -> None:
+        """The model gets the note."""
+        await self.chat.decide(self._started(), tool_call_id, m.Decision(False, note=note))
+
+    async def undo(self, *, preview: bool = False, redo: bool = False) -> UndoReport:
+        """Take back what this turn did to the workspace's files."""
+        return await self.chat.undo(self._started(), preview=preview, redo=redo)
+
+    async def _withdraw(self) -> None:
+        """Stop the turn and see it end, also under cancellation."""
+        # A runtime that is closing, or cannot store, must not hide the exception that is on its way out.
+        with trio.CancelScope(shield=True), suppress(WhalepodError):
+            await self.stop()
+            if self.generation_id is not None:
+                await self._progress.ended.wait()
+
+    def _started(self) -> str:
+        if self.generation_id is None:
+            raise NotFound("This turn has not started.")
+        return self.generation_id

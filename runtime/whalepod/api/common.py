@@ -3,6 +3,7 @@
 from whalepod_actors.messages import Decision
 from whalepod_actors.ports.model import ModelError
 from whalepod_actors.ports.tools import ToolError
+from whalepod_actors.rules.seen import Seen
 from whalepod_protocol import events
 from whalepod_protocol.errors import (
     Busy,
@@ -18,14 +19,15 @@ from whalepod_protocol.transcript import Attachment
 
 from ..host import Host
 from ..storage.memory import MemoryStore
-from .approvals import ApprovalRequest
+from .approvals import ApprovalRequest, Approver
 from .host_tools import tool
-from .turn import Outcome
+from .progress import Outcome
 from .workspaces import INSTRUCTIONS
 
 __all__ = [
     "INSTRUCTIONS",
     "ApprovalRequest",
+    "Approver",
     "Attachment",
     "Busy",
     "Choices",
@@ -37,6 +39,7 @@ __all__ = [
     "ModelError",
     "NotFound",
     "Outcome",
+    "Seen",
     "Settings",
     "StorageError",
     "ToolError",

@@ -21,11 +21,26 @@ _SAVING_SECONDS = 0.5
 class Configuration:
     def __init__(self, file: SettingsFile, saved: Settings) -> None:
         self._file, self._saved = file, saved
+        self._misspelt_base_url = file.misspelt_base_url
         self._using_file = trio.Lock()
         self._overrides: dict[str, Any] = {}
         self._problems_given: list[str] = []
         self._unreadable: list[str] = []
         self._told: dict[str, list[str]] = {}
+
+    @property
+    def settings(self) -> Settings:
+        return attrs.evolve(self._saved, **self._overrides)
+
+    @property
+    def endpoint_in_doubt(self) -> str | None:
+        """Why no request may be sent: what is meant for a local model must not go to the default endpoint."""
+        if self._misspelt_base_url is None or "base_url" in self._overrides:
+            return None
+        return (
+            f"Nothing was sent: {self._file.path} has {self._misspelt_base_url!r:.80}, which cannot be read "
+            "as baseUrl. Correct it, or remove it to use DeepSeek's own endpoint."
+        )
 
     @property
     def problems(self) -> list[str]:
@@ -39,7 +54,7 @@ class Configuration:
             self._told[conversation_id] = problems
         return tuple(Notice("settings_problem", each) for each in problems if each not in told)
 
-    def override(self, given: Mapping[str, Any]) -> Settings:
+    def override(self, given: Mapping[str, Any]) -> None:
         if unknown := given.keys() - attrs.fields_dict(Settings).keys():
             raise InvalidInput(no_such_setting(min(unknown), attrs.fields_dict(Settings)))
         checked, problems = read_settings(
@@ -48,9 +63,8 @@ class Configuration:
         Endpoint.parse(checked.base_url)
         self._problems_given += [each for each in problems if each not in self._problems_given]
         self._overrides |= {name: getattr(checked, name) for name in given}
-        return attrs.evolve(self._saved, **self._overrides)
 
-    async def reload(self) -> Settings:
+    async def reload(self) -> None:
         """A file that has been broken since leaves the settings as they were."""
         async with self._using_file:
             try:
@@ -58,17 +72,18 @@ class Configuration:
                     # An editor empties the file, or moves it away, as it saves.
                     await trio.sleep(_SAVING_SECONDS)
                     saved = await self._file.load()
-                self._saved, self._unreadable = saved, []
+                self._take(saved)
             except (InvalidInput, StorageError) as error:
                 self._unreadable = [f"The earlier settings stay in force. {error}"]
-        return attrs.evolve(self._saved, **self._overrides)
 
-    async def save(self, changes: Mapping[str, Any]) -> Settings:
+    async def save(self, changes: Mapping[str, Any]) -> None:
         if isinstance(url := changes.get("baseUrl"), str):
             Endpoint.parse(url)
         async with self._using_file:
-            self._saved, self._unreadable = await self._file.update(changes), []
+            self._take(await self._file.update(changes))
         self._overrides = {
             name: value for name, value in self._overrides.items() if camel_case(name) not in changes
         }
-        return attrs.evolve(self._saved, **self._overrides)
+
+    def _take(self, saved: Settings) -> None:
+        self._saved, self._misspelt_base_url, self._unreadable = saved, self._file.misspelt_base_url, []

@@ -9,31 +9,23 @@ from typing import Any
 
 import trio
 
-from whalepod_actors.ports.bundle import Ports
 from whalepod_actors.ports.model import Model
 from whalepod_actors.ports.store import Store
 from whalepod_actors.ports.tools import Tool
-from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.errors import InvalidInput, WhalepodError, first_cause
-from whalepod_protocol.events import Event
 from whalepod_protocol.settings import Effort, Mode
 
 from ..host import Editor, Host, Secrets, Terminal
-from ..storage.files import FileStore
 from ..storage.settings import SettingsFile
 from ..system.disk import in_thread, make_folder
 from ..system.logs import EventLog, log
-from .adapters import Adapters
 from .approvals import Approvals, Approver
 from .arguments import check_arguments, expect
 from .configuration import Configuration
-from .feed import Feed
+from .core import Core
 from .host_tools import check_names
-from .internals import Internals, now
-from .privacy import StoreWithPrivacy
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
-from .turn import OpenTurns
 from .workspaces import INSTRUCTIONS, LocalWorkspaces
 
 _CLOSE_SECONDS = 10
@@ -110,36 +102,28 @@ async def open_runtime(
         "max_concurrent": max_concurrent,
         "base_url": base_url or os.environ.get("DEEPSEEK_BASE_URL") or None,
     }
-    initial = configuration.override({name: value for name, value in given.items() if value is not None})
+    configuration.override({name: value for name, value in given.items() if value is not None})
     binding = await bind_folders(workspace)
 
     failure: BaseException | None = None
     # The host's cancellation must not reach the adapters before the actors have finished with them.
     async with _nursery_without_groups() as nursery, _shielded_nursery(nursery) as background:
-        events = Feed[Event]()
-        parts = Adapters(folder, host or Host(), api_key, initial, lambda: supervisor.settings, background)
-        client, stores = (
-            client or parts.deepseek,
-            StoreWithPrivacy(store or FileStore(folder, parts.pasted)),
+        core = Core(
+            folder,
+            host or Host(),
+            configuration,
+            binding,
+            background,
+            api_key=api_key,
+            model=client,
+            store=store,
+            workspaces=lambda core: LocalWorkspaces(core, instructions, builtin_tools, tools),
+            attended=attended or approve is not None,
+            allowed=allowed,
         )
-        turns = OpenTurns()
-        ports = Ports(
-            client,
-            stores,
-            LocalWorkspaces(parts, client, configuration, instructions, builtin_tools, tools),
-            events.publish,
-            now,
-            parts.keys.redact,
-            attended or approve is not None,
-            allowed,
-            parts.pasted.note,
-            turns.interrupt_queued,
-        )
-        supervisor: Supervisor = Supervisor(ports, initial)
-        runtime = Runtime(Internals(supervisor, parts, stores, turns), configuration, binding, events)
         try:
-            async with _running(runtime, approve, background):
-                yield runtime
+            async with _running(core, approve, background):
+                yield Runtime(core)
         except BaseException as error:
             failure = error
     # Raised out here, so that the host gets its own exception back and not a group.
@@ -200,30 +184,26 @@ async def _shielded_nursery(parent: trio.Nursery) -> AsyncIterator[trio.Nursery]
 
 
 @asynccontextmanager
-async def _running(
-    runtime: Runtime, approve: Approver | None, background: trio.Nursery
-) -> AsyncIterator[None]:
-    internals = runtime.internals
+async def _running(core: Core, approve: Approver | None, background: trio.Nursery) -> AsyncIterator[None]:
     with ExitStack() as stack:
-        stack.enter_context(runtime.events.listening(internals.hear))
-        stack.enter_context(runtime.events.listening(EventLog().hear))
+        stack.enter_context(core.events.listening(core.hear))
+        stack.enter_context(core.events.listening(EventLog().hear))
         if approve is not None:
-            stack.enter_context(runtime.events.listening(Approvals(runtime, approve, background).hear))
-        internals.parts.processes.on_jobs_changed = lambda: internals.changes.publish("jobs")
-        background.start_soon(internals.supervise)
-        background.start_soon(_chore, internals.parts.processes.end_orphans)
-        background.start_soon(_chore, internals.recover)
-        background.start_soon(_chore, internals.trash.keep_sweeping)
+            stack.enter_context(core.events.listening(Approvals(core, approve, background).hear))
+        background.start_soon(core.supervise)
+        background.start_soon(_chore, core.processes.end_orphans)
+        background.start_soon(_chore, core.recover)
+        background.start_soon(_chore, core.trash.keep_sweeping)
         try:
             yield
         finally:
             with trio.CancelScope(shield=True):
-                await internals.shut_down()
-                internals.turns.close()
+                await core.shut_down()
+                core.turns.close()
                 with trio.move_on_after(_CLOSE_SECONDS):
-                    await internals.trash.swept.wait()
+                    await core.trash.swept.wait()
                 with trio.move_on_after(_CLOSE_SECONDS):
-                    await internals.parts.aclose()
+                    await core.aclose()
 
 
 async def _chore(work: Callable[[], Awaitable[object]]) -> None:

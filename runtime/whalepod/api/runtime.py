@@ -1,6 +1,6 @@
 """An open runtime, as a host sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,25 +8,28 @@ import trio
 from attrs import evolve
 
 from whalepod_actors.ports.store import Listing
+from whalepod_actors.ports.tools import ToolError
 from whalepod_actors.rules.allowing import listed
 from whalepod_protocol.copies import detached
 from whalepod_protocol.events import Event
-from whalepod_protocol.history import Summary, Trashed
+from whalepod_protocol.history import Conversation, Summary, Trashed
 from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, Settings
-from whalepod_protocol.status import Activity, ActorStatistics, Job, KeyStatus, LiveGeneration
+from whalepod_protocol.status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
+from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
+from ..host import Host
 from ..net.endpoint import Endpoint
+from ..storage.attachments.sending import lost_among
 from ..storage.conversations import is_blank, matches, newest_first
 from ..workspace.binding import bind
 from ..workspace.roots import Roots
 from . import views
-from .arguments import guarded
+from .arguments import checked, guarded
 from .chat import Chat
-from .configuration import Configuration
+from .core import Core, Topic
 from .feed import Feed
-from .internals import Internals
 from .rules import rule_with_id
 
 Folders = str | Path | Sequence[str | Path] | None
@@ -40,17 +43,28 @@ async def bind_folders(folders: Folders) -> Binding:
 class Runtime:
     """Made by `open_runtime`."""
 
-    def __init__(
-        self, internals: Internals, configuration: Configuration, workspace: Binding, events: Feed[Event]
-    ) -> None:
-        self.host, self.home = internals.parts.host, internals.parts.home
-        self.workspace = workspace
-        """Where new conversations work, unless they are given another."""
-        self.events = events
-        """Every event of every conversation: `with runtime.events.listening(function):`."""
-        self.internals = internals
-        """Not part of the API."""
-        self._configuration = configuration
+    home: Path
+    host: Host
+    events: Feed[Event]
+    """Every event of every conversation: `with runtime.events.listening(function):`."""
+    changes: Feed[Topic]
+    """Tells that `jobs` have changed, or `settings`, which takes in the key, the workspace and trust."""
+    redact: Callable[[str], str]
+    """Gives a text without the API keys that this runtime has seen."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.home, self.host, self.redact = core.home, core.host, core.keys.redact
+        self.events, self.changes = core.events, core.changes
+
+    @guarded
+    async def recover(self) -> list[Drafts]:
+        """Put in order what crashed runtimes left, and give the prompts that are held back."""
+        return await self._core.recover()
+
+    async def shut_down(self) -> None:
+        """Interrupt every turn, and wait until its outcome is stored and published. Closing does this too."""
+        await self._core.shut_down()
 
     # Conversations
 
@@ -60,44 +74,54 @@ class Runtime:
     ) -> Chat:
         """Nothing is stored before its first prompt, and of a private one nothing ever."""
         binding = self.workspace if workspace is None else await bind_folders(workspace)
-        return Chat(self, self.internals.create(binding, private, choices or Choices()))
+        return Chat(self._core, self._core.create(binding, private, choices or Choices()))
 
     @guarded
     async def conversation(self, conversation_id: str) -> Chat:
         """A stored conversation. It goes on in its own workspace, unless it is given `rebind()`."""
-        chat = Chat(self, conversation_id)
+        chat = Chat(self._core, conversation_id)
         await chat.view()
         return chat
+
+    @checked
+    def chat(self, conversation_id: str) -> Chat:
+        """As `conversation`, without a look at the store: if there is no such one, its methods say so."""
+        return Chat(self._core, conversation_id)
+
+    @checked
+    def chat_started_by(self, request_id: str, text: str) -> Chat:
+        """A new conversation for this first prompt, or the one that it started before, in any runtime."""
+        return Chat(self._core, self._core.conversation_started_by(request_id, text))
 
     @guarded
     async def history(self, query: str = "") -> Listing:
         """The conversations whose title or messages hold `query`, newest first."""
-        await self.internals.recover()
+        await self._core.recover()
         # Looked at on both sides of the wait, or one that is settled meanwhile could be in neither.
         live = self._live_summaries(query)
-        stored = await self.internals.store.listing(query)
+        stored = await self._core.store.listing(query)
         summaries = {summary.id: summary for summary in stored.summaries} | live | self._live_summaries(query)
         return Listing(newest_first(summaries.values()), stored.problems)
 
     @guarded
     async def trash(self) -> list[Trashed]:
         """What was deleted, or dropped by a retry, in the last 30 days. Newest first."""
-        return await self.internals.trash.listing()
+        return await self._core.trash.listing()
 
     @guarded
     async def restore(self, conversation_id: str) -> Chat:
         """Take an entry back from the trash. What a retry dropped returns as a conversation of its own."""
-        await Chat(self, conversation_id).restore()
+        await Chat(self._core, conversation_id).restore()
         return await self.conversation(conversation_id)
 
     @guarded
     async def erase(self, conversation_id: str) -> None:
         """Delete an entry of the trash for good, with its undo data, images and what its retries dropped."""
-        await self.internals.trash.erase(conversation_id)
+        await self._core.trash.erase(conversation_id)
 
     @guarded
     async def empty_trash(self) -> None:
-        await self.internals.trash.erase(None)
+        await self._core.trash.erase(None)
 
     @guarded
     async def importable(self) -> int:
@@ -111,12 +135,12 @@ class Runtime:
         """Import that extension's history and settings. Gives a count, and what could not be read."""
         from ..storage.importer import import_history
 
-        result = await import_history(source or self.home.parent, self.home, self.internals.store)
+        result = await import_history(source or self.home.parent, self.home, self._core.store)
         await self.save_settings({})
         return result
 
     def _live_summaries(self, query: str) -> dict[str, Summary]:
-        live = (state.conversation for state in self.internals.supervisor.states())
+        live = (state.conversation for state in self._core.supervisor.states())
         return {
             each.id: Summary.of(each)
             for each in live
@@ -127,86 +151,140 @@ class Runtime:
     # What is going on. None of these waits, so each shows one instant.
 
     def generations(self) -> list[LiveGeneration]:
-        return [views.live_generation(state) for state in self.internals.supervisor.states() if state.running]
+        return [views.live_generation(state) for state in self._core.supervisor.states() if state.running]
 
     def activity(self) -> list[Activity]:
         return [
-            activity for state in self.internals.supervisor.states() if (activity := views.activity_of(state))
+            activity for state in self._core.supervisor.states() if (activity := views.activity_of(state))
         ]
 
     def statistics(self) -> ActorStatistics:
-        root = self.internals.supervisor.statistics()
-        return evolve(root, children=root.children + self.internals.parts.mcp.statistics())
+        root = self._core.supervisor.statistics()
+        return evolve(root, children=root.children + self._core.mcp.statistics())
+
+    def context_window(self, conversation: Conversation) -> int:
+        """That of its model: as configured, unless the server has shown it to be smaller."""
+        return self._core.supervisor.window_of(conversation)
 
     def jobs(self) -> list[Job]:
-        return self.internals.parts.processes.jobs()
+        return self._core.processes.jobs()
 
     @guarded
     async def stop_job(self, job_id: str) -> None:
-        await self.internals.parts.processes.stop_job(job_id)
+        await self._core.processes.stop_job(job_id)
+
+    # Attachments
+
+    @guarded
+    async def attach(self, name: str, data: bytes, *, private: bool = False) -> Attachment:
+        """As `Chat.attach`, for a prompt that has no conversation yet. A private image stays off the disk."""
+        return await self._core.attachments.add(name, data, private=private)
+
+    @guarded
+    async def image(self, image_id: str) -> tuple[str, bytes]:
+        """An attached image's media type and bytes."""
+        return await self._core.attachments.image(image_id)
+
+    @checked
+    def lost_attachments(self, attachments: Sequence[Attachment]) -> list[Attachment]:
+        """Those that must be attached again. Snapshots of texts are kept in memory only."""
+        return lost_among(attachments, self._core.attachments)
 
     # The workspace
+
+    @property
+    def workspace(self) -> Binding:
+        """Where new conversations work, unless they are given another."""
+        return self._core.workspace
+
+    @guarded
+    async def roots(self) -> Roots:
+        """The workspace's folders, which translate between real paths and `./` names."""
+        return await trio.to_thread.run_sync(Roots.capture, self.workspace, self.home)
 
     @guarded
     async def set_workspace(self, folders: Folders) -> None:
         """For new conversations. Those that exist keep their own."""
-        self.workspace = await bind_folders(folders)
-        self.internals.announce_settings()
+        self._core.workspace = await bind_folders(folders)
+        self.changes.publish("settings")
 
     @guarded
     async def complete_path(self, prefix: str) -> list[str]:
         from ..workspace.completion import complete_path
 
-        return await complete_path(
-            await trio.to_thread.run_sync(Roots.capture, self.workspace, self.home), prefix
-        )
+        return await complete_path(await self.roots(), prefix)
 
     @guarded
     async def rules(self) -> list[Rule]:
         """What is saved as always allowed in the workspace. A `Chat` also lists its own."""
-        return listed(await self.internals.parts.rules.saved(self.workspace), "workspace")
+        return listed(await self._core.rules.saved(self.workspace), "workspace")
 
     @guarded
     async def revoke_rule(self, rule_id: str) -> None:
-        store = self.internals.parts.rules
+        store = self._core.rules
         await store.revoke(self.workspace, rule_with_id(rule_id, await store.saved(self.workspace)))
 
     # Settings and the key
 
     @property
     def settings(self) -> Settings:
-        return detached(self.internals.supervisor.settings)
+        return detached(self._core.supervisor.settings)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint.parse(self.settings.base_url)
 
     def configure(self, /, **settings: Any) -> None:
         """Change settings for this runtime alone, with effect at once: `configure(max_concurrent=4)`."""
-        self.internals.require_open()
-        self._put_in_force(self._configuration.override(settings))
+        self._core.require_open()
+        self._core.configuration.override(settings)
+        self._core.put_in_force()
 
     @guarded
     async def save_settings(self, changes: Mapping[str, Any]) -> None:
         """Change settings, named as in settings.json, for this runtime and for those that start later."""
-        self._put_in_force(await self._configuration.save(changes))
+        await self._core.configuration.save(changes)
+        self._core.put_in_force()
 
     @guarded
     async def reload_settings(self) -> list[str]:
         """Take over what has been saved elsewhere. Gives what is wrong, such as keys that we do not know."""
-        if (settings := await self._configuration.reload()) != self.settings:
-            self._put_in_force(settings)
-        return self._configuration.problems
+        configuration = self._core.configuration
+        await configuration.reload()
+        if configuration.settings != self._core.supervisor.settings:
+            self._core.put_in_force()
+        return configuration.problems
+
+    def host_changed(self) -> None:
+        """Call it after changing `host`. The key is read afresh, and without trust MCP servers stop."""
+        self._core.keys.reread(self.endpoint)
+        self._core.mcp.reconcile()
+        self.changes.publish("settings")
 
     @guarded
     async def key_status(self) -> KeyStatus:
-        return await self.internals.parts.keys.status(Endpoint.parse(self.settings.base_url))
+        return await self._core.keys.status(self.endpoint)
 
     @guarded
     async def set_key(self, key: str) -> None:
         """Keep a key for the present endpoint, if the endpoint accepts it. An empty one forgets the key."""
         if key.strip():
-            await self.internals.parts.deepseek.check_key(key)
-        await self.internals.parts.keys.set(Endpoint.parse(self.settings.base_url), key)
-        self.internals.announce_settings()
+            await self._core.deepseek.check_key(key)
+        await self._core.keys.set(self.endpoint, key)
+        self.changes.publish("settings")
 
-    def _put_in_force(self, settings: Settings) -> None:
-        self.internals.supervisor.configure(settings)
-        self.internals.parts.mcp.reconcile()
-        self.internals.announce_settings()
+    @guarded
+    async def check_endpoint(self) -> None:
+        """Raise `ModelError` if the endpoint cannot be reached, or refuses the key. It costs no tokens."""
+        await self._core.deepseek.check_key(await self._core.keys.get(self.endpoint) or "none")
+
+    @guarded
+    async def check_search(self) -> bool:
+        """Try a search, and raise `ToolError` if it fails. False if SearXNG must be started first."""
+        settings, web, trusted = self.settings, self._core.web, self.host.trusted
+        if settings.search_engine == "off":
+            raise ToolError("Search is turned off.")
+        if await web.offer(settings, "Search", trusted=trusted):
+            return False
+        await web.search(settings, "whale", lambda _: None, agreed=False, trusted=trusted)
+        return True

@@ -9,17 +9,28 @@ from attrs import evolve
 from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.history import TRASH_DAYS, Conversation, Message, Trashed
 
+from ..models.client import DeepSeek
+from ..storage.attachments import Attachments
+from ..storage.conversations import images_of
 from ..storage.layout import not_in_trash
 from ..system.logs import log
-from .adapters import Adapters
+from ..undo import UndoStore
 from .privacy import StoreWithPrivacy
 
 SWEEP_SECONDS = 3600
 
 
 class TrashKeeper:
-    def __init__(self, store: StoreWithPrivacy, parts: Adapters, now: Callable[[], int]) -> None:
-        self._store, self._parts, self._now = store, parts, now
+    def __init__(
+        self,
+        store: StoreWithPrivacy,
+        attachments: Attachments,
+        undo: UndoStore,
+        deepseek: DeepSeek,
+        now: Callable[[], int],
+    ) -> None:
+        self._store, self._attachments, self._undo, self._deepseek = store, attachments, undo, deepseek
+        self._now = now
         self._erasing = trio.Lock()
         self.swept = trio.Event()
         """Set after the first sweep. A runtime waits for it as it closes, or short ones would never erase."""
@@ -35,7 +46,8 @@ class TrashKeeper:
     async def restore(self, conversation_id: str) -> None:
         # Its images first: marking them can fail, and harms nothing if the next step does.
         with suppress(NotFound):
-            await self._parts.keep_images_of(await self._store.read_trashed(conversation_id))
+            images = images_of(await self._store.read_trashed(conversation_id))
+            await self._attachments.use(conversation_id, images)
         await self._store.restore(conversation_id)
 
     async def erase(self, conversation_id: str | None) -> None:
@@ -91,7 +103,8 @@ class TrashKeeper:
         ids = {entry.conversation.id for entry in entries}
         leftovers = await self._store.condemn(ids)
         # The entries go last. Until then they say what is to be erased, should this be cut short.
-        await self._parts.erase(leftovers, ids | {entry.rewound_from for entry in entries})
+        await trio.to_thread.run_sync(self._undo.erase, leftovers.turns)
+        await self._deepseek.erase_images(leftovers.images, ids | {entry.rewound_from for entry in entries})
         await self._store.erase(ids)
 
     def _oldest_kept(self) -> int:

@@ -7,7 +7,6 @@ from functools import partial
 
 import trio
 
-from whalepod_actors.ports.model import Model
 from whalepod_actors.ports.tools import Tool
 from whalepod_actors.ports.workspace import Context, Scene
 from whalepod_protocol.errors import WorkspaceError
@@ -23,8 +22,7 @@ from ..tools.context import ToolContext
 from ..tools.registry import offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
-from .adapters import Adapters
-from .configuration import Configuration
+from .core import Core
 
 INSTRUCTIONS = """You are Whalepod, a coding agent at work in the user's workspace.
 - Search and read before you change anything. Follow the project's conventions, and make the smallest change \
@@ -48,76 +46,72 @@ _UNDO_UNTRUSTED = (
 class LocalWorkspaces:
     def __init__(
         self,
-        parts: Adapters,
-        model: Model,
-        configuration: Configuration,
+        core: Core,
         instructions: str,
         builtin_tools: Collection[str] | None,
         host_tools: Sequence[Tool],
     ) -> None:
-        self._parts, self._model, self._configuration = parts, model, configuration
+        self._core = core
         self._instructions, self._builtin_tools, self._host_tools = instructions, builtin_tools, host_tools
 
     async def open(self, turn: Scene) -> "LocalWorkbench":
-        parts, host = self._parts, self._parts.host
+        core, host = self._core, self._core.host
         active = await host.editor.active()
-        roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, parts.home, active and active.path)
+        roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
         context = ToolContext(
             turn,
             roots,
-            parts.undo.turn(turn, roots, host.editor),
-            parts.secrets.masker(roots.folders.values()),
+            core.undo.turn(turn, roots, host.editor),
+            core.secrets.masker(roots.folders.values()),
             await trio.to_thread.run_sync(find_skills, roots),
             partial(host.trusts, roots.folders.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
             host.editor,
             host.terminal,
-            parts.versions,
-            parts.processes,
-            parts.web,
-            self._model,
+            core.versions,
+            core.processes,
+            core.web,
+            self._core.model,
         )
-        mcp = await parts.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
-        notices = (*self._configuration.notices_for(turn.conversation_id), *mcp.notices)
+        mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
+        notices = (*self._core.configuration.notices_for(turn.conversation_id), *mcp.notices)
         tools = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
             for tool in (*offered_tools(context, self._builtin_tools), *self._host_tools, *mcp.tools)
         }
         prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, _describe(roots)]))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
-        return LocalWorkbench(parts, context, prompt, tools, gatherer, notices)
+        return LocalWorkbench(core, context, prompt, tools, gatherer, notices)
 
     async def _keep_image(self, turn: Scene, name: str, data: bytes) -> Attachment:
-        image = await self._parts.attachments.add(name, data, private=turn.private)
-        await self._parts.attachments.use(turn.conversation_id, [image])
+        image = await self._core.attachments.add(name, data, private=turn.private)
+        await self._core.attachments.use(turn.conversation_id, [image])
         return image
 
     def hold(
         self, binding: Binding, holder: LockHolder, on_wait: Callable[[LockHolder], None]
     ) -> AbstractAsyncContextManager[None]:
-        return self._parts.locks.hold(folders_of(binding), holder, on_wait)
+        return self._core.locks.hold(folders_of(binding), holder, on_wait)
 
     async def undo(self, binding: Binding, generation_id: str, *, preview: bool, redo: bool) -> UndoReport:
-        parts = self._parts
-        roots = await trio.to_thread.run_sync(Roots.capture, binding, parts.home)
-        if not (preview or parts.host.trusts(roots.folders.values())):
+        core = self._core
+        roots = await trio.to_thread.run_sync(Roots.capture, binding, core.home)
+        if not (preview or core.host.trusts(roots.folders.values())):
             raise WorkspaceError(_UNDO_UNTRUSTED)
-        return await parts.undo.undo(
-            roots, generation_id, preview=preview, redo=redo, editor=parts.host.editor
-        )
+        return await core.undo.undo(roots, generation_id, preview=preview, redo=redo, editor=core.host.editor)
 
 
 class LocalWorkbench:
     def __init__(
         self,
-        parts: Adapters,
+        core: Core,
         context: ToolContext,
         system_prompt: str,
         tools: Mapping[str, Tool],
         gatherer: Gatherer,
         notices: tuple[Notice, ...],
     ) -> None:
-        self._parts, self._context, self._gatherer, self._notices = parts, context, gatherer, notices
+        self._core, self._context, self._gatherer, self._notices = core, context, gatherer, notices
         self.system_prompt, self.tools = system_prompt, tools
 
     @property
@@ -125,10 +119,10 @@ class LocalWorkbench:
         return self._context.trusted()
 
     async def rules(self) -> list[str]:
-        return await self._parts.rules.in_force(self._context.turn.binding)
+        return await self._core.rules.in_force(self._context.turn.binding)
 
     async def allow(self, rule: str) -> None:
-        await self._parts.rules.allow(self._context.turn.binding, rule)
+        await self._core.rules.allow(self._context.turn.binding, rule)
 
     def mask(self, text: str) -> str:
         return self._context.mask(text)
@@ -136,7 +130,7 @@ class LocalWorkbench:
     async def context(
         self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
     ) -> Context:
-        lost = lost_among(attachments, self._parts.attachments)
+        lost = lost_among(attachments, self._core.attachments)
         context = await self._gatherer.context(
             [each for each in attachments if each not in lost], told, budget
         )

@@ -14,7 +14,7 @@ from ..net.addresses import searxng_endpoint
 from ..net.endpoint import Endpoint
 from ..system.disk import in_thread
 from . import document
-from .spelling import no_such_setting, respell
+from .spelling import misspelt_base_url, no_such_setting, respell
 
 _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}
 
@@ -24,6 +24,8 @@ class SettingsFile:
         self.path = home / "settings.json"
         self.problems: list[str] = []
         """The keys that we do not know, as the file was last read."""
+        self.misspelt_base_url: str | None = None
+        """One of them, if it seems meant to set an endpoint and the file sets none."""
 
     async def load(self) -> Settings:
         """Raises `InvalidInput` that names the line, or the setting, at fault."""
@@ -50,6 +52,7 @@ class SettingsFile:
         except InvalidInput as error:
             raise InvalidInput(f"{self.path}: {error}") from None
         self.problems = [f"{self.path}: {problem}" for problem in problems]
+        self.misspelt_base_url = misspelt_base_url(values, settings)
         return settings
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from whalepod_protocol.codec import camel_case
-from whalepod_protocol.settings import McpServer, Settings
+from whalepod_protocol.settings import DEFAULT_BASE_URL, McpServer, Settings
 from whalepod_protocol.usage import ModelInfo, Prices
 
 MAX_PROBLEMS = 20
@@ -43,6 +43,8 @@ _TOOL_FILTERS = "enabledTools", "disabledTools"
 """One that makes no sense turns its server off, where another bad value would just be ignored."""
 _LABELS = {"type", "transport", "name", "description"}
 """Other clients' entries have these. `command` or `url` already says how a server is reached."""
+_ENDPOINT_NAMES = "baseUrl", "apiBase", "apiBaseUrl", "apiUrl", "endpoint", "url"
+"""Ours, and those of other clients."""
 _SWITCHES = {
     "true": True,
     "yes": True,
@@ -67,7 +69,7 @@ def respell(
     values: Mapping[str, Any], is_valid: Callable[[dict[str, Any]], bool]
 ) -> tuple[dict[str, Any], list[str]]:
     """The settings under our names, and what their author should be told. It names no value."""
-    reader = _Reader(is_valid)
+    reader = _SettingsReader(is_valid)
     known = reader.settings(values)
     problems = reader.problems[:MAX_PROBLEMS]
     if more := len(reader.problems) - len(problems):
@@ -75,11 +77,28 @@ def respell(
     return known, problems
 
 
+def misspelt_base_url(values: Mapping[str, Any], read: Settings) -> str | None:
+    """The ignored key that seems meant as `baseUrl`. One that starts with `_` or `//` is commented out."""
+    if values.get("baseUrl") or read.base_url != DEFAULT_BASE_URL:
+        return None
+    known = names_of(Settings)
+    for key, value in values.items():
+        is_ignored = key not in known and key.lstrip()[:1].isalpha()
+        if (
+            is_ignored
+            and value
+            and value != read.base_url
+            and _nearest(key, _ENDPOINT_NAMES)[0] >= _CLOSE_ENOUGH
+        ):
+            return key
+    return None
+
+
 # From an object's fields to the settings that hold just that object, so that one value can be checked.
 _Enclose = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-class _Reader:
+class _SettingsReader:
     def __init__(self, is_valid: Callable[[dict[str, Any]], bool]) -> None:
         self._is_valid = is_valid
         self.problems: list[str] = []

@@ -1,30 +1,11 @@
 """Structured logs of what a runtime does. They hold ids, names and counts, never a prompt or a result."""
 
 import logging
-import traceback
 
 from whalepod_protocol import events as ev
-from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import first_cause
 
 log = logging.getLogger("whalepod")
 _event_log = logging.getLogger("whalepod.events")
-
-
-class JsonFormatter(logging.Formatter):
-    """One object a line. Of a crash it gives the type and the place: its message could quote anything."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        line = {"at": int(record.created * 1000), "level": record.levelname, "event": record.getMessage()}
-        line |= getattr(record, "facts", {})
-        if record.exc_info and record.exc_info[1]:
-            error = first_cause(record.exc_info[1])
-            frames = traceback.extract_tb(error.__traceback__)
-            line |= {
-                "error": type(error).__name__,
-                "stack": [f"{each.filename}:{each.lineno}" for each in frames],
-            }
-        return dumps(line).decode()
 
 
 class EventLog:

@@ -19,16 +19,16 @@ from .loop import HostLoop
 _Relay = Callable[[Callable[..., None]], Callable[..., None]]
 
 
-def lend(options: dict[str, Any], loop: HostLoop) -> dict[str, Any]:
+def bind_to_loop(options: dict[str, Any], loop: HostLoop) -> dict[str, Any]:
     """The options of `open_runtime`, with each of the host's objects bound to its loop."""
-    lent: dict[str, Any] = {}
+    bound: dict[str, Any] = {}
     if (client := options.get("client")) is not None:
-        lent["client"] = _Model(client, loop)
+        bound["client"] = _Model(client, loop)
     if (store := options.get("store")) is not None and not isinstance(store, MemoryStore):
-        lent["store"] = _Store(store, loop)
+        bound["store"] = _Store(store, loop)
     if (host := options.get("host")) is not None:
-        lent["host"] = _Host(host, loop)
-    return options | lent
+        bound["host"] = _Host(host, loop)
+    return options | bound
 
 
 class _InHostLoop:
@@ -81,7 +81,7 @@ class _Store(_InHostLoop):
 
 
 class _Host(Host):
-    """Reads and writes through to the host's own `Host`, whose loans may change while the runtime is open."""
+    """Reads and writes through to the host's own `Host`, which may change while the runtime is open."""
 
     def __init__(self, host: Host, loop: HostLoop) -> None:
         vars(self).update(_host=host, _loop=loop, _bound={})
@@ -93,7 +93,7 @@ class _Host(Host):
         target = getattr(self._host, name)
         if target is None or name in ("trusted", "trusted_folders") or type(target) is Editor:
             return target
-        # The same loan each time: a key is read again whenever the secret store is another.
+        # The same object each time: a key is read again whenever the secret store is another.
         if name not in self._bound or self._bound[name]._target is not target:
             self._bound[name] = (_Terminal if name == "terminal" else _InHostLoop)(target, self._loop)
         return self._bound[name]

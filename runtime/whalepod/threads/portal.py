@@ -13,8 +13,8 @@ import trio
 
 from whalepod_protocol.errors import Closed, InvalidInput
 
+from ..api.chat import Turn
 from ..api.runtime import Runtime
-from ..api.turn import Turn
 
 _EXIT_SECONDS = 10
 
@@ -89,7 +89,7 @@ class Portal:
         async def unwind() -> None:
             scope.cancel()
             await ended.wait()
-            # The answer crossed with the cancellation, so no one will ever hold this turn.
+            # The answer came as the call was cancelled, so no one will ever hold this turn.
             if not result.exception() and isinstance(turn := result.result(), Turn):
                 await turn._withdraw()
 

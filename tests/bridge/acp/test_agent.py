@@ -9,7 +9,7 @@ import psutil
 import pytest
 from acp import schema
 
-from tests.support.acp import editor_on, plain
+from tests.support.acp import SILENCE, editor_on, plain
 from tests.support.deepseek import PNG
 from tests.support.mcp_server import Fake
 from tests.support.simulation import Call, Reply, call, simulation_in_thread
@@ -252,6 +252,19 @@ async def test_unsaved_text_is_read_and_kept_but_a_lagging_buffer_blocks_nothing
     assert "# typing" in sim.chats[-2].results[0]
     assert "unsaved changes" in sim.chats[-1].results[0]
     assert path.read_bytes() == b"\xef\xbb\xbfx = 3\r\ny = 0\r\n"
+
+
+@on_asyncio
+async def test_a_file_that_the_editor_does_not_answer_for_is_not_changed(tmp_path):
+    edit = Reply(calls=[call("edit_file", path="a.py", search="1", replace="2")])
+    with simulation_in_thread([edit]) as sim:
+        async with editor_on(sim, tmp_path, {"a.py": "x = 1\n"}, fs={"readTextFile": True}) as editor:
+            editor.buffers[str(path := editor.work / "a.py")] = SILENCE
+            editor.answers.append("allow")
+            await editor.say(await editor.new(), "Go")
+            editor.buffers.clear()
+    assert "unsaved changes" in sim.chats[-1].results[0]
+    assert path.read_text() == "x = 1\n"
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -46,3 +46,17 @@ def _image_at(path: Path) -> bytes | None:
     with path.open("rb") as file:
         start = file.read(_SIGNATURE_BYTES)
         return start + file.read(MAX_IMAGE_BYTES) if image_type(start) else None
+
+
+def read_to_attach(roots: Roots, path: Path) -> tuple[str, bytes | None]:
+    """Its `./` name alone if a turn can read it in the workspace, or else its name and bytes. It blocks."""
+    path = path.expanduser()
+    try:
+        shown = roots.shown(path.resolve(strict=True))
+        if shown and path.is_dir():
+            return shown, None
+        with path.open("rb") as file:
+            data = file.read(MAX_IMAGE_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot attach {path}: {error.strerror}.") from None
+    return (shown, None) if shown and not image_type(data) else (path.name, data)

@@ -39,9 +39,7 @@ def obey(request):
 @asynccontextmanager
 async def serving(tmp_path, servers, timeouts=(), approve=yes, **options):
     async with rig(tmp_path, obey, mcp_servers=servers, approve=approve, **options) as r:
-        r.runtime.internals.parts.mcp.timeouts = Timeouts(turn=60, first_delay=0.01)._replace(
-            **dict(timeouts)
-        )
+        r.runtime._core.mcp.timeouts = Timeouts(turn=60, first_delay=0.01)._replace(**dict(timeouts))
         yield r
 
 
@@ -232,7 +230,7 @@ async def test_a_call_that_brings_a_server_down_is_not_sent_again(tmp_path, fake
 async def test_a_call_that_got_no_answer_is_not_refused_as_one_that_has_run(tmp_path, fake):
     script = [Reply(calls=[call("mcp__fake__crash")]) for _ in range(2)]
     async with rig(tmp_path, script, mcp_servers={"fake": fake.entry()}, approve=yes) as r:
-        r.runtime.internals.parts.mcp.timeouts = Timeouts(turn=60, first_delay=0.01)
+        r.runtime._core.mcp.timeouts = Timeouts(turn=60, first_delay=0.01)
         await r.run()
     assert [result.status for result in r.results] == ["error", "error"]
     assert len(r.heard(events.ConfirmationRequired)) == len(fake.heard("tools/call")) == 2
@@ -257,7 +255,7 @@ async def test_a_server_that_was_given_up_refuses_calls_and_is_tried_again_later
     async with serving(tmp_path, {"fake": fake.entry()}, {"restarts": 0}) as r:
         await use(r, "crash")
         assert (await use(r, "give")).result.startswith("Nothing ran. The MCP server fake is down: it exited")
-        r.runtime.internals.parts.mcp.timeouts = Timeouts(turn=60, restarts=0, window=0)
+        r.runtime._core.mcp.timeouts = Timeouts(turn=60, restarts=0, window=0)
         r.runtime.configure(mcp_servers={"fake": fake.entry("forgiven")})
         await use(r, "crash")
         assert (await use(r, "give")).status == "completed"

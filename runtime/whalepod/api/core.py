@@ -1,9 +1,10 @@
-"""What Whalepod's own front ends use beside the documented API. It may change in any release."""
+"""What the handles of one runtime share."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 from uuid import UUID, uuid4
 
@@ -11,28 +12,48 @@ import trio
 from attrs import evolve
 
 from whalepod_actors import messages as m
+from whalepod_actors.ports.bundle import Ports
+from whalepod_actors.ports.model import Model, ModelError
+from whalepod_actors.ports.store import Store
+from whalepod_actors.ports.workspace import Workspaces
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import Closed, InvalidInput, WhalepodError
+from whalepod_protocol.errors import Closed, InvalidInput, StorageError, WhalepodError
 from whalepod_protocol.events import Event, GenerationAccepted
 from whalepod_protocol.history import Conversation, Prompt
-from whalepod_protocol.settings import Choices
+from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.status import Drafts
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
-from ..storage.attachments import is_private
+from ..commands.processes import Processes
+from ..host import Host
+from ..masking.pasted import PastedSecrets
+from ..masking.workspace import KnownSecrets
+from ..models.client import DeepSeek
+from ..net.endpoint import Endpoint
+from ..net.keys import Keys
+from ..storage.attachments import Attachments, is_private
 from ..storage.attachments.sending import locate
+from ..storage.conversations import images_of
+from ..storage.files import FileStore
+from ..storage.rules import WorkspaceRules
+from ..tools.files.versions import Versions
+from ..tools.mcp.servers import McpServers
+from ..tools.web.client import Web
+from ..undo import UndoStore
+from ..workspace.locks import FolderLocks
 from ..workspace.roots import Roots
 from . import views
-from .adapters import Adapters
+from .configuration import Configuration
 from .feed import Feed
 from .privacy import StoreWithPrivacy
+from .progress import OpenTurns
 from .trash import TrashKeeper
-from .turn import OpenTurns
 
 T = TypeVar("T")
+Topic = Literal["settings", "jobs"]
 
 REMEMBERED_REQUESTS = 10_000
 _STAND_INS: Mapping[str, str] = {"continue": "Continue", "compact": "Compact the context"}
@@ -43,18 +64,62 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-class Internals:
+class Core:
     def __init__(
-        self, supervisor: Supervisor, parts: Adapters, store: StoreWithPrivacy, turns: OpenTurns
+        self,
+        home: Path,
+        host: Host,
+        configuration: Configuration,
+        workspace: Binding,
+        nursery: trio.Nursery,
+        *,
+        api_key: str | None,
+        model: Model | None,
+        store: Store | None,
+        workspaces: Callable[["Core"], Workspaces],
+        attended: bool,
+        allowed: frozenset[str],
     ) -> None:
-        self.supervisor, self.parts, self.store, self.turns = supervisor, parts, store, turns
-        self.changes: Feed[Literal["settings", "jobs"]] = Feed()
-        self.trash = TrashKeeper(store, parts, now)
+        self.home, self.host, self.configuration, self.workspace = home, host, configuration, workspace
+        self.events, self.changes = Feed[Event](), Feed[Topic]()
+        initial = configuration.settings
+        self.keys = Keys(host, api_key, Endpoint.parse(initial.base_url))
+        self.secrets = KnownSecrets(self.keys.redact, home)
+        self.pasted = PastedSecrets(self.keys.redact)
+        self.attachments = Attachments(home)
+        self.deepseek = DeepSeek(self._settings_for_requests, self.keys, self.attachments)
+        self.processes = Processes(home, nursery, redact=self.keys.redact)
+        self.locks = FolderLocks(home)
+        self.rules = WorkspaceRules(home)
+        self.undo = UndoStore(home, self.keys.redact)
+        self.versions = Versions()
+        self.web = Web(home, self.processes, self.deepseek.search)
+        self.mcp = McpServers(home, host, lambda: self.supervisor.settings, self.keys.redact, nursery)
+        self.processes.on_jobs_changed = lambda: self.changes.publish("jobs")
+        self.model = model or self.deepseek
+        self.store = StoreWithPrivacy(store or FileStore(home, self.pasted))
+        self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, now)
+        self.turns = OpenTurns()
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
         self._stopped = trio.Event()
         self._token = trio.lowlevel.current_trio_token()
+        ports = Ports(
+            self.model,
+            self.store,
+            workspaces(self),
+            self.events.publish,
+            now,
+            self.keys.redact,
+            attended,
+            allowed,
+            note_prompt=self.pasted.note,
+            on_stranded=self.turns.interrupt_queued,
+        )
+        self.supervisor = Supervisor(ports, initial)
+
+    # Its life
 
     async def supervise(self) -> None:
         try:
@@ -63,9 +128,12 @@ class Internals:
             self._stopped.set()
 
     async def shut_down(self) -> None:
-        """Interrupt every turn, and wait until its outcome is stored and published."""
         self.supervisor.tell(m.Shutdown())
         await self._stopped.wait()
+
+    async def aclose(self) -> None:
+        await self.web.aclose()
+        await self.deepseek.aclose()
 
     def require_open(self) -> None:
         if not self.supervisor.alive:
@@ -80,11 +148,18 @@ class Internals:
             _remember(self.own_turns, event.generation_id, None)
         self.turns.hear(event)
 
-    def announce_settings(self) -> None:
+    # Settings
+
+    def put_in_force(self) -> None:
+        """Call it after each change to `configuration`."""
+        self.supervisor.configure(self.configuration.settings)
+        self.mcp.reconcile()
         self.changes.publish("settings")
 
-    def window_of(self, conversation: Conversation) -> int:
-        return self.supervisor.window_of(conversation)
+    def _settings_for_requests(self) -> Settings:
+        if problem := self.configuration.endpoint_in_doubt:
+            raise ModelError("bad_request", problem)
+        return self.supervisor.settings
 
     # Prompts
 
@@ -93,7 +168,7 @@ class Internals:
         return Prompt(request_id or str(uuid4()), text, now(), **fields)
 
     async def submit(self, conversation_id: str, prompt: Prompt, seen: Seen | None = None) -> int:
-        """Queue a prompt and give its place, for one who follows `runtime.events` and needs no `Turn`."""
+        """Queue a prompt, and give its place."""
         if self.store.is_private(conversation_id) and any(
             each.kind == "image" and not is_private(each.id) for each in prompt.attachments
         ):
@@ -104,7 +179,7 @@ class Internals:
             roots = await self.roots_of(conversation_id)
             located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
             prompt = evolve(prompt, attachments=tuple(located))
-        await self.parts.attachments.use(conversation_id, prompt.attachments)
+        await self.attachments.use(conversation_id, prompt.attachments)
         return await self.supervisor.request(conversation_id, m.Send(prompt, seen))
 
     async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
@@ -113,26 +188,22 @@ class Internals:
         attachment, image = await trio.to_thread.run_sync(locate, roots, attachment)
         if attachment.text:
             # It is stored with the prompt, and the user never approved this file's secrets.
-            mask = self.parts.secrets.masker(roots.folders.values())
+            mask = self.secrets.masker(roots.folders.values())
             await mask.catch_up()
             return evolve(attachment, text=await trio.to_thread.run_sync(mask, attachment.text))
         if image is None:
             return attachment
         private = self.store.is_private(conversation_id)
-        return await self.parts.attachments.add(attachment.name, image, private=private)
-
-    async def hold_queued(self, conversation_id: str, request_ids: Iterable[str], held: bool) -> None:
-        await self.supervisor.request(conversation_id, m.HoldQueued(frozenset(request_ids), held))
+        return await self.attachments.add(attachment.name, image, private=private)
 
     # Conversations
 
     async def roots_of(self, conversation_id: str) -> Roots:
-        """The folders that it is bound to, which need not be the runtime's."""
         if state := self.supervisor.state_of(conversation_id):
             conversation = state.conversation
         else:
             conversation = (await self.store.page(conversation_id, None)).conversation
-        return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.parts.home)
+        return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.home)
 
     def create(self, binding: Binding, private: bool, choices: Choices) -> str:
         conversation = self._blank(str(uuid4()), binding, private, choices)
@@ -141,14 +212,13 @@ class Internals:
             self.supervisor.note_mode_chosen(conversation.id)
         return conversation.id
 
-    def conversation_started_by(self, request_id: str, text: str, binding: Binding) -> str:
-        """A new conversation, or the one that this request has started before, in whichever runtime."""
+    def conversation_started_by(self, request_id: str, text: str) -> str:
         if request_id not in self._started_by:
             # The request names it, so no table is needed that a crash could lose. The text and the workspace
             # count too, since a script may number its requests from 1 at each run.
-            digest = sha256(dumps([request_id, text, binding.uri])).digest()
+            digest = sha256(dumps([request_id, text, self.workspace.uri])).digest()
             conversation_id = str(UUID(bytes=digest[:16], version=4))
-            self.store.create_if_missing(self._blank(conversation_id, binding, False, Choices()))
+            self.store.create_if_missing(self._blank(conversation_id, self.workspace, False, Choices()))
             _remember(self._started_by, request_id, conversation_id)
         return self._started_by[request_id]
 
@@ -162,12 +232,22 @@ class Internals:
         """Store a conversation that was made elsewhere, such as a fork."""
         self.store.create(conversation)
         self.supervisor.note_mode_chosen(conversation.id)
-        await self.parts.keep_images_of(conversation)
+        await self.attachments.use(conversation.id, images_of(conversation))
         async with self.store.claim(conversation.id) as claim:
             await claim.settle(claim.conversation, 0)
 
+    async def release(self, conversation_id: str) -> None:
+        """Let go of what a deleted conversation kept alive."""
+        self.undo.forget(conversation_id)
+        await self.end_programs_of(conversation_id)
+        with suppress(StorageError):  # It has been deleted all the same, and erasing it sees to its images.
+            await self.deepseek.release_images(conversation_id)
+
+    async def end_programs_of(self, conversation_id: str) -> None:
+        self.mcp.add_to(conversation_id, {})
+        await self.processes.stop_jobs_of(conversation_id)
+
     async def recover(self, only: str | None = None) -> list[Drafts]:
-        """Put in order what crashed runtimes left, and give the prompts that are held back."""
         drafts = []
         for conversation_id in await self.store.unsettled():
             if only in (None, conversation_id):

@@ -1,0 +1,146 @@
+"""What has become of each prompt that a host holds a `Turn` for."""
+
+from typing import NamedTuple, Self
+
+import trio
+
+from whalepod_protocol import events as ev
+from whalepod_protocol.history import FailureCode
+from whalepod_protocol.lifecycle import GenerationOutcome
+from whalepod_protocol.usage import Usage
+from whalepod_protocol.workspace import FileChange
+
+
+class Outcome(NamedTuple):
+    status: GenerationOutcome
+    text: str = ""
+    """What the model said after its last tool call. A final answer only if `status` is `completed`."""
+    error: str = ""
+    error_code: FailureCode | None = None
+    usage: Usage = Usage()
+    changes: tuple[FileChange, ...] = ()
+    saved: bool = True
+
+
+class Progress:
+    def __init__(self, conversation_id: str, request_id: str) -> None:
+        self.conversation_id, self.request_id = conversation_id, request_id
+        self.generation_id: str | None = None
+        self.outcome: Outcome | None = None
+        self.events: list[ev.GenerationEvent] = []
+        self.ended = trio.Event()
+        self._readers = trio.lowlevel.ParkingLot()
+
+    async def until_past(self, position: int) -> None:
+        """Wait until there are more events than that, or the turn has ended."""
+        while position == len(self.events) and self.outcome is None:
+            await self._readers.park()
+
+    def hear(self, event: ev.GenerationEvent) -> None:
+        self.events.append(event)
+        self._readers.unpark_all()
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.ended.set()
+        self._readers.unpark_all()
+
+
+class EventReader:
+    def __init__(self, turn: Progress) -> None:
+        self._turn = turn
+        self._position = 0
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> ev.GenerationEvent:
+        turn = self._turn
+        # A backlog is read without a trip through the scheduler for each event.
+        await trio.lowlevel.checkpoint_if_cancelled()
+        await turn.until_past(self._position)
+        if self._position == len(turn.events):
+            raise StopAsyncIteration
+        self._position += 1
+        return turn.events[self._position - 1]
+
+
+class OpenTurns:
+    """Hands each event to the turn that it belongs to, until that turn ends."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, dict[str, Progress]] = {}
+        self._queued: set[Progress] = set()
+        self._running: dict[str, Progress] = {}
+
+    def add(self, turn: Progress) -> None:
+        self._waiting.setdefault(turn.conversation_id, {})[turn.request_id] = turn
+
+    def discard(self, turn: Progress) -> None:
+        waiting = self._waiting.get(turn.conversation_id, {})
+        waiting.pop(turn.request_id, None)
+        self._queued.discard(turn)
+        if not waiting:
+            self._waiting.pop(turn.conversation_id, None)
+
+    def hear(self, event: ev.Event) -> None:
+        if isinstance(event, ev.GenerationEvent):
+            if isinstance(event, ev.GenerationAccepted):
+                self._begin(event)
+            if turn := self._running.get(event.generation_id):
+                turn.hear(event)
+                if isinstance(event, ev.Terminal):
+                    del self._running[event.generation_id]
+                    turn.end(_outcome_of(turn.events, event))
+        elif isinstance(event, ev.QueueChanged | ev.ConversationDeleted):
+            ids = {prompt.client_request_id for prompt in getattr(event, "queue", ())}
+            for turn in list(self._waiting.get(event.conversation_id, {}).values()):
+                if turn.request_id in ids:
+                    self._queued.add(turn)
+                elif turn in self._queued:
+                    self.discard(turn)
+                    turn.end(Outcome("cancelled"))
+
+    def interrupt_queued(self, conversation_id: str) -> None:
+        for turn in self._queued.intersection(self._waiting.get(conversation_id, {}).values()):
+            self.discard(turn)
+            turn.end(Outcome("interrupted"))
+
+    def close(self) -> None:
+        """Prompts that never ran stay stored, as drafts."""
+        for waiting in self._waiting.values():
+            for turn in waiting.values():
+                turn.end(Outcome("interrupted"))
+        for turn in self._running.values():
+            turn.end(Outcome("interrupted", saved=False))
+        self._waiting.clear()
+        self._running.clear()
+
+    def _begin(self, accepted: ev.GenerationAccepted) -> None:
+        if turn := self._waiting.get(accepted.conversation_id, {}).get(accepted.client_request_id):
+            self.discard(turn)
+            turn.generation_id = accepted.generation_id
+            self._running[accepted.generation_id] = turn
+
+
+def _outcome_of(events: list[ev.GenerationEvent], terminal: ev.Terminal) -> Outcome:
+    pieces: dict[str, list[str]] = {}
+    usage, changes = Usage(), list[FileChange]()
+    for event in events:
+        match event:
+            case ev.Delta(event_type="content"):
+                pieces.setdefault(event.event_id, []).append(event.content)
+            case ev.Reset():
+                pieces = {key: kept for key, kept in pieces.items() if key not in event.event_ids}
+            case ev.ToolGroupAdded():
+                pieces.clear()
+            case ev.NoticeAdded() if event.notice.code == "nudged":
+                pieces.clear()
+            case ev.ToolCallResult():
+                changes += event.changes
+            case ev.UsageReported():
+                usage += event.usage
+    text = "".join(piece for kept in pieces.values() for piece in kept)
+    if isinstance(terminal, ev.StreamError):
+        return Outcome("error", text, terminal.error, terminal.code, usage, tuple(changes), terminal.saved)
+    return Outcome(terminal.status, text, usage=usage, changes=tuple(changes), saved=terminal.saved)
