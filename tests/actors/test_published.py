@@ -3,6 +3,7 @@
 import contextlib
 
 import attrs
+import pytest
 
 from tests.support.harness import rig, runtime_on, yes
 from tests.support.simulation import Reply, call
@@ -64,6 +65,14 @@ async def test_writing_on_views_changes_nothing(tmp_path):
             assert (await turn.wait()).status == "completed"
         assert not r.runtime.settings.models
     await check_untouched(r, turn, tmp_path)
+
+
+@pytest.mark.parametrize("kw_only", [False, True])
+def test_a_frozen_shape_is_copied_for_the_list_in_it(kw_only):
+    shape = attrs.make_class("Shape", {"items": attrs.field(type=list[str])}, frozen=True, kw_only=kw_only)
+    original = shape(items=["a"])
+    scribble_on(copy := detached(original))
+    assert (original.items, copy.items) == (["a"], ["a", MARK])
 
 
 def test_a_delta_is_not_copied():

@@ -8,7 +8,7 @@ from whalepod_protocol.transcript import Entry
 from whalepod_protocol.usage import Purpose
 
 from ..assignment import Assignment
-from ..ports.model import Collector, Listener, ModelError, ModelReply, ModelRequest
+from ..ports.model import Listener, ModelError, ModelReply, ModelRequest
 
 
 async def attempt(
@@ -49,13 +49,3 @@ def side_request(
         min(max_output, turn.budget.output),
         json,
     )
-
-
-async def ask_unseen(turn: Assignment, purpose: Purpose, request: ModelRequest) -> str:
-    """The text of one attempt that the user is not shown; empty if it failed or made calls."""
-    collector = Collector()
-    try:
-        reply = await attempt(turn, purpose, request, collector)
-    except ModelError:
-        return ""
-    return "" if reply.calls else collector.answer

@@ -15,11 +15,12 @@ from whalepod_protocol.usage import Purpose
 
 from ..assignment import Assignment
 from ..kit import Ask, log
+from ..ports.model import Collector, ModelError
 from ..ports.tools import Action
 from ..rules.calls import clip, prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
 from ..rules.turns import task_of
-from .attempts import ask_unseen, side_request
+from .attempts import attempt, side_request
 
 TIMEOUT_SECONDS = 30
 MAX_ACTION_LENGTH = 60_000
@@ -49,8 +50,9 @@ async def _review(turn: Assignment, purpose: Purpose, system: str, facts: dict[s
     """The reviewer's object, or an empty one."""
     text = turn.redact(dumps({"userRequest": clip(task_of(turn.log.messages), 6_000), **facts}).decode())
     try:
-        with trio.move_on_after(TIMEOUT_SECONDS), suppress(InvalidInput):
-            reply = await ask_unseen(turn, purpose, side_request(turn, system, text, 600, json=True))
+        with trio.move_on_after(TIMEOUT_SECONDS), suppress(InvalidInput, ModelError):
+            request, collector = side_request(turn, system, text, 600, json=True), Collector()
+            reply = "" if (await attempt(turn, purpose, request, collector)).calls else collector.answer
             # Servers without a JSON mode like to wrap the object in a code fence.
             answer: dict[str, Any] = loads(reply[reply.find("{") : reply.rfind("}") + 1])
             return answer
