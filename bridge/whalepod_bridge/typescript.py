@@ -13,6 +13,7 @@ import attrs
 
 from whalepod_protocol import editor, events, fold, history, lifecycle, replies, requests, settings, timeline
 from whalepod_protocol.codec import camel_case, is_optional
+from whalepod_protocol.diffs import WithDiff
 
 TARGET = Path(__file__).parents[1] / "webview" / "src" / "protocol.generated.ts"
 
@@ -82,6 +83,8 @@ class Writer:
                 yield f"  {name}?: {spelt.removesuffix(' | null')};"
             else:
                 yield f"  {name}: {spelt};"
+        if issubclass(shape, WithDiff):
+            yield "  diff?: string;"
         yield "}"
 
 

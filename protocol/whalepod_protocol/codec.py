@@ -16,6 +16,7 @@ import cattrs
 import orjson
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
+from .diffs import WithDiff, read_unified
 from .errors import InvalidInput
 
 T = TypeVar("T")
@@ -80,8 +81,9 @@ def loads(data: bytes | str) -> Any:
         raise problem from None
 
 
-def encode(value: object) -> bytes:
-    return dumps(to_plain(value))
+def encode(value: object, *, hunks: bool = True) -> bytes:
+    """Without `hunks`, each change and preview has the text `diff` in place of its `lines`."""
+    return dumps((_converter if hunks else _text_converter).unstructure(value))
 
 
 @overload
@@ -121,9 +123,9 @@ def _overrides(shape: type) -> dict[str, Any]:
     }
 
 
-def _writer(shape: type) -> Callable[[Any], dict[str, Any]]:
+def _writer(shape: type, converter: cattrs.Converter) -> Callable[[Any], dict[str, Any]]:
     attrs.resolve_types(shape)
-    write: Callable[[Any], dict[str, Any]] = make_dict_unstructure_fn(shape, _converter, **_overrides(shape))
+    write: Callable[[Any], dict[str, Any]] = make_dict_unstructure_fn(shape, converter, **_overrides(shape))
     tag = getattr(shape, "type", None)
     return (lambda value: {"type": tag, **write(value)}) if isinstance(tag, str) else write
 
@@ -131,6 +133,29 @@ def _writer(shape: type) -> Callable[[Any], dict[str, Any]]:
 def _reader(shape: type) -> Callable[[Any, Any], Any]:
     read: Any = make_dict_structure_fn(shape, _converter, **_overrides(shape))
     return lambda plain, _: read(_expect(plain, dict), shape)
+
+
+def _diff_writer(shape: type, converter: cattrs.Converter) -> Callable[[Any], dict[str, Any]]:
+    write = _writer(shape, converter)
+    return lambda value: (
+        write(attrs.evolve(value, lines=None)) | ({"diff": value.diff} if value.lines else {})
+    )
+
+
+def _diff_reader(shape: type) -> Callable[[Any, Any], Any]:
+    read_fields = _reader(shape)
+
+    def read(plain: Any, _: Any) -> Any:
+        value = read_fields(plain, shape)
+        if value.lines or "diff" not in plain:
+            return value
+        return attrs.evolve(value, lines=read_unified(_expect(plain["diff"], str)))
+
+    return read
+
+
+def _has_diff(shape: Any) -> bool:
+    return isinstance(shape, type) and issubclass(shape, WithDiff)
 
 
 def _is_tagged_union(shape: Any) -> bool:
@@ -166,7 +191,12 @@ for _kind in (str, int, float, bool):
     _converter.register_structure_hook(_kind, _expect)
 _converter.register_unstructure_hook_factory(attrs.has, _writer)
 _converter.register_structure_hook_factory(attrs.has, _reader)
+_converter.register_structure_hook_factory(_has_diff, _diff_reader)
 _converter.register_structure_hook_func(_is_tagged_union, _read_member)
 _converter.register_structure_hook_factory(
     lambda shape: getattr(shape, "__origin__", None) in (list, tuple), _sequence_reader
 )
+
+_text_converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
+_text_converter.register_unstructure_hook_factory(attrs.has, _writer)
+_text_converter.register_unstructure_hook_factory(_has_diff, _diff_writer)

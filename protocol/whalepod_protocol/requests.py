@@ -20,10 +20,11 @@ class Request:
 
 @frozen
 class InitializeProtocol(Request):
-    """Must come first. `protocolReady` or `protocolError`."""
+    """Must come first. `hunks` asks for `lines` in place of `diff`. `protocolReady` or `protocolError`."""
 
     type: ClassVar[str] = "initializeProtocol"
     protocol_version: int
+    hunks: bool = False
 
 
 # Prompts

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from attrs import define, frozen
 
+from .diffs import LineDiff, WithDiff
 from .lifecycle import ToolStatus
 from .rules import Coverage
 from .workspace import FileChange
@@ -53,11 +54,11 @@ TimelineEvent = Text | ToolGroup
 
 
 @frozen
-class Preview:
+class Preview(WithDiff):
     """What a call is about to do."""
 
     title: str
-    diff: str = ""
+    lines: LineDiff | None = None
     command: str = ""
     cwd: str = ""
     note: str = ""

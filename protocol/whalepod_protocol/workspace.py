@@ -4,6 +4,10 @@ from typing import Literal
 
 from attrs import frozen
 
+from .diffs import LineDiff, WithDiff
+
+ChangeKind = Literal["created", "modified", "deleted"]
+
 
 @frozen
 class Folder:
@@ -50,13 +54,17 @@ class LockHolder:
 
 
 @frozen
-class FileChange:
+class FileChange(WithDiff):
     path: str
-    kind: Literal["created", "modified", "deleted"]
-    diff: str = ""
-    """A unified diff of bounded size; empty for binary files, and for a command's to secret or large ones."""
+    kind: ChangeKind
+    lines: LineDiff | None = None
+    """Of bounded size. None for binary files, and for a command's change to secret or large ones."""
     by_command: bool = False
     """Changed while a command ran, which cannot be told from the user's typing meanwhile."""
+
+
+def kind_of_change(before: object | None, after: object | None) -> ChangeKind:
+    return "deleted" if after is None else "created" if before is None else "modified"
 
 
 @frozen

@@ -11,14 +11,17 @@ import pytest
 
 from tests.support.built import CHECKOUT
 from tests.support.prerequisites import need
-from whalepod.workspace.diffs import unified_diff
+from whalepod.workspace.diffs import line_diff
+from whalepod_protocol.codec import encode
+from whalepod_protocol.diffs import read_unified, unified
 
 EXTENSION = CHECKOUT / "bridge" / "vscode"
 REBUILD = """
 import { readFileSync } from "node:fs";
 import { sidesOf } from "./src/diff/sides";
 const diffs = JSON.parse(readFileSync(0, "utf8"));
-console.log(JSON.stringify(diffs.map((diff) => sidesOf(diff, (first, last) => `<${first} ${last}>`))));
+const labels = { unchanged: (first, last) => `${first}-${last}`, cut: "cut", unknownEnd: "end?" };
+console.log(JSON.stringify(diffs.map((diff) => sidesOf(diff, labels))));
 """
 
 
@@ -33,18 +36,20 @@ def rebuild(diffs):
     script = subprocess.check_output(
         [esbuild, "--bundle", "--platform=node"], input=REBUILD, cwd=EXTENSION, text=True
     )
-    return json.loads(subprocess.check_output(["node", "-e", script], input=json.dumps(diffs).encode()))
+    return json.loads(subprocess.check_output(["node", "-e", script], input=encode(diffs)))
 
 
 def lines_of(text):
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def fill_gaps(side, new):
-    return re.sub(r"<(\d+) (\d+)>\n", lambda gap: "".join(lines_of(new)[int(gap[1]) - 1 : int(gap[2])]), side)
+def fill_gaps(side, text):
+    """Each stand-in becomes the line that has its number in the file."""
+    lines = zip(lines_of(side), lines_of(text), strict=True)
+    return "".join(real if shown.startswith("⋯") else shown for shown, real in lines)
 
 
-def test_a_recorded_diff_gives_back_both_texts():
+def test_a_recorded_diff_gives_back_both_texts_with_each_line_at_its_number():
     dice = random.Random(0)
     awkward = [
         "\n",
@@ -64,17 +69,19 @@ def test_a_recorded_diff_gives_back_both_texts():
             new[at : at + dice.randrange(3)] = dice.sample(awkward, dice.randrange(3))
         pairs += [tuple("".join(side) + dice.choice(["", "", "tail"]) for side in (old, new))] * (old != new)
 
-    rebuilt = rebuild([unified_diff("./a", old, new) for old, new in pairs])
+    rebuilt = rebuild([line_diff("./a", old, new) for old, new in pairs])
     for (old, new), sides in zip(pairs, rebuilt, strict=True):
         old, new = old or "", new or ""
-        before, after = fill_gaps(sides["before"], new), fill_gaps(sides["after"], new)
-        unrecorded_end = new.removeprefix(after)
-        assert (before + unrecorded_end, after + unrecorded_end) == (old, new)
+        assert (fill_gaps(sides["before"], old), fill_gaps(sides["after"], new)) == (old, new)
+        assert sides["before"].count("⋯") == sides["after"].count("⋯")
 
 
-def test_a_diff_that_was_cut_short_says_so_on_both_sides():
-    (sides,) = rebuild([unified_diff("./a", "", "line\n" * 100, limit=50)])
-    assert all(side.endswith("cut short here\n") for side in sides.values())
+def test_what_a_diff_leaves_out_is_marked_on_both_sides():
+    rest = "line\n" * 100
+    edit = line_diff("./a", f"a\n{rest}", f"b\n{rest}")
+    diffs = [line_diff("./a", "", rest, limit=50), edit, read_unified(unified(edit))]
+    ends = [{lines_of(side)[-1] for side in sides.values()} for sides in rebuild(diffs)]
+    assert ends == [{"⋯ cut ⋯\n"}, {"⋯ 5-101 ⋯\n"}, {"⋯ end? ⋯\n"}]
 
 
 @pytest.mark.parametrize("language", ["es", "zh-cn"])

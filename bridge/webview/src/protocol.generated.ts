@@ -226,6 +226,7 @@ export interface InitializeProtocol {
   type: "initializeProtocol";
   requestId?: string;
   protocolVersion: number;
+  hunks?: boolean;
 }
 
 export interface NewConversation {
@@ -1176,8 +1177,9 @@ export interface Approval {
 export interface FileChange {
   path: string;
   kind: "created" | "modified" | "deleted";
-  diff?: string;
+  lines?: LineDiff;
   byCommand?: boolean;
+  diff?: string;
 }
 
 export interface Usage {
@@ -1278,10 +1280,11 @@ export interface Question {
 
 export interface Preview {
   title: string;
-  diff?: string;
+  lines?: LineDiff;
   command?: string;
   cwd?: string;
   note?: string;
+  diff?: string;
 }
 
 export interface Function {
@@ -1289,8 +1292,29 @@ export interface Function {
   arguments: string;
 }
 
+export interface LineDiff {
+  hunks: DiffHunk[];
+  added: number;
+  removed: number;
+  oldPath?: string;
+  newPath?: string;
+  cut?: boolean;
+  newLength?: number;
+}
+
 export interface Call {
   id: string;
   name: string;
   arguments: string;
+}
+
+export interface DiffHunk {
+  oldStart: number;
+  newStart: number;
+  runs: LineRun[];
+}
+
+export interface LineRun {
+  kind: "same" | "removed" | "added";
+  text: string;
 }

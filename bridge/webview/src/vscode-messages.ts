@@ -1,6 +1,6 @@
 // What the page and the VS Code extension say to each other. Protocol messages travel beside these, and are relayed.
 
-import type { Attachment } from "./protocol.generated";
+import type { Attachment, LineDiff } from "./protocol.generated";
 
 export type ConnectionState = "starting" | "open" | "closed" | "failed";
 
@@ -9,8 +9,8 @@ export type ToExtension =
   | { type: "vscode/ready" }
   /** Follows `vscode/ready`, and each change. Paths are meant in this conversation's folders, or else the window's. */
   | { type: "vscode/showing"; conversationId?: string }
-  /** `path` is as the runtime shows it (`./src/a.py`); `diff` is the recorded unified diff. */
-  | { type: "vscode/openDiff"; path: string; diff: string }
+  /** `path` is as the runtime shows it (`./src/a.py`). */
+  | { type: "vscode/openDiff"; path: string; diff: LineDiff }
   | { type: "vscode/openFile"; path: string; line?: number }
   | { type: "vscode/insert"; text: string }
   | { type: "vscode/openLink"; url: string }

@@ -1,6 +1,5 @@
 """How a tool call looks in the editor: its kind, title, locations and diffs."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from whalepod.text.markdown import fenced
 from whalepod.workspace.roots import Roots
 from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import loads
+from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.workspace import FileChange
@@ -36,7 +36,6 @@ _LOOKS = {
     "search_web": ("fetch", "Search the web for", "query"),
     "read_web": ("fetch", "Read", "url"),
 }
-_HUNK = re.compile(r"^@@ -\d+,\d+ \+(\d+),\d+ @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
 
 def text_block(text: str) -> Json:
@@ -81,7 +80,7 @@ class Card:
         remarks = [preview.cwd and f"In {preview.cwd}", preview.note, question.reason]
         if question.risk:
             remarks.append(f"The reviewer rates the risk as {question.risk}.")
-        shown = [*content(fenced(preview.command)), *_diffs(self._path, preview.diff)]
+        shown = [*content(fenced(preview.command)), *_diffs(self._path, preview.lines)]
         title = self._title if self._kind == "execute" else preview.title
         return self.opened() | {
             "title": title,
@@ -99,10 +98,10 @@ class Card:
     def ended(self, succeeded: bool, result: str, changes: Sequence[FileChange] = ()) -> Json:
         shown = changes[:MAX_SHOWN_CHANGES]
         places = [(path, change) for change in shown if (path := self._absolute(change.path))]
-        diffs = [diff for path, change in places for diff in _diffs(path, change.diff)]
+        diffs = [diff for path, change in places for diff in _diffs(path, change.lines)]
         fields: Json = {"toolCallId": self.id, "status": "completed" if succeeded else "failed"}
         if places:
-            fields["locations"] = [{"path": path, **_first_line(change.diff)} for path, change in places]
+            fields["locations"] = [{"path": path, **_first_line(change.lines)} for path, change in places]
         if self._terminal and not succeeded:
             result = result.partition("\n")[0]
         said = [] if self._terminal and succeeded else content(fenced(clip(result, MAX_SHOWN_LENGTH)))
@@ -118,22 +117,21 @@ class Card:
         return str(folders[parts[0]].joinpath(*parts[1:])) if parts and parts[0] in folders else None
 
 
-def _diffs(path: str | None, diff: str) -> Iterator[Json]:
-    """The protocol wants the text before and after, and we keep unified diffs: each hunk gives one pair."""
-    if path is None:
-        yield from content(fenced(diff, "diff"))
+def _diffs(path: str | None, diff: LineDiff | None) -> Iterator[Json]:
+    """The protocol wants the text before and after: each hunk gives one pair."""
+    if path is None or diff is None:
+        yield from content(fenced(unified(diff), "diff"))
         return
-    for _, body in _HUNK.findall(diff):
-        lines = re.findall(r"^([-+ ])(.*)\n(\\ No newline)?", body, re.MULTILINE)
-        old, new = (
-            "".join(text + ("" if bare else "\n") for mark, text, bare in lines if mark != other)
-            for other in "+-"
-        )
-        created = diff.startswith("--- /dev/null")
-        yield {"type": "diff", "path": path, "oldText": None if created else old, "newText": new}
-    if (last := diff.rstrip("\n").rpartition("\n")[2]).startswith("\\ The diff"):
-        yield from content(f"{last[2:]}.")
+    for hunk in diff.hunks:
+        yield {
+            "type": "diff",
+            "path": path,
+            "oldText": hunk.before if diff.old_path else None,
+            "newText": hunk.after,
+        }
+    if diff.cut:
+        yield from content(f"{CUT_NOTE}. In all: +{diff.added} -{diff.removed} lines.")
 
 
-def _first_line(diff: str) -> Json:
-    return {"line": max(int(hunk[1]), 1)} if (hunk := _HUNK.search(diff)) else {}
+def _first_line(diff: LineDiff | None) -> Json:
+    return {"line": diff.hunks[0].new_start} if diff and diff.hunks else {}

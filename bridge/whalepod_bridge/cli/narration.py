@@ -95,8 +95,8 @@ class Narrator:
         )
         if preview.command:
             screen.line(f"  $ {preview.command}", CYAN)
-        if preview.diff:
-            screen.diff(preview.diff)
+        if preview.lines:
+            screen.diff(preview.lines)
         for remark in filter(
             None, (preview.note, question.risk and f"Risk: {question.risk}. {question.reason}")
         ):
@@ -136,8 +136,8 @@ class Narrator:
             )
         for change in result.changes[:DIFF_LINES]:
             screen.line(f"  {change.kind} {change.path}", GREEN)
-            if change.diff and not self._previewed:
-                screen.diff(change.diff, DIFF_LINES)
+            if change.lines and not self._previewed:
+                screen.diff(change.lines, DIFF_LINES)
         del self._waiting[0]
         self._announced = self._previewed = False
 

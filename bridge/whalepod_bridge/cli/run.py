@@ -108,5 +108,5 @@ async def _run(arguments: argparse.Namespace) -> int:
 
 
 def _print_json(event: GenerationEvent) -> None:
-    sys.stdout.buffer.write(encode(event) + b"\n")
+    sys.stdout.buffer.write(encode(event, hunks=False) + b"\n")
     sys.stdout.buffer.flush()

@@ -5,6 +5,8 @@ import re
 import sys
 from typing import TextIO
 
+from whalepod_protocol.diffs import LineDiff
+
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -42,13 +44,14 @@ class Console:
         self.end_line()
         self.write(text + "\n", style)
 
-    def diff(self, diff: str, most: int | None = None) -> None:
-        lines = diff.replace("\r\n", "\n").rstrip("\n").split("\n")
-        lines = lines[next((i for i, line in enumerate(lines) if line.startswith("@@")), 0) :]
-        for line in lines[:most]:
-            self.line(f"  {line}", {"+": GREEN, "-": RED, "@": CYAN}.get(line[:1], DIM))
-        if most is not None and len(lines) > most:
-            self.line(f"  … {len(lines) - most} more lines", DIM)
+    def diff(self, diff: LineDiff, most: int | None = None) -> None:
+        rows = list(diff.rows())
+        for kind, row in rows[:most]:
+            self.line(
+                "  " + row.removesuffix("\r"), {"added": GREEN, "removed": RED, "header": CYAN}.get(kind, DIM)
+            )
+        if diff.cut or len(rows[:most]) < len(rows):
+            self.line(f"  … +{diff.added} -{diff.removed} lines in all", DIM)
 
     def end_line(self) -> None:
         if self._open_line is not None:

@@ -17,12 +17,14 @@ class Outbox:
     def __init__(self) -> None:
         self.fell_behind = False
         """Events are being dropped, until the client has read all else and can be given a snapshot."""
+        self.hunks = False
+        """The client has asked for changes as hunks, not as the text of a diff."""
         self._frames: deque[tuple[bytes, bool]] = deque()
         self._event_bytes = self._answer_bytes = 0
         self._changed = trio.lowlevel.ParkingLot()
 
     def put_answer(self, answer: Answer | ev.Terminal) -> None:
-        frame = encode(answer)
+        frame = encode(answer, hunks=self.hunks)
         self._answer_bytes += len(frame)
         self._put(frame, droppable=False)
 
@@ -36,7 +38,7 @@ class Outbox:
             self._event_bytes, self.fell_behind = 0, True
             self.wake()
         elif not self.fell_behind:
-            frame = encode(event)
+            frame = encode(event, hunks=self.hunks)
             self._event_bytes += len(frame)
             self._put(frame, droppable=True)
 

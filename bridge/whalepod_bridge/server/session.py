@@ -127,6 +127,7 @@ class Session:
 
     def _initialize(self, request: requests.InitializeProtocol) -> None:
         self._ready = request.protocol_version == PROTOCOL_VERSION
+        self._outbox.hunks = request.hunks
         problem = f"This runtime speaks protocol {PROTOCOL_VERSION}, not {request.protocol_version}."
         answer = (
             replies.ProtocolReady(PROTOCOL_VERSION)

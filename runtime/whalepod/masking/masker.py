@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import accumulate, chain
 
 from ..text.redaction import REDACTED, Redactor
 from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
@@ -43,6 +43,16 @@ class Masker:
     def cut(self, data: bytes, start: int, end: int) -> bytes:
         """`excerpt`, for bytes."""
         return _covered(data, start, end, self._spans(data))
+
+    def pieces(self, texts: Sequence[str]) -> list[str]:
+        """Each of them masked, as parts of one text: a key's header in one tells what the next holds."""
+        parts = list(map(_encode, texts))
+        spans = self._spans(data := b"\n".join(parts))
+        starts = accumulate((len(part) + 1 for part in parts), initial=0)
+        return [
+            _decode(_covered(data, at, at + len(part), spans))
+            for part, at in zip(parts, starts, strict=False)
+        ]
 
     def finished(self, text: str) -> str:
         """`text`, without a last word that more text could make a secret."""

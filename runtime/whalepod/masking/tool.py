@@ -83,7 +83,8 @@ class _MaskedProgress(NamedTuple):
 
 def _masked(result: ToolResult, mask: Masker) -> ToolResult:
     changes = tuple(
-        evolve(change, diff=mask(change.diff)) if change.diff else change for change in result.changes
+        evolve(change, lines=change.lines and change.lines.with_texts(mask.pieces(change.lines.texts)))
+        for change in result.changes
     )
     return result._replace(text=mask(result.text), changes=changes)
 

@@ -19,7 +19,6 @@ _FREE_TEXT = frozenset(
         "arguments",
         "command",
         "content",
-        "diff",
         "error",
         "note",
         "output",
@@ -63,7 +62,7 @@ def _scrub(plain: Any, redact: Redact) -> None:
     elif isinstance(plain, dict):
         if "preview" in plain:
             # An approval card shows a file's real bytes, and no card outlives its turn.
-            plain["preview"].pop("diff", None)
+            plain["preview"].pop("lines", None)
         for name, each in plain.items():
             if not isinstance(each, str):
                 _scrub(each, redact)

@@ -1,11 +1,14 @@
 """A command's changes as the change view shows them."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Literal
+from collections.abc import Collection, Sequence
 
-from whalepod_protocol.workspace import FileChange
+from whalepod_protocol.codec import encode
+from whalepod_protocol.diffs import LineDiff
+from whalepod_protocol.workspace import FileChange, kind_of_change
 
 from ..text.decoding import decode
+from ..workspace import diffs
+from ..workspace.lines import view_of
 from ..workspace.roots import Roots
 from .disk import Content
 from .journal import Change
@@ -15,43 +18,30 @@ MAX_DIFFED_FILE_BYTES = 2**20
 MAX_DIFF_CHARACTERS = 300_000
 """For all of one command's files. Diffs are stored with the conversation."""
 
-_Kind = Literal["created", "modified", "deleted"]
-
 
 def file_changes(
-    changes: Sequence[Change], secrets: Collection[bytes | None], roots: Roots, redact: Callable[[str], str]
+    changes: Sequence[Change], secrets: Collection[bytes | None], roots: Roots
 ) -> tuple[FileChange, ...]:
     """A file that holds one of the `secrets` has no diff. It blocks."""
     shown, room = [], MAX_DIFF_CHARACTERS
     for number, (path, before, after, *_) in enumerate(changes):
-        name, diff = roots.shown(path), ""
+        name, lines = roots.shown(path), None
         assert name is not None
-        if (
-            number < MAX_DIFFS
-            and room > 0
-            and not any(each.data in secrets for each in (before, after) if each)
-        ):
-            diff = redact(_diff(name, before, after, room))
-            room -= len(diff)
-        kind: _Kind = "modified" if before and after else "deleted" if before else "created"
-        shown.append(FileChange(name, kind, diff, by_command=True))
+        is_secret = any(each.data in secrets for each in (before, after) if each)
+        if number < MAX_DIFFS and room > 0 and not is_secret and (lines := _diff(name, before, after, room)):
+            room -= len(encode(lines))
+        shown.append(FileChange(name, kind_of_change(before, after), lines, by_command=True))
     return tuple(shown)
 
 
-def _diff(name: str, before: Content | None, after: Content | None, room: int) -> str:
-    # The file tools import this package.
-    from ..workspace import diffs, lines
+def _diff(name: str, before: Content | None, after: Content | None, room: int) -> LineDiff | None:
+    old, new = _text(before), _text(after)
+    if (before and old is None) or (after and new is None):
+        return None
+    return diffs.line_diff(name, old, new, limit=min(room, diffs.MAX_DIFF_CHARACTERS))
 
-    texts: list[str | None] = []
-    for content in (before, after):
-        if content is None:
-            texts.append(None)
-        elif (
-            content.data is not None
-            and len(content.data) <= MAX_DIFFED_FILE_BYTES
-            and (text := decode(content.data))
-        ):
-            texts.append(lines.view_of(text.text))
-        else:
-            return ""
-    return diffs.unified_diff(name, texts[0], texts[1], limit=min(room, diffs.MAX_DIFF_CHARACTERS))
+
+def _text(content: Content | None) -> str | None:
+    if content is None or content.data is None or len(content.data) > MAX_DIFFED_FILE_BYTES:
+        return None
+    return view_of(decoded.text) if (decoded := decode(content.data)) else None

@@ -41,7 +41,7 @@ class UndoStore:
     def turn(self, scene: Scene, roots: Roots, editor: Editor) -> TurnLog:
         """It costs nothing until the turn changes something."""
         begin = self._begin_in_memory if scene.private else self._begin_on_disk
-        return TurnLog(partial(begin, scene), roots, editor, self._baselines, self._redactor)
+        return TurnLog(partial(begin, scene), roots, editor, self._baselines)
 
     async def undo(
         self,

@@ -14,7 +14,6 @@ from whalepod_protocol.timeline import Notice
 from whalepod_protocol.workspace import FileChange
 
 from ..host import Editor
-from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from . import disk
 from .disk import LINK, Content
@@ -35,15 +34,9 @@ class Effects:
 
 class TurnLog:
     def __init__(
-        self,
-        begin: Callable[[], Journal],
-        roots: Roots,
-        editor: Editor,
-        baselines: Baselines,
-        redact: Redactor,
+        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: Baselines
     ) -> None:
-        self._begin, self._roots, self._editor = begin, roots, editor
-        self._baselines, self._redact = baselines, redact
+        self._begin, self._roots, self._editor, self._baselines = begin, roots, editor, baselines
         self._reported: set[str] = set()
 
     @cached_property
@@ -87,7 +80,7 @@ class TurnLog:
             self._journal.note(RUNNING, _UNFINISHED)
 
     def _keep(self, watch: Watch, saved: Collection[Path], effects: Effects) -> None:
-        effects.changes = file_changes(watch.changes, watch.secret_contents(), self._roots, self._redact)
+        effects.changes = file_changes(watch.changes, watch.secret_contents(), self._roots)
         warnings = [*watch.gaps, *self._irreversible(watch)]
         saved = {Path(os.path.realpath(path)) for path in saved}
         changes = [

@@ -1,8 +1,10 @@
 """What differs between two texts, in time that grows no faster than they do, which `difflib`'s does."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
+
+from whalepod_protocol.diffs import DiffLine, LineDiff, LineKind, hunks_of
 
 from .lines import Replacement, split_lines
 
@@ -10,7 +12,8 @@ MAX_DIFF_CHARACTERS = 100_000
 MAX_DIFF_LINE = 2000
 _REACH = 20_000
 """How many lines ahead to look for the end of a change."""
-_CUT = "\\ The diff is cut short here\n"
+_RUN_CHARACTERS = 30
+"""What it takes to store a run of lines, beside its text."""
 
 
 class Block(NamedTuple):
@@ -22,7 +25,7 @@ class Block(NamedTuple):
     new_end: int
 
 
-def changed_blocks(old: Sequence[str], new: Sequence[str]) -> Iterator[Block]:
+def changed_blocks(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Block]:
     # Runs of three equal lines mark the coarse changes, so that a stray brace or blank cannot mislead.
     for coarse in _blocks(old, new, Block(0, len(old), 0, len(new)), run=3):
         yield from _blocks(old, new, coarse, run=1)
@@ -42,38 +45,28 @@ def narrowed(old: str, new: str) -> list[Replacement]:
     return replacements
 
 
-def unified_diff(
+def line_diff(
     shown: str, old: str | None, new: str | None, *, context: int = 3, limit: int = MAX_DIFF_CHARACTERS
-) -> str:
-    """Of about `limit` characters at most. None stands for no file."""
+) -> LineDiff | None:
+    """With hunks of about `limit` characters at most, or None if no line differs. A None text is no file."""
     old_lines, new_lines, skipped = _middles(old or "", new or "", context)
-    hunks: list[_Hunk] = []
-    size = 0
-    for hunk, mark, line in _diff_lines(old_lines, new_lines, context, skipped):
-        if not hunks or hunks[-1] is not hunk:
-            hunks.append(hunk)
-            size += len(hunk.header())
-        hunk.lines.append(
-            mark + line if line.endswith("\n") else f"{mark}{line}\n\\ No newline at end of file\n"
-        )
-        if (size := size + len(hunk.lines[-1])) > limit:
+    if not (blocks := list(changed_blocks(old_lines, new_lines))):
+        return None
+    lines, kept = _diff_lines(old_lines, new_lines, blocks, context, skipped + 1), list[DiffLine]()
+    for line in lines:
+        limit -= len(line.text) + (1 if kept and kept[-1].kind == line.kind else _RUN_CHARACTERS)
+        kept.append(line)
+        if limit < 0:
             break
-    names = [
-        "/dev/null" if text is None else f"{side}/{shown[2:]}" for side, text in (("a", old), ("b", new))
-    ]
-    body = "".join(hunk.header() + "".join(hunk.lines) for hunk in hunks)
-    return body and f"--- {names[0]}\n+++ {names[1]}\n{body}{_CUT if size > limit else ''}"
-
-
-class _Hunk:
-    def __init__(self, start: int, new_start: int) -> None:
-        self._starts = start, new_start
-        self.lines: list[str] = []
-
-    def header(self) -> str:
-        counts = [sum(line[0] != other for line in self.lines) for other in "+-"]
-        old, new = (f"{start + bool(n)},{n}" for start, n in zip(self._starts, counts, strict=True))
-        return f"@@ -{old} +{new} @@\n"
+    return LineDiff(
+        hunks_of(kept),
+        added=sum(block.new_end - block.new_start for block in blocks),
+        removed=sum(block.end - block.start for block in blocks),
+        old_path="" if old is None else shown,
+        new_path="" if new is None else shown,
+        cut=next(lines, None) is not None,
+        new_length=new.count("\n") + (not new.endswith("\n")) if new else 0,
+    )
 
 
 def _middles(old: str, new: str, context: int) -> tuple[list[str], list[str], int]:
@@ -90,26 +83,27 @@ def _middles(old: str, new: str, context: int) -> tuple[list[str], list[str], in
 
 
 def _diff_lines(
-    old: list[str], new: list[str], context: int, skipped: int
-) -> Iterator[tuple[_Hunk, str, str]]:
-    hunk, done = None, 0
-    for start, end, new_start, new_end in changed_blocks(old, new):
-        if hunk is None or start - done > 2 * context:
-            if hunk:
-                yield from ((hunk, " ", _clipped(line)) for line in old[done : done + context])
+    old: list[str], new: list[str], blocks: list[Block], context: int, first_number: int
+) -> Iterator[DiffLine]:
+    def shown(kind: LineKind, lines: list[str], others: Sequence[str] = ()) -> Iterator[DiffLine]:
+        for line, other in zip(lines, chain(others, repeat("")), strict=False):
+            yield DiffLine(hunk, kind, _clipped(line, other))
+
+    done = None
+    for start, end, new_start, new_end in blocks:
+        if done is None or start - done > 2 * context:
+            yield from () if done is None else shown("same", old[done : done + context])
             done = max(start - context, 0)
-            hunk = _Hunk(skipped + done, skipped + new_start - (start - done))
-        yield from ((hunk, " ", _clipped(line)) for line in old[done:start])
+            hunk = first_number + done, first_number + new_start - (start - done)
         removed, added = old[start:end], new[new_start:new_end]
-        for mark, lines, others in (("-", removed, added), ("+", added, removed)):
-            for index, line in enumerate(lines):
-                yield hunk, mark, _clipped(line, others[index] if index < len(others) else "")
+        yield from shown("same", old[done:start])
+        yield from shown("removed", removed, added)
+        yield from shown("added", added, removed)
         done = end
-    if hunk:
-        yield from ((hunk, " ", _clipped(line)) for line in old[done : done + context])
+    yield from shown("same", old[end : end + context])
 
 
-def _clipped(line: str, counterpart: str = "") -> str:
+def _clipped(line: str, counterpart: str) -> str:
     """Of a huge line, the part where it begins to differ from its counterpart."""
     if len(line) <= MAX_DIFF_LINE:
         return line
@@ -118,7 +112,7 @@ def _clipped(line: str, counterpart: str = "") -> str:
     return ("…" if start else "") + line[start:end] + ("…\n" if end < len(line) else "")
 
 
-def _blocks(old: Sequence[str], new: Sequence[str], within: Block, run: int) -> Iterator[Block]:
+def _blocks(old: Sequence[Hashable], new: Sequence[Hashable], within: Block, run: int) -> Iterator[Block]:
     at, end, new_at, new_end = within
     while True:
         while at < end and new_at < new_end and old[at] == new[new_at]:
@@ -134,12 +128,12 @@ def _blocks(old: Sequence[str], new: Sequence[str], within: Block, run: int) -> 
         yield Block(at, end, new_at, new_end)
 
 
-def _until_equal(old: Sequence[str], new: Sequence[str], within: Block, run: int) -> Block:
+def _until_equal(old: Sequence[Hashable], new: Sequence[Hashable], within: Block, run: int) -> Block:
     """The start of `within`, up to the nearest `run` lines that both sides have."""
     start, new_start = within.start, within.new_start
     end, new_end = min(within.end, start + _REACH), min(within.new_end, new_start + _REACH)
-    old_runs: dict[tuple[str, ...], int] = {}
-    new_runs: dict[tuple[str, ...], int] = {}
+    old_runs: dict[tuple[Hashable, ...], int] = {}
+    new_runs: dict[tuple[Hashable, ...], int] = {}
     for step in range(max(end - start, new_end - new_start)):
         if (at := start + step) + run <= end:
             old_runs.setdefault(lines := tuple(old[at : at + run]), at)

@@ -1,7 +1,10 @@
 """Taking one change out of a file that has been changed again since, where there is no doubt how."""
 
+from itertools import islice
+
+from .diffs import changed_blocks
+
 MAX_MERGE_BYTES = 2**20
-_MAX_COMPARED_LINES = 20_000
 _MAX_HUNKS = 200
 _MAX_CONTEXT_LINES = 32
 
@@ -31,11 +34,11 @@ def _carry(old: bytes, new: bytes, other: bytes) -> bytes | None:
     exactly once in both `old` and `other`. A change that touches the hunk, or a twin, stops the merge.
     """
     old_lines, new_lines = _lines(old), _lines(new)
-    hunks = _hunks(old_lines, new_lines)
-    if hunks is None:
+    hunks = list(islice(changed_blocks(old_lines, new_lines), _MAX_HUNKS + 1))
+    if len(hunks) > _MAX_HUNKS:
         return None
     pieces, done = [], 0
-    for start, stop, replacement in hunks:
+    for start, stop, new_start, new_stop in hunks:
         inside = b"".join(old_lines[start:stop])
         for context in range(1, _MAX_CONTEXT_LINES + 1):
             above = b"\n" + b"".join(old_lines[max(start - context, 0) : start])
@@ -47,24 +50,9 @@ def _carry(old: bytes, new: bytes, other: bytes) -> bytes | None:
         place = _only_place(window, other)
         if place is None or (place := place + len(above)) < done:
             return None
-        pieces += [other[done:place], *replacement]
+        pieces += [other[done:place], *new_lines[new_start:new_stop]]
         done = place + len(inside)
     return b"".join([*pieces, other[done:]])
-
-
-def _hunks(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, list[bytes]]] | None:
-    from difflib import SequenceMatcher
-
-    shortest = min(len(old), len(new))
-    # The end marks stay out of every hunk.
-    head = next((n for n in range(shortest - 1) if old[n] != new[n]), shortest - 1)
-    tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
-    old, new = old[head:-tail], new[head:-tail]
-    if len(old) + len(new) > _MAX_COMPARED_LINES:
-        return None
-    edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
-    hunks = [(head + start, head + stop, new[first:last]) for _, start, stop, first, last in edits]
-    return hunks if len(hunks) <= _MAX_HUNKS else None
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -1,35 +1,45 @@
-const HUNK = /^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@/;
+import type { LineDiff } from "../protocol";
+
+export interface Labels {
+  unchanged(first: number, last: number): string;
+  cut: string;
+  /** For a diff that does not tell how long the file is. */
+  unknownEnd: string;
+}
+
+const ended = (text: string) => (text && !text.endsWith("\n") ? `${text}\n` : text);
 
 /**
- * The text before and after a unified diff, as far as the diff recorded it.
- * `gap` gives the line that stands, on both sides, for the unchanged lines between two hunks.
+ * The text before and after a change, as far as it was recorded.
+ * Each line that was not has a stand-in on both sides, since an editor numbers lines only by counting them.
  */
-export function sidesOf(diff: string, gap: (first: number, last: number) => string) {
-  const before: string[] = [];
-  const after: string[] = [];
-  const sidesByMark: Partial<Record<string, string[][]>> = { " ": [before, after], "-": [before], "+": [after] };
-  let nextLine: number | undefined;
-  let lastSides: string[][] = [];
+export function sidesOf({ hunks, cut, newLength, oldPath, newPath }: LineDiff, labels: Labels) {
+  let [before, after, next] = ["", "", 1];
 
-  for (const line of diff.split(/(?<=\n)/)) {
-    const hunk = HUNK.exec(line);
-    if (hunk) {
-      const length = Number(hunk[2] ?? 1);
-      // An empty range is named by the line before it.
-      const start = Number(hunk[1]) + (length === 0 ? 1 : 0);
-      nextLine ??= 1;
-      if (start > nextLine) for (const side of [before, after]) side.push(`${gap(nextLine, start - 1)}\n`);
-      nextLine = start + length;
-    } else if (nextLine === undefined) {
-      continue;
-    } else if (line.startsWith("\\ No newline")) {
-      for (const side of lastSides) side.push(side.pop()?.replace(/\n$/, "") ?? "");
-    } else {
-      // A line without a mark is a note, such as that the diff was cut short.
-      const marked = sidesByMark[line.charAt(0)];
-      lastSides = marked ?? [before, after];
-      for (const side of lastSides) side.push(marked ? line.slice(1) : line);
+  function addToBoth(text: string) {
+    before = ended(before) + text;
+    after = ended(after) + text;
+  }
+
+  function skipTo(line: number) {
+    if (line <= next) return;
+    const label = `⋯ ${labels.unchanged(next, line - 1)} ⋯\n`;
+    addToBoth(line === next + 1 ? label : label + "⋯\n".repeat(line - next - 2) + label);
+    next = line;
+  }
+
+  for (const { newStart, runs } of hunks) {
+    skipTo(newStart);
+    for (const { kind, text } of runs) {
+      if (kind !== "added") before += text;
+      if (kind !== "removed") {
+        after += text;
+        next += text.split(/(?<=\n)/).length;
+      }
     }
   }
-  return { before: before.join(""), after: after.join("") };
+  if (cut) addToBoth(`⋯ ${labels.cut} ⋯\n`);
+  else if (newLength !== undefined) skipTo(newLength + 1);
+  else if (oldPath && newPath) addToBoth(`⋯ ${labels.unknownEnd} ⋯\n`);
+  return { before, after };
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import * as vscode from "vscode";
+import type { LineDiff } from "../protocol";
 import { sidesOf } from "./sides";
 
 const SCHEME = "whalepod-change";
@@ -17,10 +18,14 @@ export class DiffViewer {
     }),
   );
 
-  async open(path: string, diff: string): Promise<void> {
-    const sides = sidesOf(diff, (first, last) => `⋯ ${vscode.l10n.t("unchanged lines {0}-{1}", first, last)} ⋯`);
+  async open(path: string, diff: LineDiff): Promise<void> {
+    const sides = sidesOf(diff, {
+      unchanged: (first, last) => vscode.l10n.t("unchanged lines {0}-{1}", first, last),
+      cut: "the rest of the change is too large to show",
+      unknownEnd: "any further lines are unchanged",
+    });
     // The same change opens the same tab. The file's name picks the highlighting.
-    const change = createHash("sha256").update(path).update(diff).digest("hex").slice(0, 16);
+    const change = createHash("sha256").update(path).update(JSON.stringify(diff)).digest("hex").slice(0, 16);
     const uris = Object.entries(sides).map(([side, text]) => {
       this.texts.set(`${change}-${side}`, text);
       return vscode.Uri.from({ scheme: SCHEME, path: posix.join("/", path), query: `${change}-${side}` });

@@ -7,7 +7,6 @@ import { attempt } from "../state/feedback";
 import type { Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
 import { Diff, OpenDiffButton } from "./Diff";
-import { diffLines } from "./diffLines";
 import { undo } from "./undo";
 
 const KIND_ICONS = { created: FilePlus, modified: FilePen, deleted: FileMinus };
@@ -17,10 +16,11 @@ export const changesOf = (message: Message) => message.toolCalls.flatMap((call) 
 
 function ChangedFile({ path, changes, expanded }: { path: string; changes: FileChange[]; expanded: boolean }) {
   const t = useTranslate();
-  const diffs = changes.flatMap(({ diff }) => diff || []);
+  const diffs = changes.flatMap(({ lines }) => lines ?? []);
   const [open, setOpen] = useState(expanded && diffs.length > 0);
-  const lines = diffs.flatMap(diffLines);
-  const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
+  // A diff that was stored as text is counted only as far as it goes.
+  const atLeast = diffs.some(({ cut, newLength }) => cut && newLength === undefined) ? "…" : "";
+  const count = (kind: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[kind], 0) + atLeast;
   const kind = changes.at(-1)?.kind === "deleted" ? "deleted" : changes[0]?.kind === "created" ? "created" : "modified";
   const Icon = KIND_ICONS[kind];
   return (
@@ -38,7 +38,7 @@ function ChangedFile({ path, changes, expanded }: { path: string; changes: FileC
         {diffs.length === 1 && <OpenDiffButton path={path} diff={diffs[0]} />}
       </div>
       {open &&
-        changes.map(({ diff, byCommand }, index) => (
+        changes.map(({ lines: diff, byCommand }, index) => (
           <div key={index} className="one-change">
             {diff ? (
               <Diff path={path} diff={diff} />

@@ -1,33 +1,24 @@
+import type { LineDiff, LineRun } from "../protocol.generated";
+
 export interface DiffLine {
-  kind: "added" | "removed" | "same" | "gap";
+  kind: LineRun["kind"] | "gap";
   text: string;
   /** In the new file, or in the old one for a removed line. */
   number?: number;
 }
 
-const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
-
-/** Reads a unified diff. A hunk's counts tell a removed `-- comment` from a file header. */
-export function diffLines(diff: string): DiffLine[] {
+/** The lines of all hunks, with a gap between two hunks. */
+export function diffLines({ hunks }: LineDiff): DiffLine[] {
   const lines: DiffLine[] = [];
-  let [oldAt, oldEnd, newAt, newEnd] = [0, 0, 0, 0];
-  for (const line of diff.split(/\r?\n/)) {
-    const hunk = HUNK.exec(line);
-    const inHunk = oldAt < oldEnd || newAt < newEnd;
-    const text = line.slice(1);
-    if (hunk) {
-      [oldAt, newAt] = [Number(hunk[1]), Number(hunk[3])];
-      [oldEnd, newEnd] = [oldAt + Number(hunk[2] ?? 1), newAt + Number(hunk[4] ?? 1)];
-      if (lines.length > 0) lines.push({ kind: "gap", text: "⋯" });
-    } else if (inHunk && line.startsWith("+")) {
-      lines.push({ kind: "added", text, number: newAt++ });
-    } else if (inHunk && line.startsWith("-")) {
-      lines.push({ kind: "removed", text, number: oldAt++ });
-    } else if (inHunk && line.startsWith(" ")) {
-      oldAt++;
-      lines.push({ kind: "same", text, number: newAt++ });
-    } else if (line && !/^(---|\+\+\+) /.test(line)) {
-      lines.push({ kind: "gap", text: line });
+  for (const { oldStart, newStart, runs } of hunks) {
+    let [oldAt, newAt] = [oldStart, newStart];
+    if (lines.length > 0) lines.push({ kind: "gap", text: "⋯" });
+    for (const { kind, text } of runs) {
+      for (const line of text.replace(/\r?\n$/, "").split(/\r?\n/)) {
+        lines.push({ kind, text: line, number: kind === "removed" ? oldAt : newAt });
+        if (kind !== "added") oldAt++;
+        if (kind !== "removed") newAt++;
+      }
     }
   }
   return lines;

@@ -205,6 +205,11 @@ export const CHAT = {
     "Cambió mientras se ejecutaba un comando.",
     "在命令运行期间发生了更改。",
   ],
+  diffCut: [
+    "The rest of the change is too large to show.",
+    "El resto del cambio es demasiado grande para mostrarlo.",
+    "其余更改过大，无法显示。",
+  ],
   noDiff: ["There is no text diff to show.", "No hay diferencias de texto que mostrar.", "没有可显示的文本差异。"],
   noChanges: ["This chat has changed no files.", "Este chat no ha modificado archivos.", "此对话没有更改任何文件。"],
   showMore: ["Show more", "Ver más", "显示更多"],

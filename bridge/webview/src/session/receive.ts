@@ -22,7 +22,7 @@ export function receive(message: Incoming) {
       abandonRequests();
       const open = message.state === "open";
       setState({ connection: open ? "starting" : message.state, connectionDetail: message.detail });
-      if (open) host.send({ type: "initializeProtocol", protocolVersion: PROTOCOL_VERSION });
+      if (open) host.send({ type: "initializeProtocol", protocolVersion: PROTOCOL_VERSION, hunks: true });
       return;
     }
     case "protocolReady":

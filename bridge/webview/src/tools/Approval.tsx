@@ -75,12 +75,12 @@ function ApprovalCard({ conversationId, generationId, call, question }: Turn & {
         <Hand />
         <strong className="grow prose">{translateTitle(preview.title, t)}</strong>
         {risk && risk !== "routine" && <span className="risk">{t(`risk.${risk}`)}</span>}
-        <OpenDiffButton path={path || preview.title} diff={preview.diff} />
+        <OpenDiffButton path={path || preview.title} diff={preview.lines} />
       </div>
       <div ref={scrollToFirstChange} className="preview small">
         {preview.command && <Command command={preview.command} />}
-        {preview.diff && <Diff path={path} diff={preview.diff} />}
-        {!preview.command && !preview.diff && details && <pre className="pane">{details}</pre>}
+        {preview.lines && <Diff path={path} diff={preview.lines} />}
+        {!preview.command && !preview.lines && details && <pre className="pane">{details}</pre>}
         {remarks.filter(Boolean).map((line) => (
           <p key={line} className="prose muted">
             {line}

@@ -41,7 +41,7 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
   const [chosen, setOpen] = useState<boolean>();
   const { icon: Icon, verb, subject, command, path, details } = describeCall(call, t);
   const { status, output, result } = call;
-  const diffs = call.changes?.filter(({ diff }) => diff) ?? [];
+  const diffs = call.changes?.flatMap(({ path, lines }) => (lines ? { path, diff: lines } : [])) ?? [];
   const open = chosen ?? (!!output || diffs.length > 0 || status === "error");
   const statusName = t(`call.${status}`);
   return (
@@ -69,7 +69,7 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
           {command && <Command command={command} />}
           {details && <pre className="pane">{details}</pre>}
           {diffs.map(({ path, diff }) => (
-            <Diff key={path} path={path} diff={diff!} />
+            <Diff key={path} path={path} diff={diff} />
           ))}
           {output && <LiveOutput output={output} />}
           {result && diffs.length === 0 && <pre className="pane">{result}</pre>}

@@ -8,7 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from whalepod_protocol.workspace import FileChange
+from whalepod_protocol.diffs import LineDiff
+from whalepod_protocol.workspace import FileChange, kind_of_change
 
 from ...system.atomic import sync_folder, write_atomically
 from ...undo import TurnLog
@@ -30,12 +31,8 @@ class FileStep(NamedTuple):
     """For a new file."""
     moved_from: Path | None = None
 
-    def change(self, diff: str) -> FileChange:
-        if self.after is None:
-            return FileChange(self.before.place.shown, "deleted", diff)
-        return FileChange(
-            self.before.place.shown, "created" if self.before.data is None else "modified", diff
-        )
+    def change(self, lines: LineDiff | None) -> FileChange:
+        return FileChange(self.before.place.shown, kind_of_change(self.before.data, self.after), lines)
 
 
 class Plan(NamedTuple):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
+from whalepod_protocol.diffs import LineDiff, unified
 from whalepod_protocol.timeline import Preview
 
-from ...workspace.diffs import unified_diff
+from ...workspace.diffs import line_diff
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
@@ -41,7 +42,7 @@ class Proposal:
             return self._refusal(error)
         plan = self._plan
         moves = any(step.moved_from for step in plan.steps)
-        preview = Preview(plan.title, diff="" if moves else self._changes[0].diff, note=plan.note)
+        preview = Preview(plan.title, None if moves else self._changes[0].lines, note=plan.note)
         is_edit = all(step.after is not None for step in plan.steps)
         return Action(
             "change",
@@ -86,13 +87,13 @@ class Proposal:
             refuse_new_masks(self._context, step)
         self._changes = tuple(step.change(self._diff(step)) for step in self._plan.steps)
 
-    def _diff(self, step: FileStep) -> str:
+    def _diff(self, step: FileStep) -> LineDiff | None:
         # Diffs are stored with the conversation, so a secret file's show no more than they must.
         context = 0 if self._sensitive else 3
         if self._sensitive and (step.after is None or step.moved_from):
-            return ""
-        diff = unified_diff(step.before.place.shown, step.before.view, step.view, context=context)
-        return self._context.mask.keys(diff)
+            return None
+        diff = line_diff(step.before.place.shown, step.before.view, step.view, context=context)
+        return diff and diff.with_texts(map(self._context.mask.keys, diff.texts))
 
     async def _evidence(self) -> str:
         return await trio.to_thread.run_sync(self._facts)
@@ -106,10 +107,8 @@ class Proposal:
         if self._sensitive:
             return "\n".join([*facts, "It may hold secrets, so its content is not shown."])
         step = self._plan.steps[0]
-        diff = unified_diff(
-            step.before.place.shown, step.before.view, step.view, limit=MAX_EVIDENCE_CHARACTERS
-        )
-        return "\n".join([*facts, diff])
+        diff = line_diff(step.before.place.shown, step.before.view, step.view, limit=MAX_EVIDENCE_CHARACTERS)
+        return "\n".join([*facts, unified(diff)])
 
     async def _run(self, progress: Progress) -> ToolResult:
         result = await trio.to_thread.run_sync(self._commit, await self._ask_editor())
@@ -165,5 +164,5 @@ def what_changed(old: str | None, now: Snapshot) -> str:
         return " It has been deleted."
     if old is None or now.view is None:
         return ""
-    diff = unified_diff(now.place.shown, old, now.view, context=1, limit=_MAX_STALE_DIFF_CHARACTERS)
-    return f" What changed:\n{diff}" if diff else " Only its line endings or encoding changed."
+    diff = line_diff(now.place.shown, old, now.view, context=1, limit=_MAX_STALE_DIFF_CHARACTERS)
+    return f" What changed:\n{unified(diff)}" if diff else " Only its line endings or encoding changed."

@@ -60,7 +60,7 @@ async def test_a_change_previews_and_records_its_diff_and_keeps_the_mode(chat, f
         diff,
     )
     assert f.read_text() == "x\ny\n"
-    assert (await chat.run(action)).changes == (FileChange("./f", "modified", diff),)
+    assert (await chat.run(action)).changes == (FileChange("./f", "modified", action.preview.lines),)
     assert (f.read_text(), stat.S_IMODE(f.stat().st_mode)) == ("X\ny\n", 0o755)
 
 

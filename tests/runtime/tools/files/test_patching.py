@@ -10,8 +10,9 @@ from tests.support.replay import replay
 from tests.support.tools import plant
 from whalepod.tools.files.patch_format import Patch
 from whalepod.tools.files.patches import patched
-from whalepod.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
+from whalepod.workspace.diffs import MAX_DIFF_CHARACTERS, line_diff
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.diffs import unified
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 PROJECT = Path(__file__).parents[4]
@@ -122,7 +123,7 @@ views = st.builds(lambda lines, last: "".join(lines) + last, line_lists, st.samp
 def test_a_recorded_diff_rebuilds_the_new_text(head, old, new, tail, context):
     assume(old != new)
     old, new = head + old + tail, head + new + tail
-    assert patched(old, Patch(unified_diff("./f", old, new, context=context))) == new
+    assert patched(old, Patch(unified(line_diff("./f", old, new, context=context)))) == new
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -139,14 +140,14 @@ def test_a_patch_changes_only_its_own_lines(endings, ended, data):
 
 def test_a_diff_of_a_huge_change_is_bounded_and_one_of_far_apart_changes_is_whole():
     old = "".join(f"line {n}\n" for n in range(100_000))
-    assert len(unified_diff("./f", old, old.replace("line", "row"))) < MAX_DIFF_CHARACTERS + 200
-    assert unified_diff("./f", old, f"first\n{old}last\n", context=1) == (
+    assert len(unified(line_diff("./f", old, old.replace("line", "row")))) < MAX_DIFF_CHARACTERS + 200
+    assert unified(line_diff("./f", old, f"first\n{old}last\n", context=1)) == (
         "--- a/f\n+++ b/f\n@@ -1,1 +1,2 @@\n+first\n line 0\n@@ -100000,1 +100001,2 @@\n line 99999\n+last\n"
     )
 
 
 def test_a_diff_of_a_huge_line_shows_where_it_changed():
-    diff = unified_diff("./f", "a" * 10**6 + "OLD" + "b" * 10**6, "a" * 10**6 + "NEW" + "b" * 10**6)
+    diff = unified(line_diff("./f", "a" * 10**6 + "OLD" + "b" * 10**6, "a" * 10**6 + "NEW" + "b" * 10**6))
     assert "aOLDb" in diff
     assert "aNEWb" in diff
     assert len(diff) < 5000
