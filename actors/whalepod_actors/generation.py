@@ -128,7 +128,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
     async def _run_calls(self, round_number: int, reply: ModelReply, reviewer: ChangeReviewer) -> None:
         turn = self._turn
         calls = [self._with_fresh_id(call) for call in reply.calls]
-        turn.log.record(turns.tool_group(turn.log.ids, round_number, calls))
+        turn.log.record(turns.tool_group(turn.log.ids, round_number, calls, turn.workspace.look))
         self._repeats.follow_context(turn.log.view[0])
         cut = calls[-1] if reply.finish == "length" else None
         self._calls = [

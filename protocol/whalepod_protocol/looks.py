@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 ToolKind = Literal[
-    "read", "list", "search", "create", "edit", "move", "delete", "execute", "job", "web_search", "fetch",
-    "consult",
+    "read", "list", "find", "search", "create", "edit", "move", "delete", "execute", "job",
+    "web_search", "fetch", "consult",
 ]  # fmt: skip
 """`job` looks after a command that is running. `consult` takes advice, from a skill or another model."""
 
@@ -19,7 +19,7 @@ class Look(NamedTuple):
 _STORED_BY_NAME = {
     "read_file": Look("read", "path"),
     "list_directory": Look("list", "path"),
-    "find_files": Look("search", "pattern"),
+    "find_files": Look("find", "pattern"),
     "search_content": Look("search", "query"),
     "create_file": Look("create", "path"),
     "edit_file": Look("edit", "path"),

@@ -7,6 +7,7 @@ from attrs import define, frozen
 
 from .diffs import LineDiff, WithDiff
 from .lifecycle import ToolStatus
+from .looks import ToolKind, stored_look
 from .rules import Coverage
 from .workspace import FileChange
 
@@ -94,6 +95,14 @@ class ToolCall:
     changes: tuple[FileChange, ...] = ()
     seen: dict[str, str] | None = None
     """SHA-256, by path, of the files whose content this call showed to the model or wrote for it."""
+    kind: ToolKind | None = None
+    """What the tool does. A host's tool or an MCP server's has none."""
+    subject: str = ""
+    """The name of the argument that says what the call acts on, such as `path` or `command`."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind is None:
+            self.kind, self.subject = stored_look(self.tool_name)
 
 
 @frozen

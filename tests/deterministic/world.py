@@ -19,6 +19,7 @@ from whalepod_protocol.codec import decode, encode
 from whalepod_protocol.errors import StorageError
 from whalepod_protocol.fold import State
 from whalepod_protocol.journal import Record
+from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Call, entry_tokens
 from whalepod_protocol.usage import Usage
@@ -188,6 +189,7 @@ class Life:
             context=context,
             context_near=context,
             mask=str,
+            look=lambda name: Look(),
         )
 
     @contextlib.asynccontextmanager

@@ -93,7 +93,9 @@ class Caller:
 
 def file_caller(base, **options):
     """A new conversation with the file tools. `options` are those of `make_context`."""
-    return Caller(make_context(base, **options), "read", "list", "search", "create", "edit", "move", "delete")
+    return Caller(
+        make_context(base, **options), "read", "list", "find", "search", "create", "edit", "move", "delete"
+    )
 
 
 def plant(folder, files):

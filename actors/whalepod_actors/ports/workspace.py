@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
+from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import ContextItem, Notice
 from whalepod_protocol.transcript import Attachment
@@ -59,6 +60,9 @@ class Workbench(Protocol):
 
     async def allow(self, rule: str) -> None:
         """Always allow this in the workspace."""
+
+    def look(self, tool_name: str) -> Look:
+        """How calls by that name are shown, whether or not this turn has such a tool."""
 
     def mask(self, text: str) -> str:
         """Without the secrets that are known here. The tools' results and the context are masked already."""

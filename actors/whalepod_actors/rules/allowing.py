@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
+from whalepod_protocol.looks import ToolKind, stored_look
 from whalepod_protocol.rules import Always, Coverage, Rule, Scope
 
 from ..ports.tools import Action
@@ -17,7 +18,7 @@ EDITS = "edits"
 _WORDS = "words:"
 _TOOL = "tool:"
 _EXACT = re.compile(r"""(command|job) in ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"): (.*)""", re.DOTALL)
-_FILE_TOOLS = {"delete_file": "deleting any file", "move_file": "moving any file"}
+_BY_KIND: dict[ToolKind | None, str] = {"delete": "deleting any file", "move": "moving any file"}
 
 
 def words_rule(words: str) -> str:
@@ -73,7 +74,7 @@ def coverage(rules: Sequence[str]) -> Coverage:
         return Coverage("exact", f"exactly the {kind} `{line}` in {cwd}", (line,), cwd, kind == "job")
     # An MCP tool's name is followed by a digest of its server's address.
     name = re.sub(r" [0-9a-f]{16}$", "", rule.removeprefix(_TOOL))
-    return Coverage("tool", _FILE_TOOLS.get(name, f"any call of the tool {name}"), (name,))
+    return Coverage("tool", _BY_KIND.get(stored_look(name).kind, f"any call of the tool {name}"), (name,))
 
 
 def listed(rules: Iterable[str], kept_for: Always) -> list[Rule]:

@@ -1,7 +1,7 @@
 """How prompts enter a conversation, and how turns begin and end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from uuid import uuid4
 
 from attrs import evolve
@@ -11,6 +11,7 @@ from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt
 from whalepod_protocol.lifecycle import TOOL_CALL
+from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.timeline import ToolCall, ToolGroup
 from whalepod_protocol.transcript import Call, Entry
@@ -193,7 +194,7 @@ def _mentions(conversation: Conversation, url: str) -> bool:
             else [
                 call.result
                 for call in message.tool_calls
-                if call.tool_name == "search_web" and call.status == "completed"
+                if call.kind == "web_search" and call.status == "completed"
             ]
         )
     )
@@ -211,10 +212,14 @@ def task_of(messages: Sequence[Message]) -> str:
     return "\n\n".join(reversed(words))
 
 
-def tool_group(ids: tuple[str, str], round_number: int, calls: Sequence[Call]) -> events.ToolGroupAdded:
+def tool_group(
+    ids: tuple[str, str], round_number: int, calls: Sequence[Call], look: Callable[[str], Look]
+) -> events.ToolGroupAdded:
     group = ToolGroup(str(uuid4()), round_number, [call.id for call in calls])
     return events.ToolGroupAdded(
-        *ids, group, [ToolCall(c.id, c.name, c.arguments, round_number) for c in calls]
+        *ids,
+        group,
+        [ToolCall(c.id, c.name, c.arguments, round_number, **look(c.name)._asdict()) for c in calls],
     )
 
 

@@ -1161,6 +1161,8 @@ export interface ToolCall {
   isError?: boolean;
   changes?: FileChange[];
   seen?: Record<string, string>;
+  kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult";
+  subject?: string;
 }
 
 export interface Approval {

@@ -9,6 +9,7 @@ from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import loads
 from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
 from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.looks import ToolKind
 from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.workspace import FileChange
 
@@ -17,24 +18,21 @@ from .rpc import Json
 MAX_SHOWN_LENGTH = 16_000
 MAX_SHOWN_CHANGES = 50
 
-# The kind, the title's verb, and the argument that follows it.
-_LOOKS = {
-    "read_file": ("read", "Read", "path"),
-    "list_directory": ("read", "List", "path"),
-    "load_skill": ("read", "Load the skill", "name"),
-    "read_job": ("read", "Read the output of", "id"),
-    "find_files": ("search", "Find", "pattern"),
-    "search_content": ("search", "Search for", "query"),
-    "create_file": ("edit", "Create", "path"),
-    "edit_file": ("edit", "Edit", "path"),
-    "apply_patch": ("edit", "Patch", "path"),
-    "move_file": ("move", "Move", "path"),
-    "delete_file": ("delete", "Delete", "path"),
-    "run_terminal_command": ("execute", "", "command"),
-    "start_job": ("execute", "", "command"),
-    "stop_job": ("execute", "Stop", "id"),
-    "search_web": ("fetch", "Search the web for", "query"),
-    "read_web": ("fetch", "Read", "url"),
+# For each of our kinds, the protocol's and the title's verb. With no verb, the tool's name serves.
+_KINDS: dict[ToolKind | None, tuple[str, str | None]] = {
+    "read": ("read", "Read"),
+    "list": ("read", "List"),
+    "find": ("search", "Find"),
+    "search": ("search", "Search for"),
+    "create": ("edit", "Create"),
+    "edit": ("edit", "Edit"),
+    "move": ("move", "Move"),
+    "delete": ("delete", "Delete"),
+    "execute": ("execute", ""),
+    "job": ("execute", None),
+    "web_search": ("fetch", "Search the web for"),
+    "fetch": ("fetch", "Read"),
+    "consult": ("read", None),
 }
 
 
@@ -50,15 +48,17 @@ class Card:
     """Each method gives the fields of one update."""
 
     def __init__(self, card_id: str, call: ToolCall, roots: Roots) -> None:
-        self.id, self._name, self._roots = card_id, call.tool_name, roots
+        self.id, self._roots = card_id, roots
         try:
             arguments = loads(call.arguments)
         except InvalidInput:
             arguments = None
         self._arguments = arguments if isinstance(arguments, dict) else {}
-        self._kind, verb, key = _LOOKS.get(self._name, ("other", self._name, ""))
-        self._title = f"{verb} {self._arguments.get(key, '')}".strip() or self._name
-        self._path = self._absolute(self._arguments.get("path")) if self._name in _LOOKS else None
+        self._kind, verb = _KINDS.get(call.kind, ("other", call.tool_name))
+        if verb is None:
+            verb = call.tool_name.replace("_", " ").capitalize()
+        self._title = f"{verb} {self._arguments.get(call.subject, '')}".strip() or call.tool_name
+        self._path = self._absolute(self._arguments.get("path")) if call.kind else None
         self._terminal: list[Json] = []
         self._output = ""
 

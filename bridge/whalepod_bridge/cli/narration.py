@@ -158,7 +158,7 @@ def _describe_call(call: ToolCall) -> str:
         subject = next(
             value
             for name, value in loads(call.arguments).items()
-            if name != "content" and isinstance(value, str)
+            if (name == call.subject if call.subject else name != "content") and isinstance(value, str)
         )
         return one_line(f"{call.tool_name} {subject}")
     return one_line(call.tool_name)

@@ -10,6 +10,7 @@ import trio
 from whalepod_actors.ports.tools import Tool
 from whalepod_actors.ports.workspace import Context, Scene
 from whalepod_protocol.errors import WorkspaceError
+from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
@@ -19,7 +20,7 @@ from ..context.skills import find_skills
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
 from ..tools.context import ToolContext
-from ..tools.registry import offered_tools
+from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
 from .core import Core
@@ -123,6 +124,9 @@ class LocalWorkbench:
 
     async def allow(self, rule: str) -> None:
         await self._core.rules.allow(self._context.turn.binding, rule)
+
+    def look(self, tool_name: str) -> Look:
+        return BUILTIN_TOOLS[tool_name].look if tool_name in BUILTIN_TOOLS else Look()
 
     def mask(self, text: str) -> str:
         return self._context.mask(text)

@@ -3,9 +3,10 @@ import { CHAT } from "./chat";
 import { CODES } from "./codes";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
+import { TOOLS } from "./tools";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...RULES, ...SCREENS };
+const PHRASES = { ...CHAT, ...CODES, ...RULES, ...SCREENS, ...TOOLS };
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

@@ -17,8 +17,8 @@ export const RULES = {
     "所有编辑：创建和修改文件，但不包括移动或删除",
   ],
   "covers.tool": ["Any call of the tool", "Cualquier llamada a la herramienta", "对此工具的任何调用"],
-  "covers.delete_file": ["Deleting any file", "Eliminar cualquier archivo", "删除任何文件"],
-  "covers.move_file": ["Moving any file", "Mover cualquier archivo", "移动任何文件"],
+  "covers.tool.delete_file": ["Deleting any file", "Eliminar cualquier archivo", "删除任何文件"],
+  "covers.tool.move_file": ["Moving any file", "Mover cualquier archivo", "移动任何文件"],
 
   "section.rules": ["Always allowed", "Siempre permitido", "始终允许"],
   "rules.conversation": ["In this chat", "En este chat", "在此对话中"],

@@ -1,13 +1,14 @@
 import { Fragment } from "react";
-import { useTranslate, type Translate } from "../i18n";
+import { useTranslate, type PhraseKey, type Translate } from "../i18n";
+import { RULES } from "../i18n/rules";
 import type { Coverage } from "../protocol.generated";
 import { revealControls } from "../ui/controls";
 import "./covers.css";
 
 function wording({ scope, subjects = [], cwd = "", job }: Coverage, t: Translate): [string, string[]] {
-  const [name] = subjects;
+  const ownPhrase = `covers.tool.${subjects[0]}`;
   if (scope === "exact") return [t(job ? "covers.job" : "covers.exact", { folder: cwd }), subjects];
-  if (scope === "tool" && (name === "delete_file" || name === "move_file")) return [t(`covers.${name}`), []];
+  if (scope === "tool" && ownPhrase in RULES) return [t(ownPhrase as PhraseKey), []];
   return [t(`covers.${scope}`), subjects];
 }
 

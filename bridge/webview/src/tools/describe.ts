@@ -1,5 +1,6 @@
 import {
   Eye,
+  FileInput,
   FileMinus,
   FilePen,
   FilePlus,
@@ -12,26 +13,24 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import type { PhraseKey, Translate } from "../i18n";
+import { TOOLS } from "../i18n/tools";
 import type { ToolCall } from "../protocol.generated";
 
-/** For each tool: its icon, its verb, and the argument that says what it acts on. */
-const TOOLS = new Map<string, [LucideIcon, PhraseKey, string]>([
-  ["read_file", [FileText, "tool.read", "path"]],
-  ["list_directory", [Folder, "tool.list", "path"]],
-  ["search_content", [Search, "tool.search", "query"]],
-  ["find_files", [Search, "tool.find", "pattern"]],
-  ["create_file", [FilePlus, "tool.write", "path"]],
-  ["edit_file", [FilePen, "tool.edit", "path"]],
-  ["apply_patch", [FilePen, "tool.edit", "path"]],
-  ["delete_file", [FileMinus, "delete", "path"]],
-  ["run_terminal_command", [SquareTerminal, "tool.run", "command"]],
-  ["start_job", [SquareTerminal, "tool.startJob", "command"]],
-  ["read_job", [SquareTerminal, "tool.read", "id"]],
-  ["stop_job", [SquareTerminal, "stop", "id"]],
-  ["search_web", [Globe, "tool.searchWeb", "query"]],
-  ["read_web", [Globe, "tool.read", "url"]],
-  ["analyze_images", [Eye, "tool.look", "question"]],
-]);
+const ICONS: Record<NonNullable<ToolCall["kind"]>, LucideIcon> = {
+  read: FileText,
+  list: Folder,
+  find: Search,
+  search: Search,
+  create: FilePlus,
+  edit: FilePen,
+  move: FileInput,
+  delete: FileMinus,
+  execute: SquareTerminal,
+  job: SquareTerminal,
+  web_search: Globe,
+  fetch: Globe,
+  consult: Eye,
+};
 
 /** How the runtime's titles for a change begin. What follows is the real path, which the arguments may not be. */
 const TITLES: [string, PhraseKey][] = [
@@ -62,20 +61,22 @@ function parse(json: string): Record<string, unknown> {
 }
 
 export function describeCall(call: ToolCall, t: Translate) {
-  const [icon = Wrench, phrase, main] = TOOLS.get(call.toolName) ?? [];
+  const { kind, subject: main } = call;
+  const phrase =
+    kind && ([`tool.${call.toolName}`, `kind.${kind}`].find((key) => key in TOOLS) as PhraseKey | undefined);
   const given = parse(call.arguments);
   const value = main ? given[main] : Object.values(given)[0];
   const whole = typeof value === "string" ? value : "";
   const verb = phrase ? t(phrase) : call.toolName;
   const subject = whole.slice(0, LONGEST_SUBJECT);
   return {
-    icon,
+    icon: (kind && ICONS[kind]) ?? Wrench,
     verb,
     subject,
     summary: `${verb} ${subject}`,
     command: main === "command" ? whole : "",
-    path: main === "path" && icon !== Folder ? whole : "",
-    /** For a tool that this page does not know, only the arguments can say what it does. */
-    details: phrase ? "" : Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments,
+    path: main === "path" && kind !== "list" ? whole : "",
+    /** For a tool of no kind, only the arguments can say what it does. */
+    details: kind ? "" : Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments,
   };
 }

@@ -47,7 +47,7 @@ async def list_directory(context: ToolContext, path: str = "./") -> Action:
     return Action("read", Preview(f"List {places[0].shown if len(places) == 1 else './'}"), run)
 
 
-@builtin(kind="search", subject="pattern")
+@builtin(kind="find", subject="pattern")
 async def find_files(
     context: ToolContext,
     pattern: Annotated[str, "Glob, like *.py or src/**/*.{ts,tsx}"],
