@@ -10,7 +10,7 @@ from whalepod_protocol.history import Prompt
 from whalepod_protocol.settings import Mode, Settings
 
 from .gateway import Gateway
-from .ports.workspace import Scene, Workbench
+from .ports.workspace import OpenWorkspace, TurnFacts
 from .rules.budget import Budget
 from .turn_log import TurnLog
 from .write_lock import WriteLock, WriteLocks
@@ -29,7 +29,7 @@ class Assignment:
     """The turn has been accepted in it by the time that the generation runs."""
     gateway: Callable[[], Gateway]
     """To the endpoint that the next request goes to, which may change in mid-turn."""
-    open_workspace: Callable[[Scene], Awaitable[Workbench]]
+    open_workspace: Callable[[TurnFacts], Awaitable[OpenWorkspace]]
     locks: WriteLocks
     report: Callable[[Terminal], None]
     """Called once, however the turn ends. It must not block."""
@@ -40,7 +40,7 @@ class Assignment:
     allowed: frozenset[str] = frozenset()
     """The rules that the host passed."""
 
-    workspace: Workbench = field(init=False, repr=False, on_setattr=setters.NO_OP)
+    workspace: OpenWorkspace = field(init=False, repr=False, on_setattr=setters.NO_OP)
     lock: WriteLock = field(init=False, repr=False, on_setattr=setters.NO_OP)
 
     @asynccontextmanager

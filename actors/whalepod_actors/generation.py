@@ -35,7 +35,7 @@ MAX_FRUITLESS_ROUNDS = 10
 MAX_CONTINUATIONS = 2
 
 
-class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
+class Generation(Actor[m.Decide | m.AnswerSpending]):
     kind = "generation"
 
     def __init__(self, assignment: Assignment) -> None:
@@ -96,8 +96,6 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
     async def _listen(self) -> None:
         while True:
             match message := await self.receive():
-                case m.Advice(text):
-                    self._advice.append(text)
                 case m.Decide() if asking := [
                     call for call in self._calls if call.asks_about(message.tool_call_id)
                 ]:
@@ -123,7 +121,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending | m.Advice]):
             elif await self._has_answered(reply):
                 return
             if round_number >= FIRST_PROGRESS_REVIEW and round_number % PROGRESS_REVIEW_EVERY == 0:
-                self._nursery.start_soon(advise, turn, lambda text: self.tell(m.Advice(text)))
+                self._nursery.start_soon(advise, turn, self._advice.append)
 
     async def _run_calls(self, round_number: int, reply: ModelReply, reviewer: ChangeReviewer) -> None:
         turn = self._turn

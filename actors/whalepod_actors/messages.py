@@ -44,10 +44,6 @@ class AnswerSpending(Ask[None]):
     proceed: bool
 
 
-class Advice(NamedTuple):
-    text: str
-
-
 # To a conversation
 
 

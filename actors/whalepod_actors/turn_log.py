@@ -12,7 +12,7 @@ from whalepod_protocol.transcript import Entry
 from whalepod_protocol.usage import Purpose, Usage
 from whalepod_protocol.workspace import LockHolder
 
-from .ports.workspace import Scene
+from .ports.workspace import TurnFacts
 from .rules import turns
 
 TurnRecord = (
@@ -97,8 +97,8 @@ class TurnLog:
     def allowed(self) -> Collection[str]:
         return self._state.conversation.allowed
 
-    def facts(self, settings: Settings) -> Scene:
-        return turns.scene_of(self._state, settings)
+    def facts(self, settings: Settings) -> TurnFacts:
+        return turns.facts_of(self._state, settings)
 
     # Writing
 

@@ -23,7 +23,7 @@ from whalepod.tools.files.versions import Versions
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
-from whalepod_actors.ports.workspace import Scene
+from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.settings import Settings
 
 
@@ -59,7 +59,7 @@ def large_repository(folder: Path, files: int) -> None:
 
 def tool_context(folder: Path, home: Path, store: UndoStore) -> ToolContext:
     binding, editor = bind([folder]), Editor()
-    turn = Scene("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
+    turn = TurnFacts("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
     unused: Any = None
     undo, mask = store.turn(turn, roots, editor), WorkspaceMasker()

@@ -171,7 +171,7 @@ class Life:
 
     # The workspace
 
-    async def open(self, scene):
+    async def open(self, facts):
         async def context(*_):
             await self.world.pause(0.05)
             return Context()
@@ -179,7 +179,7 @@ class Life:
         async def rules(*_):
             return []
 
-        tools = {effect: _Tool(self, scene, effect) for effect in ("read", "change")}
+        tools = {effect: _Tool(self, facts, effect) for effect in ("read", "change")}
         return SimpleNamespace(
             system_prompt="Be useful.",
             tools=tools,
@@ -204,18 +204,18 @@ class Life:
 
 
 class _Tool:
-    def __init__(self, life, scene, effect):
+    def __init__(self, life, facts, effect):
         self.spec = ToolSpec(effect, "A tool.", {"type": "object", "properties": {}})
-        self._life, self._scene = life, scene
+        self._life, self._facts = life, facts
 
     async def prepare(self, arguments):
-        world, scene, effect = self._life.world, self._scene, self.spec.name
+        world, facts, effect = self._life.world, self._facts, self.spec.name
 
         async def run(progress):
             changes = effect == "change" and not self._life.dead
             if changes:
-                world.judge.starting(arguments["serial"], world.synced.get(scene.conversation_id, []))
-            with world.judge.mutating(scene.binding) if changes else contextlib.nullcontext():
+                world.judge.starting(arguments["serial"], world.synced.get(facts.conversation_id, []))
+            with world.judge.mutating(facts.binding) if changes else contextlib.nullcontext():
                 progress.output("Working")
                 await world.pause(1)
             if world.unlucky():

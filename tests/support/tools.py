@@ -10,7 +10,7 @@ from whalepod.tools.registry import offered_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
-from whalepod_actors.ports.workspace import Scene
+from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.settings import Settings
 
 
@@ -35,7 +35,7 @@ def make_context(
         folder.mkdir(parents=True, exist_ok=True)
     editor = editor or Editor()
     binding = bind(folders)
-    turn = Scene(
+    turn = TurnFacts(
         str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
     )
     roots = Roots.capture(binding, home, active_file)

@@ -13,8 +13,8 @@ from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 from .tools import Tool
 
 
-class Scene(NamedTuple):
-    """What is known of a run as it starts."""
+class TurnFacts(NamedTuple):
+    """What is known of a turn as it starts."""
 
     conversation_id: str
     generation_id: str
@@ -42,8 +42,8 @@ class Context(NamedTuple):
     """For the user alone."""
 
 
-class Workbench(Protocol):
-    """One run's view of its workspace, captured once."""
+class OpenWorkspace(Protocol):
+    """One turn's view of its workspace, captured once."""
 
     @property
     def system_prompt(self) -> str: ...
@@ -77,7 +77,7 @@ class Workbench(Protocol):
 
 
 class Workspaces(Protocol):
-    async def open(self, scene: Scene) -> Workbench:
+    async def open(self, facts: TurnFacts) -> OpenWorkspace:
         """Raises `WorkspaceError` if a folder is gone."""
 
     def hold(

@@ -17,7 +17,7 @@ from whalepod_protocol.timeline import ToolCall, ToolGroup
 from whalepod_protocol.transcript import Call, Entry
 from whalepod_protocol.usage import Usage
 
-from ..ports.workspace import Scene
+from ..ports.workspace import TurnFacts
 from . import notes
 from .seen import Seen
 
@@ -157,9 +157,9 @@ def acceptance(
     )
 
 
-def scene_of(state: State, settings: Settings) -> Scene:
+def facts_of(state: State, settings: Settings) -> TurnFacts:
     conversation = state.conversation
-    return Scene(
+    return TurnFacts(
         conversation.id,
         state.answer.generation_id,
         conversation.workspace_binding,

@@ -8,7 +8,7 @@ from functools import partial
 import trio
 
 from whalepod_actors.ports.tools import Tool
-from whalepod_actors.ports.workspace import Context, Scene
+from whalepod_actors.ports.workspace import Context, TurnFacts
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
@@ -55,7 +55,7 @@ class LocalWorkspaces:
         self._core = core
         self._instructions, self._builtin_tools, self._host_tools = instructions, builtin_tools, host_tools
 
-    async def open(self, turn: Scene) -> "LocalWorkbench":
+    async def open(self, turn: TurnFacts) -> "LocalWorkbench":
         core, host = self._core, self._core.host
         active = await host.editor.active()
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
@@ -84,7 +84,7 @@ class LocalWorkspaces:
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
         return LocalWorkbench(core, context, prompt, tools, gatherer, notices)
 
-    async def _keep_image(self, turn: Scene, name: str, data: bytes) -> Attachment:
+    async def _keep_image(self, turn: TurnFacts, name: str, data: bytes) -> Attachment:
         image = await self._core.attachments.add(name, data, private=turn.private)
         await self._core.attachments.use(turn.conversation_id, [image])
         return image

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import trio
 
-from whalepod_actors.ports.workspace import Context, Scene
+from whalepod_actors.ports.workspace import Context, TurnFacts
 from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import Attachment, Entry, entry_tokens
 
@@ -31,7 +31,7 @@ class _OnDisk(NamedTuple):
 class Gatherer:
     def __init__(
         self,
-        turn: Scene,
+        turn: TurnFacts,
         roots: Roots,
         mask: WorkspaceMasker,
         editor: Editor,

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 from whalepod_actors.ports.model import Model
-from whalepod_actors.ports.workspace import Scene
+from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.transcript import Attachment
 
 from ..commands.processes import Processes
@@ -22,7 +22,7 @@ KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
 class ToolContext(NamedTuple):
     """One is made for each turn. The fields from `editor` on are shared by all turns."""
 
-    turn: Scene
+    turn: TurnFacts
     roots: Roots
     undo: TurnLog
     mask: WorkspaceMasker

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import trio
 
-from whalepod_actors.ports.workspace import Scene
+from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.errors import StorageError
 from whalepod_protocol.workspace import UndoReport
 
@@ -38,10 +38,10 @@ class UndoStore:
         """By generation, each with its conversation."""
         self._baselines: Baselines = {}
 
-    def turn(self, scene: Scene, roots: Roots, editor: Editor) -> TurnLog:
+    def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnLog:
         """It costs nothing until the turn changes something."""
-        begin = self._begin_in_memory if scene.private else self._begin_on_disk
-        return TurnLog(partial(begin, scene), roots, editor, self._baselines)
+        begin = self._begin_in_memory if facts.private else self._begin_on_disk
+        return TurnLog(partial(begin, facts), roots, editor, self._baselines)
 
     async def undo(
         self,
@@ -88,7 +88,7 @@ class UndoStore:
     def _on_disk(self, generation_id: str) -> Journal:
         return Journal(self._file(generation_id), self._redactor)
 
-    def _begin_on_disk(self, scene: Scene) -> Journal:
+    def _begin_on_disk(self, facts: TurnFacts) -> Journal:
         self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         self._folder.mkdir(0o700, exist_ok=True)
         turns = []
@@ -102,16 +102,16 @@ class UndoStore:
             if used > MAX_STORE_BYTES or count > MAX_TURNS:
                 with suppress(OSError):
                     os.unlink(path)
-        return self._on_disk(scene.generation_id)
+        return self._on_disk(facts.generation_id)
 
-    def _begin_in_memory(self, scene: Scene) -> Journal:
+    def _begin_in_memory(self, facts: TurnFacts) -> Journal:
         used = 0
         for count, (older, (_, journal)) in enumerate(reversed(self._private.copy().items()), start=2):
             used += journal.size
             if used > MAX_MEMORY_BYTES or count > MAX_TURNS:
                 self._private.pop(older, None)
-        fresh = scene.conversation_id, Journal(None, self._redactor)
-        return self._private.setdefault(scene.generation_id, fresh)[1]
+        fresh = facts.conversation_id, Journal(None, self._redactor)
+        return self._private.setdefault(facts.generation_id, fresh)[1]
 
 
 async def _unsaved(editor: Editor | None, paths: list[Path]) -> set[Path]:
