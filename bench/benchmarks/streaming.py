@@ -9,8 +9,8 @@ import trio
 
 from whalepod.host import Host
 from whalepod.models.client import DeepSeek
+from whalepod.models.keys import Keys
 from whalepod.net.endpoint import Endpoint
-from whalepod.net.keys import Keys
 from whalepod.storage.attachments import Attachments
 from whalepod_actors.ports.model import ModelRequest
 from whalepod_bench.simulator import Reply, simulator_in_thread, words

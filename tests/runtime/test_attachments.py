@@ -41,7 +41,7 @@ def showing(*attachments):
 
 def tools_for(model, images, /, **settings):
     scene = SimpleNamespace(settings=Settings(**settings), images=images)
-    return offered_tools(SimpleNamespace(scene=scene, model=model), ["analyze_images"])
+    return offered_tools(SimpleNamespace(turn=scene, model=model), ["analyze_images"])
 
 
 @pytest.mark.parametrize(("data", "media_type"), [(PNG, "image/png"), (GIF, "image/gif")])
@@ -92,7 +92,7 @@ async def test_a_cache_that_cannot_be_written_says_so(kept, tmp_path):
 
 
 async def test_a_full_cache_drops_unused_images_first_and_old_unused_ones_anyway(tmp_path):
-    kept, folder = Attachments(tmp_path, disk_bytes=2 * len(PNG) + 2), tmp_path / "attachments/images"
+    kept, folder = Attachments(tmp_path, disk_bytes=len(PNG) + 1), tmp_path / "attachments/images"
     used = await add(kept, PNG + b"1")
     await kept.use("chat", [used])
     await add(kept, PNG + b"2")
@@ -102,6 +102,14 @@ async def test_a_full_cache_drops_unused_images_first_and_old_unused_ones_anyway
         os.utime(path, (0, 0))
     await kept.release("chat")
     assert [path.name for path in folder.iterdir()] == [used.id]
+
+
+async def test_a_full_cache_keeps_every_image_that_a_conversation_uses(tmp_path):
+    kept, images = Attachments(tmp_path, disk_bytes=len(PNG) + 1), {}
+    for data in (PNG + b"1", PNG + b"2", PNG + b"3"):
+        await kept.use("chat", [image := await add(kept, data)])
+        images[image.id] = data
+    assert {each: (await kept.image(each))[1] for each in images} == images
 
 
 async def test_memory_is_bounded(tmp_path):

@@ -10,9 +10,9 @@ import trio
 from whalepod.host import Host
 from whalepod.models.client import Deadlines, DeepSeek
 from whalepod.models.costs import usage_of
+from whalepod.models.keys import Keys
 from whalepod.models.reply import ReplyReader
 from whalepod.net.endpoint import Endpoint
-from whalepod.net.keys import Keys
 from whalepod.storage.attachments import Attachments
 from whalepod_actors.ports.model import ModelRequest
 from whalepod_actors.ports.tools import ToolSpec

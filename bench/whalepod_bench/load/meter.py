@@ -8,22 +8,24 @@ the endpoint's URL on stdin, and prints its own URL. At the next line, or the en
 import json
 import re
 import time
+from contextlib import aclosing
 from typing import NamedTuple
+from urllib.parse import urlencode
 
-import httpx
 import orjson
 import trio
 
 from whalepod.models.costs import usage_of
 from whalepod.models.reply import ReplyReader
 from whalepod.net.endpoint import Endpoint
+from whalepod.net.errors import HttpError
+from whalepod.net.transport import Request, Response, Transport
 from whalepod_actors.ports.model import Collector, ModelError
 
 from ..documents import structure
 from ..simulator.http import Exchange, listening
 from .child import serve_until_told
 from .scenario import Scenario
-from .server import new_http_client
 
 _OF_ONE_HOP = {"host", "connection", "keep-alive", "content-length", "transfer-encoding", "content-encoding"}
 _CUT = re.compile(rb'"finish_reason":\s*"length"')
@@ -104,35 +106,27 @@ class _Stopwatch:
 
 
 class _Relay:
-    def __init__(self, scenario: Scenario, endpoint: Endpoint, client: httpx.AsyncClient) -> None:
-        self._scenario, self._endpoint, self._client = scenario, endpoint, client
+    def __init__(self, scenario: Scenario, endpoint: Endpoint, transport: Transport) -> None:
+        self._scenario, self._endpoint, self._transport = scenario, endpoint, transport
         self.log: list[Timed] = []
 
     async def answer(self, exchange: Exchange) -> None:
         fixed = self._with_fixed_length(exchange.body)
-        request = self._client.build_request(
-            exchange.method,
-            httpx.URL(self._endpoint.origin).copy_with(path=exchange.path),
-            params=exchange.query or None,
-            headers=_passed_on(exchange.headers),
-            content=fixed or exchange.body,
-        )
+        url = f"{self._endpoint.origin}{exchange.path}?{urlencode(exchange.query)}"
+        request = Request(exchange.method, url, _passed_on(exchange.headers), fixed or exchange.body)
         watch, response, hung_up = _Stopwatch(self._endpoint), None, True
         try:
-            response = await self._client.send(request, stream=True)
-            await self._pass_back(response, exchange, watch, fixed=bool(fixed))
+            async with self._transport.send(request) as response:
+                await self._pass_back(response, exchange, watch, fixed=bool(fixed))
             hung_up = False
-        except httpx.RequestError as error:
+        except HttpError as error:
             hung_up = False
             if response is None:
                 watch.error = "no connection"
                 await exchange.send_json({"error": {"message": f"{self._endpoint.origin}: {error}"}}, 502)
         finally:
-            if not (response and response.is_redirect):
+            if not (response and response.redirect):
                 self.log.append(watch.stop(hung_up=hung_up))
-            if response:
-                with trio.move_on_after(1, shield=True):
-                    await response.aclose()
 
     def _with_fixed_length(self, body: bytes) -> bytes | None:
         """None for a request that keeps its own length, as those of reviewers do, which have no tools."""
@@ -142,16 +136,16 @@ class _Relay:
         return orjson.dumps(request | ({"ignore_eos": True} if self._scenario.ignore_eos else {}))
 
     async def _pass_back(
-        self, response: httpx.Response, exchange: Exchange, watch: _Stopwatch, *, fixed: bool
+        self, response: Response, exchange: Exchange, watch: _Stopwatch, *, fixed: bool
     ) -> None:
-        headers = _passed_on(dict(response.headers))
-        if response.has_redirect_location:  # The runtime follows only those that stay at the relay.
+        headers = _passed_on(response.headers)
+        if response.redirect:  # The runtime follows only those that stay at the relay.
             headers["location"] = headers["location"].removeprefix(self._endpoint.origin)
         if not response.is_success:
-            watch.error = f"HTTP {response.status_code}"
-        await exchange.start(response.status_code, headers)
+            watch.error = f"HTTP {response.status}"
+        await exchange.start(response.status, headers)
         unfinished = b""
-        async for received in response.aiter_bytes():
+        async for received in response:
             lines = (unfinished + received).splitlines(keepends=True)
             unfinished = b"" if received.endswith((b"\n", b"\r")) else lines.pop()
             watch.read(lines)
@@ -171,8 +165,9 @@ def _as_finished(line: bytes) -> bytes:
 
 
 async def _serve(scenario: Scenario, endpoint: Endpoint) -> None:
-    async with new_http_client() as client:
-        relay = _Relay(scenario, endpoint, client)
+    # The runtime's own transport, so that proxies and certificates work as they do there.
+    async with aclosing(Transport()) as transport:
+        relay = _Relay(scenario, endpoint, transport)
         async with listening(relay.answer) as url:
             await serve_until_told(url + endpoint.url.removeprefix(endpoint.origin))
     print(json.dumps(relay.log), flush=True)

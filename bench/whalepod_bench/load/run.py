@@ -11,6 +11,7 @@ import attrs
 import psutil
 import trio
 
+from whalepod.models.endpoint import is_deepseek
 from whalepod.net.endpoint import Endpoint
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.settings import Choices, Settings
@@ -123,7 +124,7 @@ async def _agree_terms(record: Record, setup: Setup, own_url: str) -> bool:
         if setup.server:
             settings = attrs.evolve(settings, base_url=setup.server.url)
         at_deepseek = (
-            setup.server.is_deepseek if setup.server else Endpoint.parse(settings.base_url).is_deepseek
+            setup.server.is_deepseek if setup.server else is_deepseek(Endpoint.parse(settings.base_url))
         )
         # Another server may answer to one of DeepSeek's names, which the runtime would price as DeepSeek's.
         record.priced = at_deepseek or settings.model not in MODELS or settings.model in settings.models

@@ -10,6 +10,8 @@ from typing import NoReturn
 
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
 
+from ..system.limits import raise_open_file_limit
+
 _COMMANDS = {
     "chat": ("chat", "chat in this terminal"),
     "run": ("run", "run one prompt"),
@@ -47,6 +49,7 @@ def main() -> NoReturn:
     arguments = parser.parse_args(words)
     # What a model writes must not crash a terminal or a pipe that is not UTF-8.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    raise_open_file_limit()
     try:
         sys.exit(arguments.run(arguments))
     except WhalepodError as error:

@@ -9,7 +9,7 @@ from whalepod import Attachment, Choices, InvalidInput, Turn, WhalepodError
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
-from . import keyboard
+from ..system import keyboard
 from .conversing import OpenChat, add_conversation_options, open_chat
 from .narration import Narrator, describe_usage
 from .screen import BOLD, DIM, GREEN, RED, YELLOW, Console

@@ -9,7 +9,7 @@ from whalepod_protocol.codec import loads
 from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.usage import Usage
 
-from . import keyboard
+from ..system import keyboard
 from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Console, one_line
 
 DIFF_LINES = 40

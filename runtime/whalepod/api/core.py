@@ -32,8 +32,8 @@ from ..host import Host
 from ..masking.pasted import PastedSecrets
 from ..masking.workspace import KnownSecrets
 from ..models.client import DeepSeek
+from ..models.keys import Keys
 from ..net.endpoint import Endpoint
-from ..net.keys import Keys
 from ..storage.attachments import Attachments, is_private
 from ..storage.attachments.sending import locate
 from ..storage.conversations import images_of

@@ -2,11 +2,11 @@
 
 import re
 import shlex
-import sys
 from itertools import takewhile
 
 from whalepod_actors.ports.tools import LeadingWords
 
+from ..system.platform import WINDOWS
 from .programs import fewest_leading_words, usual_leading_words
 from .syntax import Line
 
@@ -16,7 +16,7 @@ MAX_WORDS = 16
 def leading_words(text: str, line: Line) -> tuple[LeadingWords, ...]:
     """For each of the line's commands, or for none if leading words cannot vouch for the line."""
     # PowerShell, which may be the shell there, ends a string or a command elsewhere than Bash does.
-    if not line.plain or (sys.platform == "win32" and re.search("[\\\\\u2018-\u201f]", text)):
+    if not line.plain or (WINDOWS and re.search("[\\\\\u2018-\u201f]", text)):
         return ()
     return tuple(map(_of_command, line.commands))
 

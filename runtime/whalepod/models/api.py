@@ -14,9 +14,9 @@ from whalepod_protocol.errors import InvalidInput
 
 from ..net.endpoint import Endpoint
 from ..net.errors import HttpError
-from ..net.keys import Keys, is_sendable
 from ..net.transport import Origin, Request, Response, Transport
 from . import failures
+from .keys import Keys, is_sendable
 
 _MAX_REDIRECTS = 5
 _MAX_DOCUMENT_BYTES = 8 * 1024 * 1024

@@ -14,14 +14,15 @@ from whalepod_protocol.settings import Settings
 from whalepod_protocol.usage import ModelInfo
 
 from ..net.endpoint import Endpoint
-from ..net.keys import Keys
 from ..net.transport import Request
 from ..storage.attachments import Attachments
 from .api import Api, Deadlines
 from .costs import usage_of
 from .encoding import Dialect, Encoder, Part, images_of, is_native
+from .endpoint import model_endpoint
 from .failures import FilesLapsed, Refusal, StillLoading, broken_reply
 from .images import Images
+from .keys import Keys
 from .reply import ReplyReader
 from .streaming import Frames, read_reply
 
@@ -171,5 +172,5 @@ def _post(url: str, body: bytes) -> Request:
 
 
 def _locate(base_url: str) -> tuple[Endpoint, str]:
-    endpoint = Endpoint.parse(base_url)
+    endpoint = model_endpoint(base_url)
     return endpoint, f"{endpoint.url}/chat/completions"

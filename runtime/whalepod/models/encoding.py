@@ -14,6 +14,7 @@ from ..net.endpoint import Endpoint
 from ..storage.attachments import Attachments
 from ..text.delimit import delimit
 from .calls import is_json_object
+from .endpoint import is_deepseek
 
 Part = dict[str, Any]
 
@@ -33,7 +34,7 @@ class Dialect(NamedTuple):
 
 def is_native(endpoint: Endpoint, model: str) -> bool:
     """A gateway in front of DeepSeek keeps its names. Others write `deepseek/…` or `deepseek-r1:8b`."""
-    return endpoint.is_deepseek or re.fullmatch(r"deepseek-[a-z0-9.-]+", model) is not None
+    return is_deepseek(endpoint) or re.fullmatch(r"deepseek-[a-z0-9.-]+", model) is not None
 
 
 class _Encoded(NamedTuple):
@@ -77,7 +78,7 @@ class Encoder:
 
     def _options(self, request: ModelRequest, max_tokens: int) -> dict[str, Any]:
         options: dict[str, Any] = {"model": request.model, "stream": True, "max_tokens": max_tokens}
-        if not self.dialect.endpoint.is_deepseek:
+        if not is_deepseek(self.dialect.endpoint):
             options["stream_options"] = {"include_usage": True}
         if self.dialect.native:
             options["thinking"] = {"type": "disabled" if request.effort == "none" else "enabled"}
@@ -112,7 +113,7 @@ class Encoder:
     def _call(self, call: Call) -> dict[str, Any]:
         # Many servers check past calls, and would refuse the conversation for good over a broken one.
         name = _NOT_IN_A_NAME.sub("_", call.name)[:_LONGEST_NAME] or "unnamed"
-        accepted = self.dialect.endpoint.is_deepseek or is_json_object(call.arguments)
+        accepted = is_deepseek(self.dialect.endpoint) or is_json_object(call.arguments)
         function = {"name": name, "arguments": call.arguments if accepted else "{}"}
         return {"id": call.id, "type": "function", "function": function}
 

@@ -11,6 +11,7 @@ from whalepod_protocol.errors import InvalidInput
 
 from ..net.endpoint import Endpoint
 from ..net.errors import ConnectError, HttpError, ProxyError
+from .endpoint import is_deepseek
 
 _QUOTED_CHARACTERS = 500
 # In the words of DeepSeek, OpenRouter and its providers, vLLM, llama.cpp, Ollama and LM Studio.
@@ -46,8 +47,8 @@ class StillLoading(Refusal):
 
 
 def no_key(endpoint: Endpoint) -> ModelError:
-    where = " Create one at https://platform.deepseek.com/api_keys." if endpoint.is_deepseek else ""
-    variables = "DEEPSEEK_API_KEY" if endpoint.is_deepseek else "DEEPSEEK_API_KEY and DEEPSEEK_BASE_URL"
+    where = " Create one at https://platform.deepseek.com/api_keys." if is_deepseek(endpoint) else ""
+    variables = "DEEPSEEK_API_KEY" if is_deepseek(endpoint) else "DEEPSEEK_API_KEY and DEEPSEEK_BASE_URL"
     return ModelError(
         "no_key",
         f"There is no API key for {endpoint.origin}.{where} Enter it in Settings or with "
@@ -117,7 +118,7 @@ def _read_error(document: Any) -> tuple[str, dict[str, Any]]:
 
 
 def _classify(endpoint: Endpoint, status: int, said: str, details: dict[str, Any]) -> Refusal:
-    server = "DeepSeek" if endpoint.is_deepseek else endpoint.origin
+    server = "DeepSeek" if is_deepseek(endpoint) else endpoint.origin
     quote = f" The server said: {quoted}" if (quoted := excerpt(said)) else ""
     clues = f"{said} {details.get('type')} {details.get('code')}"
     if "max_tokens" in said:
@@ -126,7 +127,7 @@ def _classify(endpoint: Endpoint, status: int, said: str, details: dict[str, Any
         advice = "Enter a valid one in Settings or with `whalepod login`, or correct DEEPSEEK_API_KEY."
         return Refusal("bad_key", f"{server} refused the API key. {advice}{quote}")
     if status == 402 or "insufficient_quota" in clues:
-        where = " at https://platform.deepseek.com/top_up" if endpoint.is_deepseek else ""
+        where = " at https://platform.deepseek.com/top_up" if is_deepseek(endpoint) else ""
         return Refusal("no_balance", f"Your balance with {server} has run out. Top it up{where}.{quote}")
     if status == 429:
         advice = "Wait a moment, or run fewer conversations at once."

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from whalepod_protocol.errors import InvalidInput
-from whalepod_protocol.settings import DEFAULT_BASE_URL
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
-_EXAMPLE = f"such as {DEFAULT_BASE_URL} or http://localhost:11434/v1"
+_EXAMPLE = "such as https://api.example.com or http://localhost:11434/v1"
 
 
 class Endpoint(NamedTuple):
@@ -41,13 +40,7 @@ class Endpoint(NamedTuple):
         if port not in (None, DEFAULT_PORTS[parts.scheme]):
             origin += f":{port}"
         path = parts.path.rstrip("/").removesuffix("/chat/completions").rstrip("/")
-        if origin == DEFAULT_BASE_URL and path == "/v1":
-            path = ""  # DeepSeek serves both. Other servers need their `/v1`.
         return cls(origin + path, origin, loopback)
-
-    @property
-    def is_deepseek(self) -> bool:
-        return self.origin == DEFAULT_BASE_URL
 
 
 def is_loopback(host: str) -> bool:

@@ -16,9 +16,8 @@ from ..commands.live import run_showing
 from ..commands.processes import BackgroundJob
 from ..commands.proposal import propose
 from ..commands.screen import TAIL_CHARACTERS, Screen
-from ..host import Command
+from ..host import LEASES_VARIABLE, Command
 from ..system.environment import UNATTENDED, adding_to
-from ..workspace.locks import LEASES_VARIABLE
 from ..workspace.roots import Place, Roots
 from ..workspace.untouched import untouched_from_now
 from .builtin import builtin

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
+from ..system.platform import born_ns
 from . import disk, inventory
 from .disk import Content
 from .inventory import Difference
 from .journal import Change, Uncovered
 from .report import NO_COPY, NOT_FOR_REDO
-from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, born_ns, identity_of, is_before
+from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, identity_of, is_before
 
 MAX_HASHED_BYTES = 2**30
 _MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy"

@@ -1,12 +1,12 @@
 """What a file's status tells without reading it: whether it changed, whether it moved, and how old it is."""
 
 import os
-import struct
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from operator import attrgetter
 from stat import S_ISDIR
+
+from ..system.platform import WINDOWS
 
 Stamp = tuple[int, int, int, int, int]
 """Not a named tuple, since a command makes two for each file."""
@@ -53,31 +53,4 @@ def is_before(file_time_ns: int, moment_ns: int) -> bool:
 
 def is_settled(stamp: Stamp, moment_ns: int) -> bool:
     """Whether any write after that moment changes the stamp. Two writes within one tick have the same."""
-    return is_before(stamp[WRITTEN if sys.platform == "win32" else CHANGED], moment_ns)
-
-
-def born_ns(path: os.PathLike[str]) -> int:
-    """When the file was made, which a rename keeps. Where no one knows, when it was last written."""
-    status = os.lstat(path)
-    if sys.platform == "linux":
-        return _born_on_linux(path) or status.st_mtime_ns
-    return int(getattr(status, "st_birthtime", status.st_mtime) * 10**9)
-
-
-def _born_on_linux(path: os.PathLike[str]) -> int | None:
-    import ctypes
-
-    # Python has no call for statx(2). Its answer is laid out alike on all processors.
-    here, no_follow, birth_time, answer = -100, 0x100, 0x800, ctypes.create_string_buffer(256)
-    statx = _statx()
-    if not statx or statx(here, os.fsencode(path), no_follow, birth_time, answer):
-        return None
-    known, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
-    return int(seconds * 10**9 + nanoseconds) if known & birth_time else None
-
-
-@cache
-def _statx() -> Callable[..., int] | None:
-    import ctypes
-
-    return getattr(ctypes.CDLL(None), "statx", None)
+    return is_before(stamp[WRITTEN if WINDOWS else CHANGED], moment_ns)

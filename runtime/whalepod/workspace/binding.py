@@ -10,6 +10,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.workspace import Binding, Capabilities, Folder
 
+from ..system.platform import WINDOWS
+
 MAX_FOLDERS = 128
 
 
@@ -38,7 +40,7 @@ def _path_of(folder: Folder) -> Path:
     path = os.fsdecode(unquote_to_bytes(uri.path))
     if uri.netloc:
         return Path(f"//{uri.netloc}{path}")
-    return Path(path.removeprefix("/") if os.name == "nt" else path)
+    return Path(path.removeprefix("/") if WINDOWS else path)
 
 
 def _real_folder(folder: Path) -> Path:

@@ -17,13 +17,11 @@ from whalepod_protocol.codec import decode, encode
 from whalepod_protocol.errors import InvalidInput, WorkspaceError
 from whalepod_protocol.workspace import LockHolder
 
+from ..host import LEASES_VARIABLE
 from ..system.claims import ClaimName, claim, claims_folder, claims_in
 from ..system.environment import listed_in
 from ..system.file_lock import FileLock
 from ..system.tree import end_orphans
-
-LEASES_VARIABLE = "WHALEPOD_LEASES"
-"""In a command's environment: the generations whose locks are held until it ends."""
 
 
 @frozen

@@ -12,6 +12,7 @@ from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.workspace import Binding
 
+from ..system.platform import WINDOWS
 from .binding import folders_of
 
 MAX_PATH_LENGTH = 4096
@@ -124,7 +125,7 @@ class Roots:
             )
         parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
         # On Windows a colon would name a drive or a hidden stream.
-        if _NOT_RELATIVE.match(path) or ".." in parts or (os.name == "nt" and ":" in path):
+        if _NOT_RELATIVE.match(path) or ".." in parts or (WINDOWS and ":" in path):
             example = self.shown(Path(os.path.normpath(path.removeprefix("file://")))) or (
                 f"./{next(iter(self.folders))}/src/a.py" if len(self.folders) > 1 else "./src/a.py"
             )

@@ -8,8 +8,9 @@ import pytest
 from tests.support.deepseek import HELLO, KEY, Heard, Vault, answer, raw_server, request
 from whalepod.host import Host
 from whalepod.models.client import DeepSeek
+from whalepod.models.endpoint import model_endpoint
+from whalepod.models.keys import Keys
 from whalepod.net.endpoint import Endpoint
-from whalepod.net.keys import Keys
 from whalepod.storage.attachments import Attachments
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol.errors import InvalidInput
@@ -54,7 +55,7 @@ def ring(monkeypatch):
     ],
 )
 def test_a_url_has_one_spelling(url, normal):
-    endpoint = Endpoint.parse(url)
+    endpoint = model_endpoint(url)
     assert (endpoint.url, endpoint.origin) == (normal, "/".join(normal.split("/")[:3]))
 
 

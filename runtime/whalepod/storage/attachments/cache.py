@@ -95,17 +95,16 @@ class ImageCache:
         return {use.stem for use in self._uses.glob("*")}
 
     def _trim(self, spare: str = "") -> None:
-        """Past the bound, unused images go first, and then the oldest."""
-        used, now, images = self._used(), time.time(), []
+        """The bound is on unused images, of which the oldest go first. One that is used is never dropped."""
+        used, now, unused = self._used(), time.time(), []
         for path in self._images.glob("*"):
-            with contextlib.suppress(FileNotFoundError):
-                status = path.stat()
-                images.append((path.name in used, status.st_mtime, status.st_size, path))
-        total = sum(size for _, _, size, _ in images)
-        for is_used, modified, size, path in sorted(images):
-            if path.name != spare and (
-                total > self._max_bytes or (not is_used and modified < now - UNUSED_SECONDS)
-            ):
+            if path.name not in used:
+                with contextlib.suppress(FileNotFoundError):
+                    status = path.stat()
+                    unused.append((status.st_mtime, status.st_size, path))
+        total = sum(size for _, size, _ in unused)
+        for modified, size, path in sorted(unused):
+            if path.name != spare and (total > self._max_bytes or modified < now - UNUSED_SECONDS):
                 path.unlink(missing_ok=True)
                 total -= size
         for path in self._uploads.glob("*"):

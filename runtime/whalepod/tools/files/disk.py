@@ -9,13 +9,11 @@ from typing import BinaryIO
 
 from whalepod_actors.ports.tools import ToolError
 
+from ...system.platform import READ_FLAGS
 from ...workspace.roots import Place
 
 MAX_FILE_BYTES = 32 * 2**20
 """The largest file that is held in memory whole, and so the largest that can be changed."""
-
-# A FIFO must not block the open, and a link here was put in after the path was resolved.
-_FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
 def digest_of(data: bytes) -> str:
@@ -28,7 +26,7 @@ def open_regular(place: Place) -> tuple[BinaryIO, os.stat_result]:
         raise ToolError(f"{place.shown} is a folder, and this tool takes a file.")
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{place.shown} is not a regular file, but a pipe, socket or device.")
-    return open(os.open(place.path, os.O_RDONLY | _FLAGS), "rb"), status
+    return open(os.open(place.path, READ_FLAGS), "rb"), status
 
 
 def missing(place: Place) -> ToolError:

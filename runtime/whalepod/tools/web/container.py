@@ -1,9 +1,7 @@
 """The SearXNG that Whalepod can start: its makers' image, run as a background job."""
 
 import os
-import shlex
 import shutil
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +14,7 @@ from whalepod_protocol.timeline import Preview
 
 from ...commands.processes import BackgroundJob, Processes
 from ...host import Command
+from ...system.shell import shell_line
 
 IMAGE = (
     "docker.io/searxng/searxng:2026.10.24-ef0ec03da"
@@ -94,7 +93,7 @@ class Container:
     async def _remove(self) -> None:
         # A container outlives a client that was killed before it could pass the signal on.
         if self._job is not None:
-            line = _line([self._engine, "rm", "--force", self._name])
+            line = shell_line([self._engine, "rm", "--force", self._name])
             with suppress(ToolError):
                 await self._processes.run(Command(line, self._home, _REMOVE_SECONDS, {}), lambda _: None)
 
@@ -106,12 +105,6 @@ class Container:
             "--volume": f"{settings}:/etc/searxng/settings.yml:ro,z",
             "--env": f"SEARXNG_SECRET={self._secret}",
         }
-        return _line(
+        return shell_line(
             [self._engine, "run", "--rm", *(word for pair in options.items() for word in pair), IMAGE]
         )
-
-
-def _line(words: list[str]) -> str:
-    if sys.platform == "win32":  # PowerShell
-        return " ".join(["&", *("'" + word.replace("'", "''") + "'" for word in words)])
-    return shlex.join(words)

@@ -16,9 +16,9 @@ from whalepod_protocol.settings import DEFAULT_BASE_URL
 from whalepod_protocol.status import KeyStatus
 
 from ..host import Host, Secrets
+from ..net.endpoint import Endpoint
 from ..system.host_calls import in_own_thread
 from ..text.redaction import Redactor
-from .endpoint import Endpoint
 
 _KEYRING_SERVICE = "whalepod"
 _KEYRING_SECONDS = 60  # It may be asking the user to unlock it.
