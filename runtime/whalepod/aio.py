@@ -10,11 +10,10 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
-from whalepod_protocol.events import Event, GenerationEvent
+from whalepod_protocol.events import GenerationEvent
 
 from . import api as on_trio
 from .api.common import *  # noqa: F403
-from .api.core import Topic
 from .api.feed import Feed
 from .api.opening import check_options
 from .system.host_calls import host_loop
@@ -61,10 +60,10 @@ class _Awaited:
         except asyncio.CancelledError:
             await _outlast(call.cancel())
             raise
-        result = call.result.result()
-        if isinstance(result, on_trio.Turn):
-            return Turn(self._portal, result)
-        return Chat(self._portal, result) if isinstance(result, on_trio.Chat) else result
+        return self._mirrored(call.result.result())
+
+    def _mirrored(self, value: Any) -> Any:
+        return mirror(self._portal, value) if (mirror := _MIRRORS.get(type(value))) else value
 
 
 class _Feed(handles.FeedHandle[T]):
@@ -79,14 +78,6 @@ class _Feed(handles.FeedHandle[T]):
 class Runtime(_Awaited, mirrors.AwaitedRuntime):
     """Made by `open_runtime`."""
 
-    @property
-    def events(self) -> handles.FeedHandle[Event]:
-        return _Feed(self._portal, self._inner.events)
-
-    @property
-    def changes(self) -> handles.FeedHandle[Topic]:
-        return _Feed(self._portal, self._inner.changes)
-
 
 class Chat(_Awaited, mirrors.AwaitedChat):
     """A conversation. Its turns run one at a time, in the order sent."""
@@ -94,10 +85,6 @@ class Chat(_Awaited, mirrors.AwaitedChat):
 
 class Turn(_Awaited, mirrors.AwaitedTurn):
     """A prompt, from the queue to its outcome. Leaving `async with turn:` stops it if it has not ended."""
-
-    @property
-    def chat(self) -> Chat:
-        return Chat(self._portal, self._inner.chat)
 
     async def __aenter__(self) -> Self:
         return self
@@ -136,6 +123,9 @@ class Turn(_Awaited, mirrors.AwaitedTurn):
                 yield event
                 if position % _EVENTS_BETWEEN_YIELDS == 0:
                     await asyncio.sleep(0)
+
+
+_MIRRORS = {on_trio.Chat: Chat, on_trio.Turn: Turn, Feed: _Feed}
 
 
 def _running_loop() -> HostLoop:

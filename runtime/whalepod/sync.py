@@ -10,11 +10,11 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ParamSpec, Self
 
-from whalepod_protocol.events import Event, GenerationEvent
+from whalepod_protocol.events import GenerationEvent
 
 from . import api as on_trio
 from .api.common import *  # noqa: F403
-from .api.core import Topic
+from .api.feed import Feed
 from .threads import handles, mirrors
 from .threads.portal import Portal
 
@@ -43,23 +43,14 @@ class _Blocking:
         except BaseException:
             _wait(call.cancel())
             raise
-        result = call.result.result()
-        if isinstance(result, on_trio.Turn):
-            return Turn(self._portal, result)
-        return Chat(self._portal, result) if isinstance(result, on_trio.Chat) else result
+        return self._mirrored(call.result.result())
+
+    def _mirrored(self, value: Any) -> Any:
+        return mirror(self._portal, value) if (mirror := _MIRRORS.get(type(value))) else value
 
 
 class Runtime(_Blocking, mirrors.BlockingRuntime):
-    """Made by `open_runtime`."""
-
-    @property
-    def events(self) -> handles.FeedHandle[Event]:
-        """Listeners are called in the runtime's thread."""
-        return handles.FeedHandle(self._portal, self._inner.events)
-
-    @property
-    def changes(self) -> handles.FeedHandle[Topic]:
-        return handles.FeedHandle(self._portal, self._inner.changes)
+    """Made by `open_runtime`. Listeners are called in its thread."""
 
 
 class Chat(_Blocking, mirrors.BlockingChat):
@@ -68,10 +59,6 @@ class Chat(_Blocking, mirrors.BlockingChat):
 
 class Turn(_Blocking, mirrors.BlockingTurn):
     """A prompt, from the queue to its outcome. Leaving `with turn:` stops it if it has not ended."""
-
-    @property
-    def chat(self) -> Chat:
-        return Chat(self._portal, self._inner.chat)
 
     def __enter__(self) -> Self:
         return self
@@ -106,6 +93,9 @@ class Turn(_Blocking, mirrors.BlockingTurn):
                 self._unless_ended(functools.partial(self._inner._progress.until_past, position))
             position += len(backlog)
             yield from backlog
+
+
+_MIRRORS = {on_trio.Chat: Chat, on_trio.Turn: Turn, Feed: handles.FeedHandle}
 
 
 def _blocking(

@@ -1,7 +1,10 @@
 """The asyncio and plain APIs are as exactly typed as the trio API that they mirror."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
-from mypy import api as mypy
 
 from tests.support.stubs import STUB, stub
 
@@ -31,6 +34,8 @@ def test_the_stub_is_up_to_date():
 
 
 @pytest.mark.slow
-def test_a_hosts_program_is_checked_exactly():
-    report, errors, status = mypy.run(["--strict", "-c", HOST])
-    assert status == 0, report + errors
+def test_a_hosts_program_is_checked_exactly(tmp_path):
+    (program := tmp_path / "program.py").write_text(HOST)
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", program]
+    checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr

@@ -14,10 +14,8 @@ _HEAD = """\
 # fmt: off
 # ruff: noqa
 from .. import aio, api, sync
-from .handles import Handle, TurnHandle"""
+from .handles import FeedHandle, Handle, TurnHandle"""
 _BASES = {"Runtime": "Handle[api.Runtime]", "Chat": "Handle[api.Chat]", "Turn": "TurnHandle"}
-_OF_EACH_FLAVOUR = {"events", "changes"}
-"""Their types differ by more than `async`, so aio.py and sync.py define them."""
 
 
 def stub():
@@ -29,7 +27,7 @@ def stub():
         for kind, flavour, keyword in ("Awaited", "aio", "async def"), ("Blocking", "sync", "def"):
             members = "".join(f"\n    {line}" for node in body for line in _declare(node, keyword))
             members = re.sub(r"'?\b(Runtime|Chat|Turn)\b'?", rf"{flavour}.\1", members)
-            classes.append(f"class {kind}{name}({base}):{members}")
+            classes.append(f"class {kind}{name}({base}):{members.replace('Feed[', 'FeedHandle[')}")
     used = {node.id for node in ast.walk(ast.parse("\n".join(classes))) if isinstance(node, ast.Name)}
     imports = {}
     for name in sorted(used & origins.keys()):
@@ -60,7 +58,7 @@ def _declare(node, keyword):
         rest = f"({ast.unparse(node.args)}) -> {ast.unparse(node.returns)}"
     else:
         return []
-    if name.startswith("_") or name in _OF_EACH_FLAVOUR:
+    if name.startswith("_") or "asynccontextmanager" in decorators:  # Each flavour writes its own blocks.
         return []
     kept = [f"@{each}" for each in decorators if each in ("property", "overload")]
     return [*kept, f"{'def' if 'property' in decorators else keyword} {name}{rest}: ..."]

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from . import common
 from .chat import Chat as Chat
 from .chat import Turn as Turn
 from .common import *  # noqa: F403
-from .common import __all__ as _common
 from .opening import open_runtime as open_runtime
 from .runtime import Runtime as Runtime
 
 if not TYPE_CHECKING:  # A type checker cannot read a computed list, and goes by the imports.
-    __all__ = ["Chat", "Runtime", "Turn", "open_runtime", *_common]
+    __all__ = ["Chat", "Runtime", "Turn", "open_runtime", *(name for name in vars(common) if name[0] != "_")]

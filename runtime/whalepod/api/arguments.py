@@ -2,61 +2,30 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Coroutine, Mapping
+from collections.abc import Callable, Collection, Mapping
 from types import NoneType, UnionType
-from typing import (
-    Any,
-    Concatenate,
-    Literal,
-    ParamSpec,
-    Protocol,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
-)
+from typing import Any, Literal, Protocol, TypeVar, Union, cast, get_args, get_origin
 
 import attrs
 
 from whalepod_protocol.errors import InvalidInput
 
-from .core import Core
+F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Handle(Protocol):
-    _core: Core
-
-
-P = ParamSpec("P")
-T = TypeVar("T")
-H = TypeVar("H", bound=_Handle)
-
-
-def guarded(
-    method: Callable[Concatenate[H, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate[H, P], Coroutine[Any, Any, T]]:
+def guarded(method: F) -> F:
     """A public method: it needs an open runtime, and arguments of the annotated types."""
     signature = functools.cache(lambda: inspect.signature(method))
 
-    @functools.wraps(method)
-    async def call(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(self: Any, /, *args: object, **kwargs: object) -> Any:
         self._core.require_open()
         check_arguments(signature(), self, *args, **kwargs)
-        return await method(self, *args, **kwargs)
+        return method(self, *args, **kwargs)
 
-    return call
+    async def call_and_wait(self: Any, /, *args: object, **kwargs: object) -> Any:
+        return await call(self, *args, **kwargs)
 
-
-def checked(method: Callable[P, T]) -> Callable[P, T]:
-    """A public method that does not wait: it needs arguments of the annotated types."""
-    signature = functools.cache(lambda: inspect.signature(method))
-
-    @functools.wraps(method)
-    def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        check_arguments(signature(), *args, **kwargs)
-        return method(*args, **kwargs)
-
-    return call
+    return cast(F, functools.wraps(method)(call_and_wait if inspect.iscoroutinefunction(method) else call))
 
 
 def check_arguments(signature: inspect.Signature, /, *args: object, **kwargs: object) -> None:

@@ -26,7 +26,7 @@ from ..storage.conversations import is_blank, matches, newest_first
 from ..workspace.binding import bind
 from ..workspace.roots import Roots
 from . import views
-from .arguments import checked, guarded
+from .arguments import guarded
 from .chat import Chat
 from .core import Core, Topic
 from .feed import Feed
@@ -83,12 +83,12 @@ class Runtime:
         await chat.view()
         return chat
 
-    @checked
+    @guarded
     def chat(self, conversation_id: str) -> Chat:
         """As `conversation`, without a look at the store: if there is no such one, its methods say so."""
         return Chat(self._core, conversation_id)
 
-    @checked
+    @guarded
     def chat_started_by(self, request_id: str, text: str) -> Chat:
         """A new conversation for this first prompt, or the one that it started before, in any runtime."""
         return Chat(self._core, self._core.conversation_started_by(request_id, text))
@@ -185,7 +185,7 @@ class Runtime:
         """An attached image's media type and bytes."""
         return await self._core.attachments.image(image_id)
 
-    @checked
+    @guarded
     def lost_attachments(self, attachments: Sequence[Attachment]) -> list[Attachment]:
         """Those that must be attached again. Snapshots of texts are kept in memory only."""
         return lost_among(attachments, self._core.attachments)

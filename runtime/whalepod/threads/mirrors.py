@@ -6,7 +6,6 @@ Type checkers read mirrors.pyi, which `python -m tests.support.stubs` writes fro
 import functools
 import inspect
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 from ..api import Chat, Runtime, Turn
@@ -29,12 +28,14 @@ def _blocking(method: Method) -> Method:
     return call
 
 
+def _attribute(name: str) -> property:
+    return property(lambda self: self._mirrored(getattr(self._inner, name)))
+
+
 def _mirror(source: type, base: type, wrap: Callable[[Method], Method]) -> type:
     """Methods run in the runtime's thread, through the subclass's `_call`. Attributes are read in place."""
     members = {
-        name: functools.wraps(member)(wrap(member))
-        if inspect.isfunction(member)
-        else property(attrgetter(f"_inner.{name}"))
+        name: functools.wraps(member)(wrap(member)) if inspect.isfunction(member) else _attribute(name)
         for name, member in {**source.__annotations__, **vars(source)}.items()
         if not name.startswith("_")
     }

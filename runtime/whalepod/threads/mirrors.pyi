@@ -2,8 +2,9 @@
 # fmt: off
 # ruff: noqa
 from .. import aio, api, sync
-from .handles import Handle, TurnHandle
+from .handles import FeedHandle, Handle, TurnHandle
 from ..api.chat import View
+from ..api.core import Topic
 from ..api.progress import Outcome
 from ..api.runtime import Folders
 from ..host import Host
@@ -15,6 +16,7 @@ from typing import Any, Literal
 from whalepod_actors import messages as m
 from whalepod_actors.ports.store import Listing
 from whalepod_actors.rules.seen import Seen
+from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation, Message, Trashed
 from whalepod_protocol.rules import Always, Rule, Scope
 from whalepod_protocol.settings import Choices, McpServer, Settings
@@ -27,6 +29,10 @@ class AwaitedRuntime(Handle[api.Runtime]):
     def home(self) -> Path: ...
     @property
     def host(self) -> Host: ...
+    @property
+    def events(self) -> FeedHandle[Event]: ...
+    @property
+    def changes(self) -> FeedHandle[Topic]: ...
     @property
     def redact(self) -> Callable[[str], str]: ...
     async def recover(self) -> list[Drafts]: ...
@@ -76,6 +82,10 @@ class BlockingRuntime(Handle[api.Runtime]):
     def home(self) -> Path: ...
     @property
     def host(self) -> Host: ...
+    @property
+    def events(self) -> FeedHandle[Event]: ...
+    @property
+    def changes(self) -> FeedHandle[Topic]: ...
     @property
     def redact(self) -> Callable[[str], str]: ...
     def recover(self) -> list[Drafts]: ...
