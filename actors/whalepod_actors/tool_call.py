@@ -5,6 +5,7 @@ import trio
 from whalepod_protocol import events
 from whalepod_protocol.errors import NotFound
 from whalepod_protocol.lifecycle import ToolOutcome
+from whalepod_protocol.text import clip
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.workspace import LockHolder
 
@@ -14,7 +15,7 @@ from .kit import Actor, describe
 from .messages import Decide, Decision
 from .ports.tools import Action, ToolError, ToolResult
 from .rules import notes
-from .rules.calls import clip, prepare
+from .rules.calls import prepare
 from .rules.failure import Refused
 from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict
 from .rules.repeats import Repeats

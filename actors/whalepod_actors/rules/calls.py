@@ -23,11 +23,3 @@ async def prepare(tools: Mapping[str, Tool], call: Call, *, may_be_cut: bool = F
     if not isinstance(arguments, dict):
         raise ToolError("Nothing ran. The arguments must be one JSON object.")
     return await tools[call.name].prepare(arguments)
-
-
-def clip(text: str, length: int) -> str:
-    """Both ends of a long text, and how much is missing between them."""
-    if len(text) <= length:
-        return text
-    half = max(length // 2, 1)
-    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"

@@ -6,12 +6,12 @@ from itertools import pairwise
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.fold import WITHHELD
 from whalepod_protocol.journal import Told
+from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Entry, entry_tokens, estimate_tokens
 
 from ..assignment import Assignment
 from ..rules import notes
-from ..rules.calls import clip
 from ..rules.failure import TurnFailed
 from . import briefing
 from .summaries import as_text, summarise_from_cache, summarise_in_pieces

@@ -9,6 +9,7 @@ import trio
 
 from whalepod_protocol.codec import dumps, from_plain, loads
 from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.usage import Purpose
@@ -17,7 +18,7 @@ from ..assignment import Assignment
 from ..kit import Ask, log
 from ..ports.model import Collector, ModelError
 from ..ports.tools import Action
-from ..rules.calls import clip, prepare
+from ..rules.calls import prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
 from ..rules.turns import task_of
 from .attempts import attempt, side_request

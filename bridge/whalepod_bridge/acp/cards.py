@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from whalepod.text.markdown import fenced
-from whalepod.workspace.roots import Roots
-from whalepod_actors.rules.calls import clip
+from whalepod.ports import Roots
 from whalepod_protocol.codec import loads
 from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.looks import ToolKind
+from whalepod_protocol.text import clip, fenced
 from whalepod_protocol.timeline import Question, ToolCall
 from whalepod_protocol.workspace import FileChange
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import trio
 
-from whalepod.net.json_lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import (
     InvalidInput,
@@ -19,6 +18,7 @@ from whalepod_protocol.errors import (
     first_cause,
     reason_of,
 )
+from whalepod_protocol.json_lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
 
 log = logging.getLogger("whalepod.bridge")
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from whalepod.ports import Roots
-from whalepod.text.markdown import fenced
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import Message
+from whalepod_protocol.text import fenced
 from whalepod_protocol.timeline import Text, TextKind, ToolCall, ToolGroup, rejoined
 
 from .cards import Card, text_block

@@ -11,9 +11,9 @@ import trio
 
 from whalepod import InvalidInput
 from whalepod.ports import decode_text
-from whalepod.text.markdown import fenced
 from whalepod_protocol.codec import encode
 from whalepod_protocol.events import GenerationEvent
+from whalepod_protocol.text import fenced
 
 from .conversing import add_conversation_options, open_chat
 from .narration import Narrator

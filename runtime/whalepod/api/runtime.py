@@ -11,6 +11,7 @@ from whalepod_actors.ports.store import Listing
 from whalepod_actors.ports.tools import ToolError
 from whalepod_actors.rules.allowing import listed
 from whalepod_protocol.copies import detached
+from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation, Summary, Trashed
 from whalepod_protocol.rules import Rule
@@ -164,6 +165,8 @@ class Runtime:
 
     def context_window(self, conversation: Conversation) -> int:
         """That of its model: as configured, unless the server has shown it to be smaller."""
+        if not isinstance(conversation, Conversation):
+            raise InvalidInput("`conversation` must be a Conversation, as in `Chat.view()`.")
         return self._core.supervisor.window_of(conversation)
 
     def jobs(self) -> list[Job]:

@@ -6,9 +6,9 @@ from typing import Literal
 
 from whalepod_protocol.codec import encode, from_plain
 from whalepod_protocol.history import Conversation, Message
+from whalepod_protocol.text import fenced
 from whalepod_protocol.timeline import Text, ToolCall, rejoined
 
-from ..text.markdown import fenced
 from .scrub import Redact, scrubbed
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from whalepod_actors.ports.tools import ToolSpec
-from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.settings import McpServer
+from whalepod_protocol.text import clip
 
 from .schema import acceptable
 

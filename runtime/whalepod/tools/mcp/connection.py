@@ -13,8 +13,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp.types import Implementation
 
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.json_lines import PARSE_ERROR
 
-from ...net.json_lines import PARSE_ERROR
 from .http import open_http
 from .launch import Program, Remote
 from .stdio import open_stdio

@@ -8,7 +8,8 @@ import httpx2
 import trio
 from mcp.client.streamable_http import streamable_http_client
 
-from ...net.json_lines import MAX_MESSAGE_BYTES, TOO_LONG
+from whalepod_protocol.json_lines import MAX_MESSAGE_BYTES, TOO_LONG
+
 from .launch import Remote
 
 _CONNECT_SECONDS = 30

@@ -10,9 +10,9 @@ import trio
 
 from whalepod_actors.kit import Actor, Ask
 from whalepod_actors.ports.tools import ToolError
-from whalepod_actors.rules.calls import clip
 from whalepod_protocol.errors import InvalidInput, WhalepodError, reason_of
 from whalepod_protocol.settings import McpServer
+from whalepod_protocol.text import clip
 
 from ...system.awake import move_on_after_awake
 from ...system.logs import log

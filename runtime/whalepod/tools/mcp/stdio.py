@@ -17,8 +17,8 @@ from mcp.types import ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_a
 
 from whalepod_actors.kit import beside
 from whalepod_protocol.codec import dumps
+from whalepod_protocol.json_lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
 
-from ...net.json_lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
 from ...system.disk import in_thread, make_folder
 from ...system.spawn import Child, claimed_mark, spawn
 from .launch import Program

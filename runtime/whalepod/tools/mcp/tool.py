@@ -9,9 +9,9 @@ from typing import Any
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolResult, ToolSpec
-from whalepod_actors.rules.calls import clip
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Attachment
 

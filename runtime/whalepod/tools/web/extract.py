@@ -7,8 +7,9 @@ from typing import Any
 
 import webencodings
 
+from whalepod_protocol.text import fenced
+
 from ...text.decoding import decode
-from ...text.markdown import fenced
 
 _META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whalepod import InvalidInput
-from whalepod.net.json_lines import Lines
 from whalepod.tools.mcp.catalog import catalog_of, tool_name
 from whalepod.tools.mcp.launch import Launch
 from whalepod.tools.mcp.schema import acceptable
+from whalepod_protocol.json_lines import Lines
 from whalepod_protocol.settings import McpServer
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from whalepod_protocol.codec import dumps, loads
-from whalepod_protocol.errors import InvalidInput
+from .codec import dumps, loads
+from .errors import InvalidInput
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 TOO_LONG = f"a message was over the limit of {MAX_MESSAGE_BYTES >> 20} MiB"

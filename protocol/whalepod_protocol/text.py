@@ -1,0 +1,17 @@
+"""Text that is quoted to a model or to a person."""
+
+import re
+
+
+def clip(text: str, length: int) -> str:
+    """Both ends of a long text, and how much is missing between them."""
+    if len(text) <= length:
+        return text
+    half = max(length // 2, 1)
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A code block that `text` cannot close, or nothing for no text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
