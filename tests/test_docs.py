@@ -23,7 +23,27 @@ def test_every_setting_is_documented():
     assert [f.name for f in attrs.fields(Settings) if f"`{camel_case(f.name)}`" not in page] == []
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    links = {page: re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")) for page in PAGES}
-    assert [link for page in PAGES for link in links[page] if not (page.parent / link).exists()] == []
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in links[PAGES[0]]] == []
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def links(page):
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_link_leads_to_a_file_and_to_one_heading_in_it():
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in links(page):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            assert not anchor or anchors(target).count(anchor) == 1, f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = {ROOT / path for path, _ in links(PAGES[0])}
+    assert [page.name for page in PAGES[1:] if page not in listed] == []

@@ -324,7 +324,7 @@ def test_a_bad_script_file_is_explained(tmp_path, text, complaint):
 
 
 async def test_the_manuals_example_passes(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/simulator.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/embedding.md").read_text(encoding="utf-8")
     example = {}
-    exec(manual.split("```python")[1].split("```")[0], example)
+    exec(manual.split("## The simulator")[1].split("```python")[1].split("```")[0], example)
     await example["test_the_agent_reads_before_it_answers"](tmp_path, monkeypatch)

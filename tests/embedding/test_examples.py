@@ -68,7 +68,8 @@ def test_the_web_app_streams_applies_its_policy_and_stops_when_a_customer_hangs_
 
 
 def test_the_manuals_programs_run(tmp_path):
-    programs = re.findall(r"```python\n(import .*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
+    manual = (ROOT / "docs/embedding.md").read_text(encoding="utf-8").split("## The simulator")[0]
+    programs = re.findall(r"```python\n(import .*?)```", manual, re.DOTALL)
     tests = [each for each in programs if "def test_" in each]
     assert len(programs) > len(tests) == 1
     with simulation_in_thread(Reply("An answer.")) as sim:
