@@ -1,6 +1,5 @@
 """The `Workspaces` port on real folders: puts each run's tools, context and system prompt together."""
 
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -19,6 +18,7 @@ from ..context import Gatherer
 from ..context.skills import find_skills
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
+from ..system.platform import SYSTEM_NAME
 from ..tools.context import ToolContext
 from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
@@ -150,8 +150,7 @@ def _describe(roots: Roots) -> str:
     """Nothing here may change between turns, or the cached prefix is lost."""
     if not roots.folders:
         return ""
-    system = {"darwin": "macOS", "win32": "Windows"}.get(sys.platform, sys.platform.capitalize())
     if len(roots.folders) == 1:
-        return f"The system is {system}. Paths are relative to the workspace, as in ./src/a.py."
+        return f"The system is {SYSTEM_NAME}. Paths are relative to the workspace, as in ./src/a.py."
     aliases = ", ".join(f"./{alias}/" for alias in roots.folders)
-    return f"The system is {system}. Each path starts with one of the roots: {aliases}."
+    return f"The system is {SYSTEM_NAME}. Each path starts with one of the roots: {aliases}."
