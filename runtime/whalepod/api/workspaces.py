@@ -1,10 +1,11 @@
-"""The `Workspaces` port on real folders: puts each run's tools, context and system prompt together."""
+"""The `Workspaces` port on real folders: puts each turn's tools, context and system prompt together."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 import trio
+from attrs import frozen
 
 from whalepod_actors.ports.tools import Tool
 from whalepod_actors.ports.workspace import Context, TurnFacts
@@ -44,18 +45,14 @@ _UNDO_UNTRUSTED = (
 )
 
 
+@frozen
 class LocalWorkspaces:
-    def __init__(
-        self,
-        core: Core,
-        instructions: str,
-        builtin_tools: Collection[str] | None,
-        host_tools: Sequence[Tool],
-    ) -> None:
-        self._core = core
-        self._instructions, self._builtin_tools, self._host_tools = instructions, builtin_tools, host_tools
+    _core: Core
+    _instructions: str
+    _builtin_tools: Collection[str] | None
+    _host_tools: Sequence[Tool]
 
-    async def open(self, turn: TurnFacts) -> "LocalWorkbench":
+    async def open(self, turn: TurnFacts) -> "LocalWorkspace":
         core, host = self._core, self._core.host
         active = await host.editor.active()
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
@@ -72,17 +69,17 @@ class LocalWorkspaces:
             core.versions,
             core.processes,
             core.web,
-            self._core.model,
+            core.model,
         )
         mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
-        notices = (*self._core.configuration.notices_for(turn.conversation_id), *mcp.notices)
+        notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
         tools = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
             for tool in (*offered_tools(context, self._builtin_tools), *self._host_tools, *mcp.tools)
         }
         prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, _describe(roots)]))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
-        return LocalWorkbench(core, context, prompt, tools, gatherer, notices)
+        return LocalWorkspace(core, context, prompt, tools, gatherer, notices)
 
     async def _keep_image(self, turn: TurnFacts, name: str, data: bytes) -> Attachment:
         image = await self._core.attachments.add(name, data, private=turn.private)
@@ -102,18 +99,14 @@ class LocalWorkspaces:
         return await core.undo.undo(roots, generation_id, preview=preview, redo=redo, editor=core.host.editor)
 
 
-class LocalWorkbench:
-    def __init__(
-        self,
-        core: Core,
-        context: ToolContext,
-        system_prompt: str,
-        tools: Mapping[str, Tool],
-        gatherer: Gatherer,
-        notices: tuple[Notice, ...],
-    ) -> None:
-        self._core, self._context, self._gatherer, self._notices = core, context, gatherer, notices
-        self.system_prompt, self.tools = system_prompt, tools
+@frozen
+class LocalWorkspace:
+    _core: Core
+    _context: ToolContext
+    system_prompt: str
+    tools: Mapping[str, Tool]
+    _gatherer: Gatherer
+    _notices: tuple[Notice, ...]
 
     @property
     def trusted(self) -> bool:
@@ -139,8 +132,7 @@ class LocalWorkbench:
             [each for each in attachments if each not in lost], told, budget
         )
         omitted = (ContextItem("snapshot", each.name, 0, "omitted", _LOST) for each in lost)
-        context = context._replace(items=(*omitted, *context.items))
-        return context._replace(notices=self._notices)
+        return context._replace(items=(*omitted, *context.items), notices=self._notices)
 
     async def context_near(self, paths: Collection[str], told: Mapping[str, str], budget: int) -> Context:
         return await self._gatherer.context_near(paths, told, budget)

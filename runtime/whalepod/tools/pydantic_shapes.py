@@ -52,8 +52,9 @@ def _adapted(hint: Any, within: tuple[Any, ...]) -> Any:
     if kind is Literal:
         return Annotated[hint, _before(partial(_choice, args))]
     if isinstance(kind, EnumType):
-        values: Any = Literal[tuple(member.value for member in kind.__members__.values())]
-        return Annotated[_adapted(values, within), pydantic.AfterValidator(lambda value: kind(value))]
+        enum: Any = kind
+        values: Any = Literal[tuple(member.value for member in enum)]
+        return Annotated[_adapted(values, within), pydantic.AfterValidator(lambda value: enum(value))]
     if not args:
         return hint
     generic: Any = Union if kind is UnionType else kind

@@ -1,7 +1,6 @@
-"""One runtime's reach into the web. Nothing is imported or opened until it is used."""
+"""One runtime's reach into the web. Nothing is opened until it is used."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +11,15 @@ from whalepod_protocol.timeline import Preview
 
 from ...commands.processes import Processes
 from ...net.addresses import searxng_endpoint
+from ...net.tcp import resolve
+from ...net.transport import Transport
 from ...system.environment import child_environment
+from . import searxng
+from .container import Container
+from .searxng import Hits
 
 if TYPE_CHECKING:
-    from ...net.transport import Transport
-    from .container import Container
     from .pages import Resolver, WebPage
-
-Hits = Sequence[tuple[str, str, str]]
-"""Title, address and snippet."""
 
 _UNTRUSTED = "SearXNG is not running, and nothing is started from a workspace that is not trusted."
 
@@ -35,11 +34,13 @@ class Web:
         deepseek_search: Callable[[str], Awaitable[Hits]],
         *,
         default_url: str = DEFAULT_SEARXNG_URL,
-        resolver: "Resolver | None" = None,
-        transport: "Transport | None" = None,
+        resolver: "Resolver" = resolve,
+        transport: Transport | None = None,
     ) -> None:
-        self._home, self._processes, self._deepseek_search = home, processes, deepseek_search
-        self._default_url, self._resolver, self._opened = default_url, resolver, transport
+        self._redact, self._deepseek_search = processes.redact, deepseek_search
+        self._default_url, self._resolver = default_url, resolver
+        self._transport = transport or Transport()
+        self._container = Container(home, processes, default_url)
 
     async def offer(self, settings: Settings, title: str, *, trusted: bool) -> Preview | None:
         """What the user must agree to before a search can work, if anything."""
@@ -52,8 +53,6 @@ class Web:
     async def search(
         self, settings: Settings, query: str, show: Callable[[str], None], *, agreed: bool, trusted: bool
     ) -> Hits:
-        from . import searxng
-
         if settings.search_engine == "deepseek":
             try:
                 return await self._deepseek_search(query)
@@ -66,37 +65,14 @@ class Web:
                 raise ToolError(_UNTRUSTED)
         return await searxng.search(self._transport, searxng_endpoint(settings.searxng_url).url, query)
 
-    def check(self, url: str) -> str:
-        """The address as it would be requested, or a `ToolError`."""
-        from .pages import checked
-
-        return str(checked(url))
-
     async def read(self, url: str) -> "WebPage":
-        from ...net.tcp import resolve
         from .pages import checked, read_page
 
-        environment = child_environment(self._processes.redact)
-        return await read_page(checked(url), self._transport, self._resolver or resolve, environment)
+        return await read_page(checked(url), self._transport, self._resolver, child_environment(self._redact))
 
     async def aclose(self) -> None:
-        if "_container" in vars(self):
-            await self._container.stop()
-        if self._opened is not None:
-            await self._opened.aclose()
-
-    @property
-    def _transport(self) -> "Transport":
-        from ...net.transport import Transport
-
-        self._opened = self._opened or Transport()
-        return self._opened
-
-    @cached_property
-    def _container(self) -> "Container":
-        from .container import Container
-
-        return Container(self._home, self._processes, self._default_url)
+        await self._container.stop()
+        await self._transport.aclose()
 
     def _uses_default(self, settings: Settings) -> bool:
         return (
@@ -105,6 +81,4 @@ class Web:
         )
 
     async def _default_answers(self) -> bool:
-        from .searxng import answers
-
-        return await answers(self._transport, self._default_url)
+        return await searxng.answers(self._transport, self._default_url)

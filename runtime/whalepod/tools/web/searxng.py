@@ -1,6 +1,6 @@
 """Searching through a SearXNG server."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 import trio
@@ -17,10 +17,8 @@ SEARCH_SECONDS = 30
 _PROBE_SECONDS = 3
 
 
-class Hit(NamedTuple):
-    title: str
-    url: str
-    summary: str
+Hits = Sequence[tuple[str, str, str]]
+"""Title, address and snippet."""
 
 
 async def answers(transport: Transport, base_url: str) -> bool:
@@ -33,7 +31,7 @@ async def answers(transport: Transport, base_url: str) -> bool:
     return True  # One that is slow to answer holds the port all the same.
 
 
-async def search(transport: Transport, base_url: str, query: str) -> list[Hit]:
+async def search(transport: Transport, base_url: str, query: str) -> Hits:
     server = f"SearXNG at {base_url}"
     try:
         with trio.fail_after(SEARCH_SECONDS):
@@ -47,7 +45,7 @@ async def search(transport: Transport, base_url: str, query: str) -> list[Hit]:
     try:
         document = loads(answer.body)
         hits = [
-            Hit(str(each.get("title") or ""), str(each.get("url") or ""), str(each.get("content") or ""))
+            (str(each.get("title") or ""), str(each.get("url") or ""), str(each.get("content") or ""))
             for each in document["results"]
         ]
         failures = ", ".join(": ".join(map(str, each)) for each in document.get("unresponsive_engines") or ())

@@ -8,7 +8,7 @@ from whalepod_protocol.timeline import Preview
 from ...text.delimit import delimit
 from ..builtin import builtin
 from ..context import ToolContext
-from .client import Hits
+from .searxng import Hits
 
 MAX_QUERY_LENGTH = 500
 MAX_RESULTS = 8
@@ -40,8 +40,10 @@ async def search_web(context: ToolContext, query: str) -> Action:
 @builtin(kind="fetch", subject="url", offered=_is_on)
 async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To continue"] = 0) -> Action:
     """Read a public HTTPS page whose URL came from the user or search_web."""
+    from .pages import checked  # It loads httpx.
+
     url = url.strip()
-    address = context.web.check(url)
+    address = checked(url)
     # An address that the model makes up could carry the workspace's secrets out in its path.
     if not (context.turn.mentioned(url) or context.turn.mentioned("http" + url[len("https") :])):
         raise ToolError(
