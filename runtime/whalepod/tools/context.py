@@ -11,7 +11,7 @@ from ..commands.processes import Processes
 from ..context.skills import Skill
 from ..host import Editor, Terminal
 from ..masking.workspace import WorkspaceMasker
-from ..undo import TurnLog
+from ..undo import TurnUndo
 from ..workspace.roots import Roots
 from .files.versions import Versions
 from .web.client import Web
@@ -24,7 +24,7 @@ class ToolContext(NamedTuple):
 
     turn: TurnFacts
     roots: Roots
-    undo: TurnLog
+    undo: TurnUndo
     mask: WorkspaceMasker
     skills: Mapping[str, Skill]
     trusted: Callable[[], bool]

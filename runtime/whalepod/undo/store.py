@@ -18,7 +18,7 @@ from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .journal import MAX_TURN_BYTES, Journal
 from .rewind import Rewind
-from .turn import TurnLog
+from .turn import TurnUndo
 from .watch import Baselines
 
 MAX_STORE_BYTES = 512 * 2**20
@@ -38,10 +38,10 @@ class UndoStore:
         """By generation, each with its conversation."""
         self._baselines: Baselines = {}
 
-    def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnLog:
+    def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnUndo:
         """It costs nothing until the turn changes something."""
         begin = self._begin_in_memory if facts.private else self._begin_on_disk
-        return TurnLog(partial(begin, facts), roots, editor, self._baselines)
+        return TurnUndo(partial(begin, facts), roots, editor, self._baselines)
 
     async def undo(
         self,

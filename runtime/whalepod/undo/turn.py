@@ -32,7 +32,7 @@ class Effects:
     notice: Notice | None = None
 
 
-class TurnLog:
+class TurnUndo:
     def __init__(
         self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: Baselines
     ) -> None:

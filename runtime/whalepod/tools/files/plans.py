@@ -12,7 +12,7 @@ from whalepod_protocol.diffs import LineDiff
 from whalepod_protocol.workspace import FileChange, kind_of_change
 
 from ...system.atomic import sync_folder, write_atomically
-from ...undo import TurnLog
+from ...undo import TurnUndo
 from .disk import explaining
 from .snapshot import Snapshot
 
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     """For the user beforehand, and for the model afterwards."""
 
 
-def carry_out(plan: Plan, undo: TurnLog) -> None:
+def carry_out(plan: Plan, undo: TurnUndo) -> None:
     """Blocks. Raises `ToolError` if the disk refuses."""
     for step in plan.steps:
         undo.record(step.before.place.path, step.before.data, step.after)
