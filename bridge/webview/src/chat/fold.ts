@@ -1,10 +1,12 @@
 // The runtime's fold (whalepod_protocol/fold.py), as far as people see its result. Pure: it shares all that is unchanged.
+// tests/protocol/test_folds.py feeds both the same streams.
 
 import {
   LIVE_OUTPUT_LENGTH,
   type Conversation,
   type ConversationLoaded,
   type Delta,
+  type DroppedTurn,
   type Message,
   type PhaseChanged,
   type RuntimeEvent,
@@ -53,11 +55,16 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
         title: event.title ?? chat.title,
         choices: event.choices ?? chat.choices,
         workspaceBinding: event.binding ?? chat.workspaceBinding,
+        workspaceUri: event.binding?.uri ?? chat.workspaceUri,
       };
     case "conversationRewound": {
       // A turn that is not here lies on an earlier page, so all of this page goes.
-      const index = chat.messages.findIndex((message) => message.generationId === event.generationId);
-      return { ...chat, messages: chat.messages.slice(0, Math.max(index, 0)) };
+      const index = Math.max(
+        chat.messages.findIndex((message) => message.generationId === event.generationId),
+        0,
+      );
+      const dropped = [...(chat.dropped ?? []), ...droppedTurns(chat.messages.slice(index), event.trashId)];
+      return { ...chat, messages: chat.messages.slice(0, index), dropped };
     }
     case "undoChanged": {
       const isIt = (message: Message) => message.generationId === event.generationId && message.role === "assistant";
@@ -130,8 +137,9 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
         })),
       });
     case "toolCallResult": {
-      const { status, result, changes } = event;
-      return change({ toolCalls: move(answer.toolCalls, event.toolCallId, { status, result, changes }) });
+      const { status, result, changes, seen } = event;
+      const outcome = { status, result, changes, seen, isError: status === "error" };
+      return change({ toolCalls: move(answer.toolCalls, event.toolCallId, outcome) });
     }
     case "usageReported": {
       const { inputTokens, outputTokens } = event.usage;
@@ -159,6 +167,14 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
     default:
       return chat;
   }
+}
+
+function droppedTurns(messages: Message[], trashId = ""): DroppedTurn[] {
+  return messages.flatMap(({ role, generationId = "", toolCalls, undone }) => {
+    if (role !== "assistant") return [];
+    const { clientRequestId = "" } = messages.find((prompt) => prompt.generationId === generationId)!;
+    return { generationId, clientRequestId, trashId, changedFiles: toolCalls.some((call) => call.changes), undone };
+  });
 }
 
 function grow(timeline: TimelineEvent[], { eventId: id, eventType: type, content }: Delta): TimelineEvent[] {
