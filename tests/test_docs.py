@@ -28,7 +28,7 @@ def prose(page):
 
 
 def links(page):
-    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return re.findall(r"(?:\]\(|\]: )(?!https?:)([^)#\s]*)#?([^)\s]*)", prose(page))
 
 
 def anchors(page):
