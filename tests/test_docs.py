@@ -5,6 +5,7 @@ from pathlib import Path
 
 import attrs
 
+from tests.support.tools import Progress, make_context, plant
 from whalepod_bridge import reference
 from whalepod_protocol.codec import camel_case
 from whalepod_protocol.settings import Settings
@@ -21,6 +22,15 @@ def test_the_protocol_tables_are_current():
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     assert [f.name for f in attrs.fields(Settings) if f"`{camel_case(f.name)}`" not in page] == []
+
+
+async def test_the_tool_that_contributors_are_shown_works(tmp_path):
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
+    module = {"__name__": "whalepod.tools.files.sizes", "__package__": "whalepod.tools.files"}
+    exec(page.split("```python")[1].split("```")[0], module)
+    plant(tmp_path / "work", {"a.txt": "hello"})
+    action = await module["file_size"].prepare(make_context(tmp_path), path="a.txt")
+    assert (await action.run(Progress())).text == "5 bytes"
 
 
 def prose(page):
