@@ -27,7 +27,7 @@ class FileClaim:
         self,
         conversation_id: str,
         layout: Layout,
-        recent: Recent,
+        recent: Recent[StoredHistory],
         unstored: dict[str, Conversation],
         redact: Masker,
         write_batch: WriteBatch,
@@ -60,9 +60,8 @@ class FileClaim:
         checkpoint = self._layout.checkpoint(self._id)
         origin = read_origin(checkpoint) or self._unstored.get(self._id)
         with suppress(FileNotFoundError):
-            return self._recent.get(self._id, Stamp.of(self._path.stat())) or repair.load(
-                self._layout, self._id
-            )
+            recent, stamp = self._recent.get(self._id), Stamp.of(self._path.stat())
+            return recent if recent and recent.stamp == stamp else repair.load(self._layout, self._id)
         if origin is not None:
             return StoredHistory(origin)
         with suppress(FileNotFoundError):
@@ -91,7 +90,8 @@ class FileClaim:
             checkpoint.revision = 0
         else:
             self._unstored.pop(self._id, None)
-            self._recent.put(self._history)
+            assert self._history.stamp
+            self._recent.put(self._id, self._history, self._history.stamp.size)
 
     def _is_untouched(self) -> bool:
         with suppress(FileNotFoundError):

@@ -21,13 +21,15 @@ from .catalog import Catalog
 from .checkpoint import is_between_turns, read_origin
 from .conversations import copy_of
 from .file_claim import FileClaim
-from .history_file import HistoryReader
+from .history_file import HistoryReader, StoredHistory
 from .layout import HANDOVER_SECONDS, Layout, check_new_id, ids_in, no_such
 from .paging import page_of
 from .recent import Recent
 from .trash import FileTrash
 from .write_batch import WriteBatch
 
+RECENT_BYTES = 64 * 1024 * 1024
+_RECENT_CONVERSATIONS = 32
 _STALE_DRAFT_SECONDS = 86_400
 _STALE_LOCK_SECONDS = 60
 
@@ -38,7 +40,8 @@ class FileStore:
         self._layout = Layout(home)
         self._catalog = Catalog(self._layout)
         self._trash = FileTrash(self._layout)
-        self._recent = Recent()
+        self._recent = Recent[StoredHistory](RECENT_BYTES, _RECENT_CONVERSATIONS)
+        """Those settled last, so that the next turn does not parse its history again. Never changed."""
         self._write_batch = WriteBatch()
         self._unstored: dict[str, Conversation] = {}
         self._tidied = False

@@ -1,39 +1,33 @@
-"""The conversations settled last, so that the next turn does not parse its history again."""
+"""What was put in last, within a bound."""
 
+import math
 import threading
+from typing import Generic, TypeVar
 
-from ..system.disk import Stamp
-from .history_file import StoredHistory
-
-MAX_BYTES = 64 * 1024 * 1024
-MAX_CONVERSATIONS = 32
+T = TypeVar("T")
 
 
-class Recent:
-    """Safe to use from several threads. What it holds is never changed, only copied."""
+class Recent(Generic[T]):
+    """Safe to use from several threads. The oldest go first, and what is over the bound alone is not kept."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._oldest_first: dict[str, StoredHistory] = {}
+    def __init__(self, max_size: int, max_count: float = math.inf) -> None:
+        self._max_size, self._max_count = max_size, max_count
+        self._lock = threading.RLock()
+        self._oldest_first: dict[str, tuple[T, int]] = {}
+        self._size = 0
 
-    def get(self, conversation_id: str, stamp: Stamp) -> StoredHistory | None:
-        history = self._oldest_first.get(conversation_id)
-        return history if history is not None and history.stamp == stamp else None
+    def get(self, key: str) -> T | None:
+        return self._oldest_first.get(key, (None, 0))[0]
 
-    def put(self, history: StoredHistory) -> None:
-        self.drop(history.conversation.id)
-        if _size(history) > MAX_BYTES:
-            return
+    def put(self, key: str, value: T, size: int) -> None:
         with self._lock:
-            held = self._oldest_first
-            held[history.conversation.id] = history
-            while len(held) > MAX_CONVERSATIONS or sum(map(_size, held.values())) > MAX_BYTES:
-                del held[next(iter(held))]
+            self.drop(key)
+            if size <= self._max_size:
+                self._oldest_first[key] = value, size
+                self._size += size
+            while self._size > self._max_size or len(self._oldest_first) > self._max_count:
+                self.drop(next(iter(self._oldest_first)))
 
-    def drop(self, conversation_id: str) -> None:
+    def drop(self, key: str) -> None:
         with self._lock:
-            self._oldest_first.pop(conversation_id, None)
-
-
-def _size(history: StoredHistory) -> int:
-    return history.stamp.size if history.stamp else 0
+            self._size -= self._oldest_first.pop(key, (None, 0))[1]

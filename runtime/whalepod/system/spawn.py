@@ -41,12 +41,13 @@ async def claimed_mark(home: Path | None, content: bytes = b"") -> AsyncIterator
 class Child:
     """A running program, as `spawn` gives it. A stream that is not a pipe is None."""
 
-    def __init__(self, process: trio.Process) -> None:
-        self.process = process
+    def __init__(self, process: trio.Process, mark: int | None, waits_for_input: bool) -> None:
+        self.process, self._mark = process, mark
         self.stdin = cast(SendStream, process.stdin)
         self.stdout = cast(ReceiveStream, process.stdout)
         self.stderr = cast(ReceiveStream, process.stderr)
-        self._ending: tree.Ending | None = None
+        self._all_stamped = mark is not None and tree.stamp(process.pid, mark) and waits_for_input
+        self._stop_watching: Callable[[], object] = lambda: None
 
     async def send_last(self, data: bytes) -> None:
         """Write this and close its input. It may have exited without reading."""
@@ -56,46 +57,31 @@ class Child:
 
     async def end(self, wait_seconds: float = 0) -> tree.Ending:
         """It cannot be cancelled, and leaves the pipes open. A marked tree first gets `wait_seconds`."""
+        ending, mark, self._mark = tree.Ending([], []), self._mark, None
         with trio.CancelScope(shield=True):
-            if self._ending is None:
-                self._ending = await self._stop(wait_seconds)
-                # It may be a process that we may not signal.
-                with trio.move_on_after(_REAP_SECONDS):
-                    await self.process.wait()
-        assert self._ending is not None
-        return self._ending
+            if mark is not None:
+                ending = await trio.to_thread.run_sync(self._end_tree, mark, wait_seconds)
+            # It may be a process that we may not signal.
+            with trio.move_on_after(_REAP_SECONDS), suppress(PermissionError):
+                self.process.kill()
+                await self.process.wait()
+        return ending
 
-    async def _stop(self, wait_seconds: float) -> tree.Ending:
-        self.process.kill()
-        return tree.Ending([], [])
-
-
-class _MarkedChild(Child):
-    """With all that it starts."""
-
-    def __init__(self, process: trio.Process, mark: int, waits_for_input: bool) -> None:
-        super().__init__(process)
-        self._mark, self._all_stamped = mark, tree.stamp(process.pid, mark) and waits_for_input
-        self._stop_watching: Callable[[], object] = lambda: None
-
-    def watch(self) -> None:
+    def _watch(self, mark: int) -> None:
         from .watcher import watch
 
         try:
-            self._stop_watching = watch(self.process.pid, self._mark)
+            self._stop_watching = watch(self.process.pid, mark)
         except OSError as error:
             log.warning(
                 "if Whalepod is killed, process %d runs until its next start: %s", self.process.pid, error
             )
 
-    async def _stop(self, wait_seconds: float) -> tree.Ending:
-        return await trio.to_thread.run_sync(self._end_tree, wait_seconds)
-
-    def _end_tree(self, wait_seconds: float) -> tree.Ending:
+    def _end_tree(self, mark: int, wait_seconds: float) -> tree.Ending:
         try:
-            if self._all_stamped and not tree.any_stamped(self._mark):
+            if self._all_stamped and not tree.any_stamped(mark):
                 return tree.Ending([], [])
-            return tree.end_marked({self._mark}, self.process.pid, wait_seconds)
+            return tree.end_marked({mark}, self.process.pid, wait_seconds)
         finally:
             self._stop_watching()
 
@@ -121,11 +107,11 @@ async def spawn(
         options |= _NO_TERMINAL
         environment = {**environment, **adding_to(tree.MARKS_VARIABLE, str(mark))}
     process = await trio.lowlevel.open_process(argv, cwd=cwd, env=environment, **options)
-    child = Child(process) if mark is None else _MarkedChild(process, mark, waits_for_input)
+    child = Child(process, mark, waits_for_input)
     try:
-        if isinstance(child, _MarkedChild):
+        if mark is not None:
             with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(child.watch)
+                await trio.to_thread.run_sync(child._watch, mark)
         yield child
     finally:
         await child.end()

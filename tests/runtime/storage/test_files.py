@@ -13,7 +13,7 @@ import pytest
 import trio
 
 from tests.support.history import blank, folded, loaded, play, queued, stored, turn
-from whalepod.storage import history_file, recent
+from whalepod.storage import history_file
 from whalepod.storage.files import FileStore
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import to_plain
@@ -178,7 +178,7 @@ async def test_two_stores_see_each_others_turns_in_spite_of_their_caches(tmp_pat
 
 
 async def test_the_memory_of_settled_conversations_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(recent, "MAX_BYTES", 50_000)
+    monkeypatch.setattr("whalepod.storage.files.RECENT_BYTES", 50_000)
     store = FileStore(tmp_path)
     made = {id: await stored(store, id, answer="x" * 10_000) for id in ("old", "new")}
     same = {

@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import trio
 
@@ -14,28 +14,28 @@ from whalepod_protocol.errors import NotFound
 from whalepod_protocol.transcript import Attachment
 
 from ...system.disk import in_thread
+from ..recent import Recent
 from .cache import ImageCache, Upload
 from .classes import check_image, image_type, text_of
 
 _PRIVATE = "private-"
 _T = TypeVar("_T")
-_Content = TypeVar("_Content", str, bytes)
 
 
 class Attachments:
     def __init__(self, home: Path, *, disk_bytes: int = 512 << 20, memory_bytes: int = 128 << 20) -> None:
         self._cache = ImageCache(home / "attachments", disk_bytes)
-        self._private_images = _Recent[bytes](memory_bytes)
-        self._snapshots = _Recent[str](memory_bytes // 4)
+        self._private_images = Recent[bytes](memory_bytes)
+        self._snapshots = Recent[str](memory_bytes // 4)
 
     async def add(self, name: str, data: bytes, *, private: bool) -> Attachment:
         """Keep an image or a text file, or raise `InvalidInput` saying why it cannot be attached."""
         name = "".join(filter(str.isprintable, name))[-255:] or "file"
         attachment, text = await _on_disk(self._take, name, data, private)
         if text is not None:
-            self._snapshots.put(attachment.id, text)
+            self._snapshots.put(attachment.id, text, len(text))
         elif private:
-            self._private_images.put(attachment.id, data)
+            self._private_images.put(attachment.id, data, len(data))
         return attachment
 
     async def image(self, image_id: str) -> tuple[str, bytes]:
@@ -100,20 +100,3 @@ def _is_on_disk(image_id: str) -> bool:
 
 async def _on_disk(operation: Callable[..., _T], *arguments: object) -> _T:
     return await in_thread("write to the image cache", lambda: operation(*arguments))
-
-
-class _Recent(Generic[_Content]):
-    """Drops the oldest once the lengths add up to more than `room`."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._kept: dict[str, _Content] = {}
-
-    def put(self, key: str, content: _Content) -> None:
-        self._room += len(self._kept.pop(key, "")) - len(content)
-        self._kept[key] = content
-        while self._room < 0 and len(self._kept) > 1:
-            self._room += len(self._kept.pop(next(iter(self._kept))))
-
-    def get(self, key: str) -> _Content | None:
-        return self._kept.get(key)
