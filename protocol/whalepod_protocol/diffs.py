@@ -104,7 +104,9 @@ def hunks_of(lines: Iterable[DiffLine]) -> tuple[DiffHunk, ...]:
         for kind, run in groupby(hunk, lambda line: line.kind):
             yield LineRun(kind, "".join(line.text for line in run))
 
-    return tuple(DiffHunk(*at, tuple(runs(hunk))) for at, hunk in groupby(lines, lambda line: line.hunk))
+    return tuple(
+        DiffHunk(old, new, tuple(runs(hunk))) for (old, new), hunk in groupby(lines, lambda line: line.hunk)
+    )
 
 
 def unified(diff: LineDiff | None) -> str:
