@@ -16,18 +16,9 @@ from .ports.workspace import TurnFacts
 from .rules import turns
 
 TurnRecord = (
-    events.PhaseChanged
-    | events.ContextGathered
-    | events.Delta
-    | events.Reset
-    | events.TextCut
-    | events.ToolGroupAdded
-    | events.ConfirmationRequired
-    | events.ToolCallMoved
+    events.StoredTurnEvent
+    | events.PhaseChanged
     | events.ToolOutput
-    | events.ToolCallResult
-    | events.UsageReported
-    | events.NoticeAdded
     | journal.Told
     | journal.Withheld
     | journal.Allowed

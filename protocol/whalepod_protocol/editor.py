@@ -4,14 +4,13 @@ The editor pushes its state, so that reading a file costs no round trip. Either 
 question, which gets one `editorAnswer` with the same `id`. Paths are absolute unless named `shown`.
 """
 
-from typing import ClassVar
-
 from attrs import frozen
+
+from .tagged import Tagged
 
 
 @frozen(repr=False)
-class EditorAnswer:
-    type: ClassVar[str] = "editorAnswer"
+class EditorAnswer(Tagged):
     id: str
     text: str | None = None
     error: str = ""
@@ -21,19 +20,17 @@ class EditorAnswer:
 
 
 @frozen
-class WorkspaceOpened:
+class WorkspaceOpened(Tagged):
     """Comes last of the first state, and at each change. `editorReady` once it is in force."""
 
-    type: ClassVar[str] = "workspaceOpened"
     folders: list[str]
     trusted: bool
 
 
 @frozen
-class EditorFocused:
+class EditorFocused(Tagged):
     """The file in front of the user, if any. Lines count from 1."""
 
-    type: ClassVar[str] = "editorFocused"
     path: str | None = None
     selection: str = ""
     start_line: int = 1
@@ -49,41 +46,35 @@ class OpenDocument:
 
 
 @frozen
-class DocumentsOpened:
+class DocumentsOpened(Tagged):
     """All open files, whenever one opens, closes, or changes in one of these fields."""
 
-    type: ClassVar[str] = "documentsOpened"
     documents: list[OpenDocument]
 
 
 @frozen
-class DocumentSaved:
-    type: ClassVar[str] = "documentSaved"
+class DocumentSaved(Tagged):
     path: str
 
 
 @frozen
-class SecretsChanged:
+class SecretsChanged(Tagged):
     """A key was stored or forgotten, perhaps in another window."""
-
-    type: ClassVar[str] = "secretsChanged"
 
 
 @frozen
-class ResolvePath:
+class ResolvePath(Tagged):
     """Asks which file a path such as `./src/a.py` means in that conversation, or else in a new one."""
 
-    type: ClassVar[str] = "resolvePath"
     id: str
     shown: str
     conversation_id: str | None = None
 
 
 @frozen
-class NamePath:
+class NamePath(Tagged):
     """Asks how that conversation, or else a new one, names a file. No text if it is outside its workspace."""
 
-    type: ClassVar[str] = "namePath"
     id: str
     path: str
     conversation_id: str | None = None
@@ -93,50 +84,45 @@ class NamePath:
 
 
 @frozen
-class EditorReady:
-    type: ClassVar[str] = "editorReady"
+class EditorReady(Tagged):
+    pass
 
 
 @frozen
-class GetUnsavedText:
+class GetUnsavedText(Tagged):
     """No text if the file has been saved meanwhile."""
 
-    type: ClassVar[str] = "getUnsavedText"
     id: str
     path: str
 
 
 @frozen
-class GetDiagnostics:
+class GetDiagnostics(Tagged):
     """Asks for the errors in a file that has just been written, one a line."""
 
-    type: ClassVar[str] = "getDiagnostics"
     id: str
     path: str
 
 
 @frozen
-class GetSecret:
-    type: ClassVar[str] = "getSecret"
+class GetSecret(Tagged):
     id: str
     origin: str
 
 
 @frozen(repr=False)
-class SetSecret:
+class SetSecret(Tagged):
     """Without `key`, forgets it."""
 
-    type: ClassVar[str] = "setSecret"
     id: str
     origin: str
     key: str | None = None
 
 
 @frozen
-class OpenTerminal:
+class OpenTerminal(Tagged):
     """Run `argv`, a program and plain words, once in a new terminal. Answered when it is on its way."""
 
-    type: ClassVar[str] = "openTerminal"
     id: str
     title: str
     cwd: str
@@ -144,10 +130,9 @@ class OpenTerminal:
 
 
 @frozen
-class CloseTerminal:
+class CloseTerminal(Tagged):
     """Close the terminal that the question with this `id` opened."""
 
-    type: ClassVar[str] = "closeTerminal"
     id: str
 
 

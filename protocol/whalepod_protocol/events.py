@@ -228,6 +228,19 @@ class StreamError(GenerationEvent):
 
 Terminal = StreamDone | StreamError
 
+StoredTurnEvent = (
+    ContextGathered
+    | Delta
+    | Reset
+    | TextCut
+    | ToolGroupAdded
+    | ConfirmationRequired
+    | ToolCallMoved
+    | ToolCallResult
+    | UsageReported
+    | NoticeAdded
+)
+"""What happens inside a turn, and is stored."""
 Event = (
     QueueChanged
     | WaitingForSlot
@@ -238,16 +251,7 @@ Event = (
     | SaveStateChanged
     | GenerationAccepted
     | PhaseChanged
-    | ContextGathered
-    | Delta
-    | Reset
-    | TextCut
-    | ToolGroupAdded
-    | ConfirmationRequired
-    | ToolCallMoved
     | ToolOutput
-    | ToolCallResult
-    | UsageReported
-    | NoticeAdded
+    | StoredTurnEvent
     | Terminal
 )

@@ -69,15 +69,6 @@ Record = (
     | events.ConversationRewound
     | events.UndoChanged
     | events.GenerationAccepted
-    | events.ContextGathered
-    | events.Delta
-    | events.Reset
-    | events.TextCut
-    | events.ToolGroupAdded
-    | events.ConfirmationRequired
-    | events.ToolCallMoved
-    | events.ToolCallResult
-    | events.UsageReported
-    | events.NoticeAdded
+    | events.StoredTurnEvent
     | events.Terminal
 )

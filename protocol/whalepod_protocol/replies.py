@@ -10,38 +10,35 @@ from .lifecycle import GenerationOutcome
 from .rules import Rule
 from .settings import Settings
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
+from .tagged import Tagged
 from .transcript import Attachment
 from .usage import ModelInfo
 from .workspace import Binding
 
 
 @frozen(kw_only=True)
-class Reply:
-    type: ClassVar[str]
+class Reply(Tagged):
     request_id: str = ""
 
 
 @frozen
 class ProtocolReady(Reply):
-    type: ClassVar[str] = "protocolReady"
     protocol_version: int
 
 
 @frozen
 class ProtocolError(Reply):
-    type: ClassVar[str] = "protocolError"
     supported_version: int
     error: str
 
 
 @frozen
 class Done(Reply):
-    type: ClassVar[str] = "done"
+    pass
 
 
 @frozen
 class RequestRejected(Reply):
-    type: ClassVar[str] = "requestRejected"
     error: str
     code: str
     client_request_id: str = ""
@@ -49,7 +46,6 @@ class RequestRejected(Reply):
 
 @frozen
 class MessageQueued(Reply):
-    type: ClassVar[str] = "messageQueued"
     client_request_id: str
     conversation_id: str
     position: int
@@ -58,20 +54,17 @@ class MessageQueued(Reply):
 
 @frozen
 class CancelGenerationResult(Reply):
-    type: ClassVar[str] = "cancelGenerationResult"
     status: Literal["accepted", "stale"]
 
 
 @frozen
 class ToolCallActionAccepted(Reply):
-    type: ClassVar[str] = "toolCallActionAccepted"
     generation_id: str
     tool_call_id: str
 
 
 @frozen
 class GenerationSnapshot(Reply):
-    type: ClassVar[str] = "generationSnapshot"
     generations: list[LiveGeneration]
     recovered_drafts: list[Drafts]
     resync: bool = False
@@ -87,7 +80,6 @@ class ActivityChanged(Reply):
 
 @frozen
 class TurnEnded(Reply):
-    type: ClassVar[str] = "turnEnded"
     conversation_id: str
     title: str
     status: GenerationOutcome
@@ -95,13 +87,11 @@ class TurnEnded(Reply):
 
 @frozen
 class Jobs(Reply):
-    type: ClassVar[str] = "jobs"
     jobs: list[Job]
 
 
 @frozen
 class History(Reply):
-    type: ClassVar[str] = "history"
     conversations: list[Summary]
     total: int
     problems: tuple[str, ...] = ()
@@ -118,7 +108,6 @@ class TrashListed(Reply):
 class DroppedChanges(Reply):
     """Each turn's prompt and answer, oldest first. An answer has only the calls that changed files."""
 
-    type: ClassVar[str] = "droppedChanges"
     messages: list[Message]
 
 
@@ -126,7 +115,6 @@ class DroppedChanges(Reply):
 class ConversationLoaded(Reply):
     """A running turn is the last two messages, its answer with `generationStatus: running`."""
 
-    type: ClassVar[str] = "conversationLoaded"
     conversation: Conversation
     start: int
     """The index of the first message here; above 0 if there are earlier pages."""
@@ -136,21 +124,18 @@ class ConversationLoaded(Reply):
 
 @frozen
 class ConversationExported(Reply):
-    type: ClassVar[str] = "conversationExported"
     file_name: str
     content: str
 
 
 @frozen
 class Imported(Reply):
-    type: ClassVar[str] = "imported"
     conversations: int
     problems: list[str]
 
 
 @frozen
 class UndoResult(Reply):
-    type: ClassVar[str] = "undoResult"
     reverted: list[str]
     conflicts: list[str]
     by_command: list[str]
@@ -159,26 +144,22 @@ class UndoResult(Reply):
 
 @frozen
 class PathCompletions(Reply):
-    type: ClassVar[str] = "pathCompletions"
     paths: list[str]
 
 
 @frozen
 class FileAttached(Reply):
-    type: ClassVar[str] = "fileAttached"
     attachment: Attachment
 
 
 @frozen
 class AttachmentsChecked(Reply):
-    type: ClassVar[str] = "attachmentsChecked"
     lost: list[Attachment]
     """The snapshots that the runtime does not hold, as after a restart. The model gets only their names."""
 
 
 @frozen
 class Image(Reply):
-    type: ClassVar[str] = "image"
     id: str
     media_type: str
     data: str
@@ -200,13 +181,11 @@ class SettingsState(Reply):
 
 @frozen
 class Rules(Reply):
-    type: ClassVar[str] = "rules"
     rules: list[Rule]
 
 
 @frozen
 class Statistics(Reply):
-    type: ClassVar[str] = "statistics"
     supervisor: ActorStatistics
 
 

@@ -6,14 +6,14 @@ from attrs import frozen
 
 from .rules import Always, Scope
 from .settings import Choices
+from .tagged import Tagged
 from .transcript import Attachment
 
 PROTOCOL_VERSION = 5
 
 
 @frozen(kw_only=True)
-class Request:
-    type: ClassVar[str]
+class Request(Tagged):
     request_id: str = ""
     """Repeated in the answer."""
 
@@ -22,7 +22,6 @@ class Request:
 class InitializeProtocol(Request):
     """Must come first. `hunks` asks for `lines` in place of `diff`. `protocolReady` or `protocolError`."""
 
-    type: ClassVar[str] = "initializeProtocol"
     protocol_version: int
     hunks: bool = False
 
@@ -34,7 +33,6 @@ class InitializeProtocol(Request):
 class NewConversation(Request):
     """Needed only for a private chat. `conversationLoaded`."""
 
-    type: ClassVar[str] = "newConversation"
     private: bool = False
 
 
@@ -42,7 +40,6 @@ class NewConversation(Request):
 class SendMessage(Request):
     """`messageQueued` once stored. Without `conversationId` it starts a conversation."""
 
-    type: ClassVar[str] = "sendMessage"
     client_request_id: str
     text: str
     conversation_id: str | None = None
@@ -54,7 +51,6 @@ class SendMessage(Request):
 class SteerGeneration(Request):
     """Interrupt and guide. `messageQueued`."""
 
-    type: ClassVar[str] = "steerGeneration"
     client_request_id: str
     text: str
     conversation_id: str
@@ -66,7 +62,6 @@ class SteerGeneration(Request):
 class ContinueGeneration(Request):
     """Go on with a turn that was stopped, interrupted or failed. `messageQueued`."""
 
-    type: ClassVar[str] = "continueGeneration"
     client_request_id: str
     conversation_id: str
     generation_id: str
@@ -79,7 +74,6 @@ class RetryGeneration(Request):
     Refused if a later turn is not in `seen`, by default what this connection was sent. `messageQueued`.
     """
 
-    type: ClassVar[str] = "retryGeneration"
     client_request_id: str
     conversation_id: str
     generation_id: str
@@ -91,7 +85,6 @@ class RetryGeneration(Request):
 class CompactConversation(Request):
     """Summarise the model's context, as a turn of its own. `messageQueued`."""
 
-    type: ClassVar[str] = "compactConversation"
     client_request_id: str
     conversation_id: str
 
@@ -129,7 +122,6 @@ class HoldQueued(Request):
 class ResumeQueue(Request):
     """Release the held prompts. `done`."""
 
-    type: ClassVar[str] = "resumeQueue"
     conversation_id: str
 
 
@@ -140,7 +132,6 @@ class ResumeQueue(Request):
 class CancelGeneration(Request):
     """Stop. `cancelGenerationResult`."""
 
-    type: ClassVar[str] = "cancelGeneration"
     conversation_id: str
     generation_id: str
 
@@ -149,7 +140,6 @@ class CancelGeneration(Request):
 class ExecuteToolCall(Request):
     """Answer an approval. `toolCallActionAccepted`."""
 
-    type: ClassVar[str] = "executeToolCall"
     generation_id: str
     tool_call_id: str
     action: Literal["execute", "reject"]
@@ -164,7 +154,6 @@ class ExecuteToolCall(Request):
 class AnswerSpendingLimit(Request):
     """`done`."""
 
-    type: ClassVar[str] = "answerSpendingLimit"
     generation_id: str
     proceed: bool
 
@@ -173,14 +162,10 @@ class AnswerSpendingLimit(Request):
 class GetGenerationSnapshot(Request):
     """`generationSnapshot`, and from then on the events of the conversations in it."""
 
-    type: ClassVar[str] = "getGenerationSnapshot"
-
 
 @frozen
 class WatchActivity(Request):
     """`activity` and `jobs` now and at each change, and `turnEnded` for every conversation."""
-
-    type: ClassVar[str] = "watchActivity"
 
 
 # History
@@ -190,7 +175,6 @@ class WatchActivity(Request):
 class GetHistory(Request):
     """`history`, newest first. `query` searches titles and messages."""
 
-    type: ClassVar[str] = "getHistory"
     query: str = ""
     offset: int = 0
     limit: int | None = None
@@ -200,7 +184,6 @@ class GetHistory(Request):
 class LoadConversation(Request):
     """`conversationLoaded` with the last page, or the one `before` that index; then its events."""
 
-    type: ClassVar[str] = "loadConversation"
     id: str
     before: int | None = None
 
@@ -209,7 +192,6 @@ class LoadConversation(Request):
 class UpdateConversation(Request):
     """Rename it, change its model, effort or mode, or bind it to this runtime's workspace. `done`."""
 
-    type: ClassVar[str] = "updateConversation"
     conversation_id: str
     title: str | None = None
     choices: Choices | None = None
@@ -220,7 +202,6 @@ class UpdateConversation(Request):
 class ForkConversation(Request):
     """Copy the turns before this one, or all, into a new conversation. `conversationLoaded`."""
 
-    type: ClassVar[str] = "forkConversation"
     conversation_id: str
     generation_id: str | None = None
 
@@ -229,7 +210,6 @@ class ForkConversation(Request):
 class DeleteConversation(Request):
     """Move it to the trash. `done`."""
 
-    type: ClassVar[str] = "deleteConversation"
     conversation_id: str
 
 
@@ -237,7 +217,6 @@ class DeleteConversation(Request):
 class RestoreConversation(Request):
     """Take it back from the trash. `done`."""
 
-    type: ClassVar[str] = "restoreConversation"
     conversation_id: str
 
 
@@ -245,14 +224,11 @@ class RestoreConversation(Request):
 class GetTrash(Request):
     """`trash`, newest first."""
 
-    type: ClassVar[str] = "getTrash"
-
 
 @frozen
 class EraseConversation(Request):
     """Delete an entry of the trash for good, with all that was kept for it. `done`."""
 
-    type: ClassVar[str] = "eraseConversation"
     conversation_id: str
 
 
@@ -260,14 +236,11 @@ class EraseConversation(Request):
 class EmptyTrash(Request):
     """Erase every entry. `done`."""
 
-    type: ClassVar[str] = "emptyTrash"
-
 
 @frozen
 class GetDroppedChanges(Request):
     """`droppedChanges`: the turns with changes that a retry dropped, while the trash has them."""
 
-    type: ClassVar[str] = "getDroppedChanges"
     conversation_id: str
 
 
@@ -275,7 +248,6 @@ class GetDroppedChanges(Request):
 class ExportConversation(Request):
     """`conversationExported`."""
 
-    type: ClassVar[str] = "exportConversation"
     conversation_id: str
     format: Literal["markdown", "json"] = "markdown"
 
@@ -283,8 +255,6 @@ class ExportConversation(Request):
 @frozen
 class ImportHistory(Request):
     """Import the replaced extension's history and settings. `imported`."""
-
-    type: ClassVar[str] = "importHistory"
 
 
 # The workspace
@@ -294,7 +264,6 @@ class ImportHistory(Request):
 class UndoGeneration(Request):
     """`undoResult`. `preview` changes nothing; `redo` undoes the undo."""
 
-    type: ClassVar[str] = "undoGeneration"
     conversation_id: str
     generation_id: str
     preview: bool = False
@@ -305,7 +274,6 @@ class UndoGeneration(Request):
 class CompletePath(Request):
     """`pathCompletions`, from that conversation's workspace, or else the runtime's."""
 
-    type: ClassVar[str] = "completePath"
     prefix: str
     conversation_id: str | None = None
 
@@ -314,7 +282,6 @@ class CompletePath(Request):
 class AttachFile(Request):
     """Hand over a picked, pasted or dropped file, in base64. `fileAttached`."""
 
-    type: ClassVar[str] = "attachFile"
     name: str
     data: str
     private: bool = False
@@ -324,7 +291,6 @@ class AttachFile(Request):
 class CheckAttachments(Request):
     """`attachmentsChecked`."""
 
-    type: ClassVar[str] = "checkAttachments"
     attachments: tuple[Attachment, ...]
 
 
@@ -332,7 +298,6 @@ class CheckAttachments(Request):
 class GetImage(Request):
     """`image`."""
 
-    type: ClassVar[str] = "getImage"
     id: str
 
 
@@ -340,7 +305,6 @@ class GetImage(Request):
 class StopJob(Request):
     """`done`."""
 
-    type: ClassVar[str] = "stopJob"
     job_id: str
 
 
@@ -351,14 +315,11 @@ class StopJob(Request):
 class GetSettings(Request):
     """`settings`."""
 
-    type: ClassVar[str] = "getSettings"
-
 
 @frozen
 class UpdateSettings(Request):
     """Change the named settings and save them; `null` restores a default. `settings`, to all clients."""
 
-    type: ClassVar[str] = "updateSettings"
     changes: dict[str, Any]
 
 
@@ -366,7 +327,6 @@ class UpdateSettings(Request):
 class SetApiKey(Request):
     """Test the key against the endpoint, and keep it if it works; an empty one forgets it. `settings`."""
 
-    type: ClassVar[str] = "setApiKey"
     key: str
 
 
@@ -374,7 +334,6 @@ class SetApiKey(Request):
 class GetRules(Request):
     """What is always allowed in that conversation and its workspace, or else in this workspace. `rules`."""
 
-    type: ClassVar[str] = "getRules"
     conversation_id: str | None = None
 
 
@@ -382,7 +341,6 @@ class GetRules(Request):
 class RevokeRule(Request):
     """Take away one of the rules that `getRules` gives. `rules`, with those that are left."""
 
-    type: ClassVar[str] = "revokeRule"
     id: str
     conversation_id: str | None = None
 
@@ -390,8 +348,6 @@ class RevokeRule(Request):
 @frozen
 class GetStatistics(Request):
     """`statistics`."""
-
-    type: ClassVar[str] = "getStatistics"
 
 
 ClientMessage = (

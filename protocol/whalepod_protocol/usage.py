@@ -1,8 +1,9 @@
 """Models, their prices, and what requests used."""
 
+from operator import add
 from typing import Literal
 
-from attrs import frozen
+from attrs import astuple, frozen
 
 Purpose = Literal[
     "primary",
@@ -48,14 +49,7 @@ class Usage:
     cost_usd: float = 0.0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.requests + other.requests,
-            self.input_tokens + other.input_tokens,
-            self.cache_hit_tokens + other.cache_hit_tokens,
-            self.output_tokens + other.output_tokens,
-            self.reasoning_tokens + other.reasoning_tokens,
-            self.cost_usd + other.cost_usd,
-        )
+        return Usage(*map(add, astuple(self), astuple(other)))
 
     @property
     def cache_hit_rate(self) -> float:

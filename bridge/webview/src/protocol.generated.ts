@@ -83,6 +83,7 @@ export type RuntimeEvent =
   | SaveStateChanged
   | GenerationAccepted
   | PhaseChanged
+  | ToolOutput
   | ContextGathered
   | Delta
   | Reset
@@ -90,7 +91,6 @@ export type RuntimeEvent =
   | ToolGroupAdded
   | ConfirmationRequired
   | ToolCallMoved
-  | ToolOutput
   | ToolCallResult
   | UsageReported
   | NoticeAdded
@@ -744,6 +744,14 @@ export interface PhaseChanged {
   spentUsd?: number;
 }
 
+export interface ToolOutput {
+  type: "toolCallOutput";
+  conversationId: string;
+  generationId: string;
+  toolCallId: string;
+  content: string;
+}
+
 export interface ContextGathered {
   type: "contextGathered";
   conversationId: string;
@@ -795,14 +803,6 @@ export interface ToolCallMoved {
   generationId: string;
   toolCallId: string;
   status: "pending" | "running";
-}
-
-export interface ToolOutput {
-  type: "toolCallOutput";
-  conversationId: string;
-  generationId: string;
-  toolCallId: string;
-  content: string;
 }
 
 export interface ToolCallResult {
