@@ -22,7 +22,7 @@ MAX_OUTPUT = 256 * 2**20
 SAFE_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short")
 """For every diff. Looking inside a submodule would run Git under that one's configuration."""
 
-_SAFE_CONFIG = (
+SAFE_CONFIG = (
     "core.fsmonitor=",
     f"core.hooksPath={os.devnull}",
     # Writing even a private index in these forms would add files to the repository.
@@ -57,7 +57,7 @@ class Git(NamedTuple):
     program: str
     folder: Path
     top: Path
-    overrides: tuple[str, ...] = _SAFE_CONFIG
+    overrides: tuple[str, ...] = SAFE_CONFIG
     config: Mapping[str, str] = {}
     index_copy: Path | None = None
     """To use in place of the user's index."""
@@ -82,7 +82,7 @@ class Git(NamedTuple):
         entries = (entry.partition("\n") for entry in split(await self.run("config", "--list", "-z")))
         config = {key: value if has_value else "true" for key, has_value, value in entries}
         sections = {key.rpartition(".")[0] for key in config if key.count(".") > 1}
-        overrides = list(_SAFE_CONFIG)
+        overrides = list(SAFE_CONFIG)
         for section in sections:
             switches = _SWITCHES.get(section.partition(".")[0], ())
             if switches and "=" in section:
@@ -114,14 +114,17 @@ class Git(NamedTuple):
         return done.stdout
 
     def _environment(self) -> dict[str, str]:
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= _SAFE_ENVIRONMENT
+        environment = safe_environment(os.environ)
         if self.index_copy:
             environment |= {
                 "GIT_INDEX_FILE": str(self.index_copy),
                 "GIT_OPTIONAL_LOCKS": str(int(self.refreshes)),
             }
         return environment
+
+
+def safe_environment(base: Mapping[str, str]) -> dict[str, str]:
+    return {name: base[name] for name in _INHERITED if name in base} | _SAFE_ENVIRONMENT
 
 
 def split(output: bytes) -> list[str]:

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 # The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
 # The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
@@ -17,6 +18,14 @@ _POWERSHELL_PRELUDE = (
     " Invoke-Expression ($env:WHALEPOD_LINE + [char]10 + '$ok = $?');"
     " if (-not $ok) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
 )
+
+
+class Launch(NamedTuple):
+    """How to start a command, as plain data that another process can be sent."""
+
+    prefix: tuple[str, ...]
+    """The words that put what follows them in a sandbox, if any."""
+    environment: dict[str, str]
 
 
 def shell_argv() -> list[str]:

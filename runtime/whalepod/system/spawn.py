@@ -145,3 +145,15 @@ async def capture(
             nursery.start_soon(drain, child.stderr, stderr)
             await child.send_last(stdin)
         return Captured(await child.process.wait(), bytes(stdout), bytes(stderr))
+
+
+def capture_blocking(
+    argv: Sequence[str], environment: Mapping[str, str], seconds: float | None, stdin: bytes = b""
+) -> Captured:
+    """`capture` for a worker thread. Raises `OSError`, which is a `TimeoutError` after `seconds`."""
+    options: dict[str, Any] = {"capture_output": True, "timeout": seconds, **_NO_TERMINAL}
+    try:
+        done = subprocess.run(argv, env=environment, input=stdin, check=False, **options)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError(f"{Path(argv[0]).name} took more than {seconds} s") from None
+    return Captured(done.returncode, done.stdout, done.stderr)

@@ -1,0 +1,22 @@
+"""Running a command where the kernel limits what it sees and changes.
+
+`find_sandbox` tries this machine's sandbox. `Sandbox.prepare` turns a `Policy` into a `Launch`: the words
+to put before any command, and its environment. All of it blocks, but for `Prepared.wait_until_full`.
+"""
+
+from .explanation import explain_failure
+from .policy import Discarded, Policy, SandboxError, Secrets
+from .sandbox import Prepared, Sandbox
+from .trial import Unavailable, find_sandbox
+
+__all__ = [
+    "Discarded",
+    "Policy",
+    "Prepared",
+    "Sandbox",
+    "SandboxError",
+    "Secrets",
+    "Unavailable",
+    "explain_failure",
+    "find_sandbox",
+]

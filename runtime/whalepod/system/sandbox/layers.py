@@ -1,0 +1,164 @@
+"""Folders whose writes go elsewhere, and reading afterwards what those writes were. Linux only."""
+
+import filecmp
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
+from typing import NamedTuple
+
+from .paths import entries_of, is_within, text_of
+from .policy import Discarded
+from .scratch import Scratch
+from .survey import HOLDS_ONLY_PACKAGES
+
+_LARGEST_COPY = 4 * 2**20
+
+
+class Overlay(NamedTuple):
+    """`source` under a mask, shown at `target`. `folder` holds `mask`, `upper` and `work`."""
+
+    source: str
+    target: str
+    folder: str
+
+
+class Bind(NamedTuple):
+    source: str
+    target: str
+    writable: bool = False
+
+
+def mount_points() -> dict[str, str]:
+    """Each with the type of its file system."""
+    points = {}
+    for line in text_of("/proc/self/mountinfo").split("\n")[:-1]:
+        path = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), line.split(" ")[4])
+        points[path] = line.partition(" - ")[2].split(" ")[0]
+    return points
+
+
+class Layers:
+    def __init__(self, scratch: Scratch, hidden: Set[str], replaced: Mapping[str, bytes]) -> None:
+        self.overlays: list[Overlay] = []
+        self.binds: list[Bind] = []
+        self._scratch, self._hidden, self._replaced = scratch, hidden, replaced
+        # The kernel lays no overlay on a folder that holds a mount, or one of that overlay's own layers.
+        self._obstacles = [*mount_points(), scratch.path]
+
+    def add(self, source: str, target: str) -> None:
+        folder = self._scratch.folder(str(len(self.overlays) + len(self.binds)))
+        _make_like(source, f"{folder}/upper")
+        if any(point != source and is_within(point, source) for point in self._obstacles):
+            self._add_in_pieces(source, target, f"{folder}/upper")
+            return
+        os.mkdir(f"{folder}/work")
+        os.mkdir(f"{folder}/mask")
+        for path in self._hidden:
+            if is_within(path, source) and path != source:
+                # This device is how an overlay says that a name is gone.
+                os.mknod(_place_for(path, source, f"{folder}/mask"), stat.S_IFCHR, 0)
+        for path in self._replaced:
+            if is_within(path, source):
+                self._write_replacement(path, _place_for(path, source, f"{folder}/mask"))
+        self.overlays.append(Overlay(source, target, folder))
+
+    def _add_in_pieces(self, source: str, target: str, copy: str) -> None:
+        """Each of its folders gets layers of its own. Its files are copied, or if large cannot be written."""
+        self.binds.append(Bind(copy, target, writable=True))
+        for entry in entries_of(source):
+            if entry.path in self._hidden:
+                continue
+            if entry.path in self._replaced:
+                self._write_replacement(entry.path, f"{copy}/{entry.name}")
+            elif entry.is_symlink():
+                os.symlink(os.readlink(entry.path), f"{copy}/{entry.name}")
+            elif entry.is_dir():
+                self.add(entry.path, f"{target}/{entry.name}")
+            elif entry.is_file() and entry.stat().st_size <= _LARGEST_COPY and os.access(entry, os.R_OK):
+                shutil.copy2(entry.path, copy)
+            elif entry.is_file():
+                self.binds.append(Bind(entry.path, f"{target}/{entry.name}"))
+
+    def _write_replacement(self, path: str, copy: str) -> None:
+        with open(copy, "wb") as file:
+            file.write(self._replaced[path])
+        shutil.copystat(path, copy)
+
+    def changes(self, *folders: str) -> Iterator[Discarded]:
+        """What was written under these targets, apart from packages and caches."""
+        layers = [(each.source, each.target, f"{each.folder}/upper", False) for each in self.overlays]
+        layers += [(each.target, each.target, each.source, True) for each in self.binds if each.writable]
+        elsewhere = {
+            *(each.target for each in self.overlays),
+            *(each.target for each in self.binds),
+            *self._hidden,
+        }
+        ahead = [layer for layer in layers if is_within(layer[1], *folders)]
+        while ahead:
+            source, target, upper, is_whole = ahead.pop()
+            written = {entry.name: entry for entry in entries_of(upper)}
+            if os.path.basename(target) in HOLDS_ONLY_PACKAGES or _ignores_itself(upper):
+                continue
+            if is_whole := is_whole or _is_opaque(upper):
+                for entry in entries_of(source):
+                    is_shown = entry.is_file() or entry.is_dir()
+                    if is_shown and entry.name not in written and f"{target}/{entry.name}" not in elsewhere:
+                        yield Discarded(f"{target}/{entry.name}", "deleted")
+            for name, entry in written.items():
+                before, path = f"{source}/{name}", f"{target}/{name}"
+                if path in elsewhere and path not in self._hidden:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    ahead.append((before, path, entry.path, is_whole))
+                elif stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode):
+                    if os.path.lexists(before) and path not in self._hidden:
+                        yield Discarded(path, "deleted")
+                elif not os.path.lexists(before) or path in self._hidden:
+                    yield Discarded(path, "created")
+                elif _differs(before, entry.path):
+                    yield Discarded(path, "modified")
+
+
+def _make_like(source: str, folder: str) -> None:
+    """An overlay shows the mode and owner of its top layer's folder."""
+    status = os.stat(source)
+    os.mkdir(folder)
+    os.chmod(folder, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
+    with suppress(OSError):  # Only root can, and only root would have had another's rights.
+        os.chown(folder, status.st_uid, status.st_gid)
+
+
+def _place_for(path: str, source: str, mask: str) -> str:
+    *folders, name = os.path.relpath(path, source).split("/")
+    for folder in folders:
+        source, mask = f"{source}/{folder}", f"{mask}/{folder}"
+        if not os.path.isdir(mask):
+            _make_like(source, mask)
+    return f"{mask}/{name}"
+
+
+def _is_opaque(folder: str) -> bool:
+    """Whether it was removed and made again, so that nothing below shows through."""
+    with suppress(OSError):
+        return os.getxattr(folder, "user.overlay.opaque") == b"y"
+    return False
+
+
+def _ignores_itself(folder: str) -> bool:
+    """As the caches of pytest, mypy and the like do, in files that Git outside cannot see."""
+    return os.path.lexists(f"{folder}/CACHEDIR.TAG") or "*" in text_of(f"{folder}/.gitignore").split("\n")
+
+
+def _differs(before: str, after: str) -> bool:
+    try:
+        mode = os.lstat(before).st_mode
+        if mode != os.lstat(after).st_mode:
+            return True
+        if stat.S_ISLNK(mode):
+            return os.readlink(before) != os.readlink(after)
+        return not filecmp.cmp(before, after)
+    except OSError:
+        return True

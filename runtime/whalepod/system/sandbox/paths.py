@@ -1,0 +1,73 @@
+"""Paths as strings, since a command's start handles thousands and `pathlib` is ten times slower."""
+
+import os
+import shutil
+from collections.abc import Iterable
+
+_SYSTEM_PATH = ("/usr/bin", "/bin")
+_MAX_LINKS = 40
+
+Version = tuple[int, int, int]
+
+
+def is_within(path: str, *folders: str) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+
+
+def outermost(paths: Iterable[str]) -> list[str]:
+    """Without those that lie in another."""
+    kept: list[str] = []
+    for path in sorted(set(paths), key=lambda each: each.split("/")):
+        if not kept or not is_within(path, kept[-1]):
+            kept.append(path)
+    return kept
+
+
+def resolve(path: str) -> tuple[str, dict[str, str]]:
+    """The real path, and each link on the way there with what it says."""
+    real, links = "/", {}
+    ahead = path.split("/")[::-1]
+    followed = 0
+    while ahead and followed < _MAX_LINKS:
+        step = os.path.normpath(os.path.join(real, ahead.pop()))
+        try:
+            target = links[step] = os.readlink(step)
+        except OSError:
+            real = step
+            continue
+        followed += 1
+        real = "/" if target.startswith("/") else real
+        ahead += target.split("/")[::-1]
+    return real, links
+
+
+def version_of(path: str) -> Version | None:
+    """Changes when a file is written or a folder's entries change. None if there is nothing."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def entries_of(folder: str) -> list[os.DirEntry[str]]:
+    """None for a folder that has gone, or is closed to us."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def text_of(path: str) -> str:
+    """The start of a small file. Empty if there is none, or it is a pipe that would block."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read(2**20))
+
+
+def find_program(name: str) -> str | None:
+    """One that runs outside the sandbox. The system's comes first, as `PATH` may lead into a workspace."""
+    folders = [*_SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
+    return shutil.which(name, path=os.pathsep.join(folders))

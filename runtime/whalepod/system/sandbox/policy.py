@@ -1,0 +1,50 @@
+"""What goes into the sandbox, and what comes out."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from attrs import field, frozen
+
+from whalepod_protocol.errors import WhalepodError
+
+MAX_WRITTEN_BYTES = 8 * 2**30
+
+
+class SandboxError(WhalepodError):
+    """The sandbox could not be set up for this command, which has not run."""
+
+
+@frozen
+class Policy:
+    """Plain data. Every path is absolute."""
+
+    kind: Literal["read_only", "confined"]
+    """Both see the workspace, the system, toolchains and package caches, and nothing else of the user's.
+
+    `read_only` sees no secret file and has no network, and its writes are thrown away. `confined` has the
+    network, and can write the workspace (not Git's hooks or configuration), `temp` and package caches.
+    """
+    roots: tuple[str, ...]
+    cwd: str
+    home: str
+    """Whalepod's folder. The command never sees it, and what is to be thrown away waits in it."""
+    temp: str
+    """The conversation's temporary folder, which is the command's `TMPDIR`."""
+    environment: dict[str, str] = field(repr=False)
+    """As it would be outside. Its `HOME` and `PATH` say where the toolchains are."""
+    max_written_bytes: int = MAX_WRITTEN_BYTES
+    """For writes that will be thrown away. Half of the free disk space is the bound if that is less."""
+
+
+@frozen
+class Secrets:
+    is_file: Callable[[str], bool]
+    """Judges an absolute path by its name alone."""
+    is_variable: Callable[[str, str], bool]
+    """Takes a name and its value."""
+
+
+@frozen(order=True)
+class Discarded:
+    path: str
+    change: Literal["created", "modified", "deleted"]

@@ -1,0 +1,108 @@
+"""From a policy to a command that is ready to start, and tidying up after it."""
+
+import os
+import shutil
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import trio
+
+from .backend import Backend
+from .paths import is_within
+from .policy import Discarded, Policy, SandboxError, Secrets
+from .repositories import Git
+from .scratch import Scratch
+from .view import View, Views
+
+_POLL_SECONDS = 0.2
+
+
+class Sandbox:
+    """One for a runtime, from `find_sandbox`. Threads may share it."""
+
+    def __init__(self, backend: Backend, secrets: Secrets) -> None:
+        self.backend = backend
+        self._views = Views(secrets)
+
+    def prepare(self, policy: Policy) -> "Prepared":
+        """For one command. The first in a workspace judges every file's name. Raises `SandboxError`."""
+        try:
+            os.makedirs(policy.temp, 0o700, exist_ok=True)
+            scratch = Scratch(policy.home)
+            try:
+                return Prepared(self.backend, self._views.of(policy, scratch.path), scratch)
+            except BaseException:
+                scratch.remove()
+                raise
+        except OSError as error:
+            raise SandboxError(f"The sandbox could not be set up: {error}.") from error
+
+
+class Prepared:
+    """Close it once all of the command's processes have ended."""
+
+    def __init__(self, backend: Backend, view: View, scratch: Scratch) -> None:
+        self.view, self._scratch = view, scratch
+        for name, text in view.settings.items():
+            copy = Path(scratch.folder(os.path.dirname(f"home/{name}")), os.path.basename(name))
+            copy.write_bytes(os.fsencode(text))
+        self.launch, self._changes = backend.enclose(view, scratch)
+        self.max_written_bytes = min(view.policy.max_written_bytes, shutil.disk_usage(scratch.path).free // 2)
+        # This file would lead Git to other hooks and configuration, and a mount cannot guard a missing one.
+        redirections = [f"{each.common_dir}/commondir" for each in view.repositories if view.is_confined]
+        self._forbidden = [path for path in redirections if not os.path.lexists(path)]
+
+    async def wait_until_full(self) -> None:
+        """Run it beside the command, and end the command if it returns. It looks five times a second."""
+        pause = _POLL_SECONDS
+        while True:
+            await trio.sleep(pause)
+            began = time.monotonic()
+            if await trio.to_thread.run_sync(self._inspect) > self.max_written_bytes:
+                return
+            # Less often where there is much to count.
+            pause = max(_POLL_SECONDS, 5 * (time.monotonic() - began))
+
+    def discarded(self) -> list[Discarded]:
+        """The workspace's changes that will not last, ignored files aside. A Git folder counts as one."""
+        repositories = sorted(self.view.repositories, key=lambda each: -len(each.top))
+        found: set[Discarded] = set()
+        by_repository: defaultdict[str, list[Discarded]] = defaultdict(list)
+        for change in self._changes(*self.view.workspace):
+            if owner := next(
+                (r for r in repositories if is_within(change.path, r.git_dir, r.common_dir)), None
+            ):
+                # Git rewrites its index whenever it looks at the files.
+                if os.path.basename(change.path) != "index":
+                    found.add(Discarded(f"{owner.top}/.git", "modified"))
+            elif owner := next((r for r in repositories if is_within(change.path, r.top)), None):
+                by_repository[owner.top].append(change)
+            else:
+                found.add(change)
+        git = Git(self.view.policy.environment)
+        for top, changes in by_repository.items():
+            ignored = git.ignored(top, (change.path for change in changes))
+            found.update(change for change in changes if change.path not in ignored)
+        return sorted(found)
+
+    def close(self) -> None:
+        self._remove_forbidden()
+        self._scratch.remove()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _inspect(self) -> int:
+        self._remove_forbidden()
+        return self._scratch.size()
+
+    def _remove_forbidden(self) -> None:
+        for path in self._forbidden:
+            with suppress(OSError):
+                os.unlink(path)

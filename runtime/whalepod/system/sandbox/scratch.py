@@ -1,0 +1,83 @@
+"""One command's folder for what will be thrown away. A lock on it tells that its owner is alive."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..spawn import capture_blocking
+from .paths import entries_of, find_program
+
+
+class Scratch:
+    def __init__(self, home: str) -> None:
+        parent = f"{os.path.realpath(home)}/sandbox"
+        os.makedirs(home, 0o700, exist_ok=True)
+        os.makedirs(parent, 0o700, exist_ok=True)
+        # Held so that no sweep finds the new folder before it is locked.
+        with _locked(parent, shared=True):
+            self.path = tempfile.mkdtemp(prefix="", dir=parent)
+            self._lock: int | None = _lock(self.path)
+
+    def folder(self, name: str) -> str:
+        os.makedirs(path := f"{self.path}/{name}", exist_ok=True)
+        return path
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        total, folders = 0, [self.path]
+        while folders:
+            for entry in entries_of(folders.pop()):
+                with suppress(OSError):
+                    total += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        return total
+
+    def remove(self) -> None:
+        if self._lock is not None:
+            _remove(self.path)
+            os.close(self._lock)
+            self._lock = None
+
+
+def sweep(home: str) -> None:
+    """Remove the folders of processes that were killed."""
+    if not os.path.isdir(parent := f"{home}/sandbox"):
+        return
+    with _locked(parent):
+        entries = entries_of(parent)
+    for entry in entries:
+        with suppress(OSError), _locked(entry.path, wait=False):
+            _remove(entry.path)
+
+
+def _lock(folder: str, *, shared: bool = False, wait: bool = True) -> int:
+    import fcntl  # Windows has none, and never gets here.
+
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+@contextmanager
+def _locked(folder: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    descriptor = _lock(folder, shared=shared, wait=wait)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # A command may leave folders that are closed to their owner, or nested beyond any path's length.
+        for name, *options in (("chmod", "-R", "u+rwx"), ("rm", "-rf")):
+            capture_blocking([find_program(name) or name, *options, folder], {}, None)

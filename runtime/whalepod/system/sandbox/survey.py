@@ -1,0 +1,94 @@
+"""Finding a workspace's secret files, repositories and environments.
+
+Judging every name takes too long to do for each command. So a folder is listed again only when it has
+changed, and a survey costs one `stat` a folder.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .paths import entries_of
+from .policy import SandboxError
+from .repositories import Git
+
+MAX_FOLDERS = 200_000
+HOLDS_ONLY_PACKAGES = frozenset({"node_modules", "site-packages", "dist-packages", "__pycache__"})
+
+# These count as dependency folders only if Git ignores them.
+_DEPENDENCY_NAMES = frozenset(
+    {"vendor", "target", "deps", "Pods", "bower_components", ".tox", ".nox", ".yarn", ".pixi", ".gradle"}
+)
+_DEPENDENCY_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+_ENVIRONMENT_LINKS = frozenset({".venv", "venv", "env", "node_modules"})
+_SETTLED_NANOSECONDS = 2 * 10**9
+"""Some file systems tell time this coarsely, so a folder that changed just now may change again unseen."""
+
+
+class Findings(NamedTuple):
+    secrets: list[str]
+    """Files, and folders such as `.ssh` in which any file is one."""
+    repositories: list[str]
+    environments: list[str]
+    """Python's virtual environments, and links that may lead to an environment outside."""
+
+
+class _Listing(NamedTuple):
+    changed_at: int | None
+    folders: list[str]
+    findings: Findings | None
+
+
+class Survey:
+    """Of one root. Threads may share it."""
+
+    def __init__(self, root: str, is_secret: Callable[[str], bool]) -> None:
+        self._root, self._is_secret = root, is_secret
+        self._listings: dict[str, _Listing] = {}
+
+    def take(self, git: Git, skipped: str) -> Findings:
+        total = Findings([], [], [])
+        earlier, listings = self._listings, dict[str, _Listing]()
+        folders = [self._root]
+        for folder in folders:
+            try:
+                changed_at = os.stat(folder).st_ctime_ns
+            except OSError:
+                continue
+            listing = earlier.get(folder)
+            if listing is None or listing.changed_at != changed_at:
+                if folder == skipped:
+                    continue
+                listing = self._list(folder, changed_at, git)
+            listings[folder] = listing
+            folders += listing.folders
+            if listing.findings:
+                for whole, part in zip(total, listing.findings, strict=True):
+                    whole += part
+            if len(folders) > MAX_FOLDERS:
+                raise SandboxError(f"{self._root} has over {MAX_FOLDERS:,} folders to check for secrets.")
+        self._listings = listings
+        return total
+
+    def _list(self, folder: str, changed_at: int, git: Git) -> _Listing:
+        settled = changed_at if time.time_ns() - changed_at > _SETTLED_NANOSECONDS else None
+        is_root = folder == self._root
+        # A file can be opened by name in a folder that cannot be listed.
+        if not is_root and (self._is_secret(f"{folder}/any") or not os.access(folder, os.R_OK)):
+            return _Listing(settled, [], Findings([folder], [], []))
+        entries = entries_of(folder)
+        names = {entry.name for entry in entries}
+        found = Findings([], [folder] * (".git" in names), [folder] * ("pyvenv.cfg" in names))
+        folders = []
+        may_be_dependencies = os.path.basename(folder) in _DEPENDENCY_NAMES or names & _DEPENDENCY_MARKS
+        if is_root or not may_be_dependencies or not git.ignored(os.path.dirname(folder), [folder]):
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name != ".git" and entry.name not in HOLDS_ONLY_PACKAGES:
+                        folders.append(entry.path)
+                elif self._is_secret(entry.path):
+                    found.secrets.append(entry.path)
+                elif entry.name in _ENVIRONMENT_LINKS and entry.is_symlink():
+                    found.environments.append(entry.path)
+        return _Listing(settled, folders, found if any(found) else None)
