@@ -8,6 +8,7 @@ ARGS ?=
 
 BIN := $(CURDIR)/.venv/bin
 PAGE := bridge/whalepod_bridge/static/index.html
+REQUIREMENTS := dist/requirements.txt
 WHEELHOUSE := .tools/wheelhouse/.stamp
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 WHEEL := dist/whalepod-$(VERSION)-py3-none-any.whl
@@ -25,17 +26,18 @@ sources = $(shell find $(1) \( -name node_modules -o -name __pycache__ -o -name 
 MAKEFLAGS += --no-print-directory
 .SILENT:
 .DELETE_ON_ERROR:
-.PHONY: help run demo test lint wheel vsix constraints test-setup pytest vitest code-server \
-	ruff mypy imports generated-types lint-webview lint-vscode
+.PHONY: help run demo test test-live lint wheel vsix constraints test-setup pytest vitest code-server \
+	ruff mypy imports generated-types pins lint-webview lint-vscode
 
 help:
 	echo "make run [DIR=folder]  chat in a browser"
 	echo "make demo              the same with no key, against the simulator"
 	echo "make test              every check and test"
+	echo "make test-live         a short suite against DeepSeek, with the key in WHALEPOD_LIVE_KEY"
 	echo "make lint              the checks alone"
 	echo "make vsix              the VS Code extension, in dist/"
 	echo "make wheel             the Python package, in dist/"
-	echo "make constraints       pin new dependencies (ARGS=--upgrade: move every pin); needs uv"
+	echo "make constraints       pin new dependencies (ARGS=--upgrade: move every pin)"
 
 run: .venv/.runtime $(PAGE)
 	cd "$(or $(PWD),$(CURDIR))" && exec "$(BIN)/whalepod" serve --workspace "$(patsubst ~/%,$(HOME)/%,$(DIR))" $(ARGS)
@@ -48,8 +50,10 @@ wheel: $(WHEEL)
 vsix: $(VSIX)
 	echo "Built $(VSIX)"
 
-constraints:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+# It cannot depend on .venv/.dev, which is installed from the pins that it is about to mend.
+constraints: | .venv/pyvenv.cfg
+	test -x "$(BIN)/uv" || $(PIP) install -c constraints.txt uv
+	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		pyproject.toml -o constraints.txt $(ARGS)
 
 # Checks
@@ -60,12 +64,15 @@ test:
 	$(MAKE) -j2 --keep-going pytest lint vitest
 	echo "All checks and tests passed."
 
-lint: ruff mypy imports generated-types lint-webview lint-vscode
+lint: ruff mypy imports generated-types pins lint-webview lint-vscode
 
 test-setup: $(VSIX) .venv/.dev $(WHEELHOUSE) code-server
 
 pytest: test-setup
 	PATH="$$PATH:$(CODE_SERVER_HOME)/bin" "$(BIN)/pytest" -q -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-live: .venv/.dev
+	"$(BIN)/pytest" -v tests/live -k deepseek $(ARGS)
 
 vitest: bridge/webview/node_modules/.package-lock.json
 	$(NPM) bridge/webview test -- --reporter=dot
@@ -83,6 +90,14 @@ imports: .venv/.dev
 
 generated-types: .venv/.dev
 	"$(BIN)/python" -m whalepod_bridge.typescript --check
+
+pins: .tools/pins-checked
+
+# One pass over the index lists the wheels of every platform. The list has their addresses, so it is not kept.
+.tools/pins-checked: tests/packaging/pins.py pyproject.toml constraints.txt | .venv/.dev
+	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --format pylock.toml \
+		-c constraints.txt pyproject.toml | "$(BIN)/python" $<
+	mkdir -p $(@D) && touch $@
 
 lint-webview lint-vscode: lint-%: bridge/%/node_modules/.package-lock.json
 	$(NPM) bridge/$* run lint
@@ -120,15 +135,20 @@ $(WHEEL): $(PAGE) pyproject.toml hatch_build.py $(call sources,$(wildcard */whal
 	$(PIP) wheel --no-deps -w dist .
 	touch $@
 
-$(VSIX): $(WHEEL) constraints.txt bridge/vscode/node_modules/.package-lock.json $(call sources,bridge/vscode/*)
+$(REQUIREMENTS): pyproject.toml | .venv/pyvenv.cfg
+	mkdir -p $(@D)
+	"$(BIN)/python" -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
+		<$< >$@
+
+$(VSIX): $(WHEEL) $(REQUIREMENTS) constraints.txt $(wildcard docs/images/*) \
+		bridge/vscode/node_modules/.package-lock.json $(call sources,bridge/vscode/*)
 	echo "Building the extension" >&2
 	$(NPM) bridge/vscode run package >/dev/null
 
 # The tests that install Whalepod take its dependencies from here, and so need no network.
-$(WHEELHOUSE): pyproject.toml constraints.txt | .venv/pyvenv.cfg
+$(WHEELHOUSE): $(REQUIREMENTS) constraints.txt
 	echo "Downloading wheels for the install tests" >&2
-	"$(BIN)/python" -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
-		<pyproject.toml | $(PIP) download -c constraints.txt -d $(@D) -r /dev/stdin
+	$(PIP) download -c constraints.txt -d $(@D) -r $<
 	touch $@
 
 # Without it the tests in VS Code are skipped, or fail when CI is set.
