@@ -1,8 +1,9 @@
 // Starts the runtime's launcher in a terminal. The model's command is never typed into a shell.
 
-import { parse } from "node:path";
+import { delimiter, isAbsolute, parse } from "node:path";
 import * as vscode from "vscode";
 import type { OpenTerminal } from "../protocol";
+import { activationFor, mustStartHidden } from "./activation";
 import { next } from "./events";
 
 const INTEGRATION_DEADLINE_MS = 10_000;
@@ -11,11 +12,15 @@ const MAX_MISSES = 2;
 const ICON = new vscode.ThemeIcon("hubot");
 const PANEL = vscode.TerminalLocation.Panel;
 
-// The program's path travels in a variable, so the line is short and needs no quoting.
-// A leading space keeps it out of most shells' history.
-const POSIX = ' "$WHALEPOD_PYTHON"';
-const POWERSHELL = "& $env:WHALEPOD_PYTHON";
-const INVOCATIONS: Partial<Record<string, string>> = {
+interface Syntax {
+  /** What goes before a program's name, if that is a variable. */
+  call: string;
+  variable(name: string): string;
+}
+
+const POSIX: Syntax = { call: "", variable: (name) => `"$${name}"` };
+const POWERSHELL: Syntax = { call: "& ", variable: (name) => `$env:${name}` };
+const SYNTAXES: Partial<Record<string, Syntax>> = {
   bash: POSIX,
   zsh: POSIX,
   fish: POSIX,
@@ -33,10 +38,14 @@ export class Terminals {
     const lifetime = new AbortController();
     this.lifetimes.set(id, lifetime);
     keepPanelOpen();
-    const options = { name: title, cwd, isTransient: true, iconPath: ICON, location: PANEL };
-    if (await this.startInShell(options, argv, lifetime.signal)) return;
+    const shell = parse(vscode.env.shell).name.toLowerCase();
+    const { commands, programs } = await activationFor(cwd, shell);
+    const hideFromUser = mustStartHidden();
+    const options = { name: title, cwd, isTransient: true, iconPath: ICON, location: PANEL, hideFromUser };
+    if (await this.startInShell(options, SYNTAXES[shell], [...commands, argv], lifetime.signal)) return;
     const [shellPath, ...shellArgs] = argv;
-    show({ ...options, shellPath, shellArgs }, lifetime.signal);
+    const env = programs ? { PATH: [programs, process.env.PATH].join(delimiter) } : {};
+    show({ ...options, shellPath, shellArgs, env }, lifetime.signal);
   }
 
   close(id: string): void {
@@ -49,13 +58,17 @@ export class Terminals {
   }
 
   /** The user's shell gives the command their own environment. False if nothing was typed into one. */
-  private async startInShell(options: vscode.TerminalOptions, argv: string[], lifetime: AbortSignal) {
-    const invocation = INVOCATIONS[parse(vscode.env.shell).name.toLowerCase()];
+  private async startInShell(
+    options: vscode.TerminalOptions,
+    syntax: Syntax | undefined,
+    commands: string[][],
+    lifetime: AbortSignal,
+  ) {
     const enabled = vscode.workspace.getConfiguration("terminal.integrated.shellIntegration").get<boolean>("enabled");
-    if (!invocation || !enabled || this.misses >= MAX_MISSES) return false;
+    if (!syntax || !enabled || this.misses >= MAX_MISSES) return false;
 
-    const [program, ...words] = argv;
-    const terminal = show({ ...options, env: { WHALEPOD_PYTHON: program } }, lifetime);
+    const { line, env } = spell(commands, syntax);
+    const terminal = show({ ...options, env }, lifetime);
     const deadline = AbortSignal.timeout(INTEGRATION_DEADLINE_MS);
     await Promise.race([
       next(vscode.window.onDidChangeTerminalShellIntegration, (event) => event.terminal === terminal, deadline),
@@ -66,10 +79,23 @@ export class Terminals {
     }
     const { shellIntegration } = terminal;
     this.misses = shellIntegration ? 0 : this.misses + 1;
-    if (shellIntegration) shellIntegration.executeCommand([invocation, ...words].join(" "));
+    if (shellIntegration) shellIntegration.executeCommand(line);
     else terminal.dispose();
     return shellIntegration !== undefined;
   }
+}
+
+/** Paths travel in variables, so the line is short and needs no quoting. */
+function spell(commands: string[][], syntax: Syntax) {
+  const env: Record<string, string> = {};
+  const spellWord = (word: string, position: number) => {
+    if (!isAbsolute(word)) return word;
+    const name = `WHALEPOD_PATH_${Object.keys(env).length}`;
+    env[name] = word;
+    return (position ? "" : syntax.call) + syntax.variable(name);
+  };
+  // A leading space keeps it out of most shells' history.
+  return { line: ` ${commands.map((words) => words.map(spellWord).join(" ")).join("; ")}`, env };
 }
 
 function show(options: vscode.TerminalOptions, lifetime: AbortSignal): vscode.Terminal {
@@ -100,6 +126,9 @@ function keepPanelOpen() {
     const { iconPath, hideFromUser, location } = creationOptions as vscode.TerminalOptions;
     return iconPath !== ICON && !hideFromUser && (location ? location === PANEL : !inEditor);
   };
-  if (!vscode.window.terminals.some(outlastsOurs))
-    spare = vscode.window.createTerminal({ location: PANEL, isTransient: true });
+  if (vscode.window.terminals.some((terminal) => terminal === spare || outlastsOurs(terminal))) return;
+  // An activation line would count as the user's typing.
+  const hideFromUser = mustStartHidden();
+  spare = vscode.window.createTerminal({ location: PANEL, isTransient: true, hideFromUser });
+  if (hideFromUser) spare.show(/* preserveFocus: */ true);
 }
