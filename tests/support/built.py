@@ -17,6 +17,10 @@ def vsix():
     return _built(f"dist/whalepod-{version('whalepod')}.vsix")
 
 
+def wheelhouse():
+    return _built(".tools/wheelhouse/.stamp").parent
+
+
 def clean_environment(home):
     """Variables for a user who has nothing of ours, and whose pip sees only the downloaded wheels."""
     return {
@@ -26,7 +30,7 @@ def clean_environment(home):
         "WHALEPOD_HOME": str(home / "whalepod"),
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_INDEX": "1",
-        "PIP_FIND_LINKS": _built(".tools/wheelhouse/.stamp").parent.as_uri(),
+        "PIP_FIND_LINKS": wheelhouse().as_uri(),
     }
 
 

@@ -38,9 +38,9 @@ def result(sim):
     return sim.chats[-1].results[0]
 
 
-def test_without_python_it_says_what_to_install(window):
+def test_a_python_path_that_leads_nowhere_is_named(window):
     window.show_chat()
-    expect(window.chat.get_by_role("alert")).to_contain_text("Install Python 3.11 or newer")
+    expect(window.chat.get_by_role("alert")).to_contain_text("which is not Python 3.11 or newer")
 
 
 def test_it_sets_itself_up_and_keeps_the_key_in_secret_storage(window, server, sim):
@@ -398,7 +398,7 @@ def test_a_runtime_that_keeps_dying_is_left_until_the_user_asks(window, server, 
 def test_paths_mean_the_folders_of_their_chat_in_a_window_with_others(window, server, sim, work, tmp_path):
     sim.script = Reply("See `./own.txt`.")
     (work / "own.txt").write_text("of the chat's folder\n")
-    (other := tmp_path / "own.txt").write_text("of the second folder\n")
+    (other := tmp_path / "other.txt").write_text("of the second folder\n")
     window.ask("Stay in one folder")
     window.expect_answer("own.txt")
     both = server.folder / "both.code-workspace"

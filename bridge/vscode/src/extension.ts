@@ -73,8 +73,8 @@ export function activate(context: vscode.ExtensionContext): void {
     { dispose: () => supervisor.stop() },
     vscode.window.registerWebviewViewProvider(VIEW_ID, chat, { webviewOptions: { retainContextWhenHidden: true } }),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("whalepod.pythonPath") && supervisor.status.state !== "open")
-        supervisor.restart();
+      const affectsSetUp = ["whalepod.pythonPath", "http.proxy"].some((name) => change.affectsConfiguration(name));
+      if (affectsSetUp && supervisor.status.state !== "open") supervisor.restart();
     }),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`whalepod.${name}`, (...args: unknown[]) => reportingErrors(() => run(...args))),

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { EditorLink } from "../editor/link";
 import { workspaceFolders } from "../editor/state";
 import { describe, log } from "../log";
-import { startPython } from "./child";
+import { pythonModule, start } from "./child";
 import { ensureEnvironment } from "./environment";
 import type { Address } from "./socket";
 
@@ -74,12 +74,11 @@ export class Supervisor {
   private async serve(python: string, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted();
     const folders = workspaceFolders().flatMap((folder) => ["--workspace", folder]);
-    const args = ["-m", "whalepod_bridge", "serve", "--json", "--port", "0", "--editor", ...folders];
+    const args = ["serve", "--json", "--port", "0", "--editor", ...folders];
     // That line holds the token, so stdout is never logged.
     const firstLine = Promise.withResolvers<string>();
-    const { child, ended } = startPython(
-      python,
-      args,
+    const { child, ended } = start(
+      [...pythonModule(python, "whalepod_bridge"), ...args],
       { cwd: this.context.globalStorageUri.fsPath },
       firstLine.resolve,
     );
