@@ -9,12 +9,13 @@ import re
 from collections.abc import Callable
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, get_args, overload
+from typing import Any, TypeVar, cast, get_args
 
 import attrs
 import cattrs
 import orjson
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from typing_extensions import TypeForm
 
 from .diffs import WithDiff, read_unified
 from .errors import InvalidInput
@@ -46,14 +47,10 @@ def to_plain(value: object) -> Any:
     return _converter.unstructure(value)
 
 
-@overload
-def from_plain(plain: object, shape: type[T]) -> T: ...
-@overload
-def from_plain(plain: object, shape: object) -> Any: ...
-def from_plain(plain: object, shape: Any) -> Any:
+def from_plain(plain: object, shape: TypeForm[T]) -> T:
     """Build `shape` from parsed JSON, or raise `InvalidInput` naming each field at fault."""
     try:
-        return _converter.structure(plain, shape)
+        return _converter.structure(plain, cast("type[T]", shape))
     except (cattrs.BaseValidationError, InvalidInput, AttributeError, TypeError, ValueError) as error:
         faults = cattrs.transform_error(error, path="$", format_exception=_describe)
         raise InvalidInput("; ".join(map(_locate, faults[:5]))) from None
@@ -86,11 +83,7 @@ def encode(value: object, *, hunks: bool = True) -> bytes:
     return dumps((_converter if hunks else _text_converter).unstructure(value))
 
 
-@overload
-def decode(data: bytes | str, shape: type[T]) -> T: ...
-@overload
-def decode(data: bytes | str, shape: object) -> Any: ...
-def decode(data: bytes | str, shape: Any) -> Any:
+def decode(data: bytes | str, shape: TypeForm[T]) -> T:
     return from_plain(loads(data), shape)
 
 

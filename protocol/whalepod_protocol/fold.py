@@ -9,7 +9,8 @@ from attrs import evolve, fields
 from . import events as ev
 from . import journal
 from .history import Conversation, DroppedTurn, Message, Prompt
-from .lifecycle import GENERATION, TOOL_CALL, ToolStatus, move
+from .lifecycle import ToolStatus, move
+from .text import first_of
 from .timeline import Question, Text, TextKind, ToolCall, rejoined
 from .transcript import Call, Entry, entry_tokens
 from .usage import Usage
@@ -164,10 +165,10 @@ class State:
         self._seal()
         answer = self.answer
         if isinstance(terminal, ev.StreamError):
-            answer.generation_status = move(GENERATION, "running", "error")
+            answer.generation_status = "error"
             answer.error, answer.error_code = terminal.error, terminal.code
         else:
-            answer.generation_status = move(GENERATION, "running", terminal.status)
+            answer.generation_status = terminal.status
             answer.generation_stop_reason = terminal.reason
         answer.content = "\n\n".join(
             e.content for e in rejoined(answer.timeline) if isinstance(e, Text) and e.type == "content"
@@ -180,7 +181,7 @@ class State:
 
     def _move(self, call_id: str, status: ToolStatus) -> ToolCall:
         call = self._call(call_id)
-        call.status = move(TOOL_CALL, call.status, status)
+        call.status = move(call.status, status)
         call.question, call.output = None, ""
         return call
 
@@ -288,9 +289,8 @@ class State:
         )
 
     def _note(self, what: str, paths: list[str]) -> None:
-        more = f" and {len(paths) - 50} more" if len(paths) > 50 else ""
         self.conversation.notes += (
-            f"{what}: {', '.join(paths[:50])}{more}. Read them again before relying on them.",
+            f"{what}: {first_of(paths, 50)}. Read them again before relying on them.",
         )
 
 

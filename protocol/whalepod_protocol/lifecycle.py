@@ -1,7 +1,7 @@
-"""The lifecycles of a tool call and a generation, as tables of the moves that are allowed."""
+"""The states of a tool call, with the moves that are allowed, and of a generation, which only ends."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 ToolOutcome = Literal["completed", "rejected", "cancelled", "error"]
 ToolStatus = Literal["pending", "awaiting_confirmation", "running", ToolOutcome]
@@ -17,22 +17,16 @@ TOOL_CALL: Mapping[ToolStatus, set[ToolStatus]] = {
 GenerationOutcome = Literal["completed", "cancelled", "interrupted", "error"]
 GenerationStatus = Literal["running", GenerationOutcome]
 
-GENERATION: Mapping[GenerationStatus, set[GenerationStatus]] = {
-    "running": {"completed", "cancelled", "interrupted", "error"},
-}
-
 StopReason = Literal[
     "user_cancelled", "steered", "shutdown", "deleted", "workspace_changed", "history_transition"
 ]
-
-State = TypeVar("State", bound=str)
 
 
 class IllegalMove(Exception):
     """A bug of ours, or a damaged journal."""
 
 
-def move(table: Mapping[State, set[State]], old: State, new: State) -> State:
-    if new not in table.get(old, ()):
+def move(old: ToolStatus, new: ToolStatus) -> ToolStatus:
+    if new not in TOOL_CALL.get(old, ()):
         raise IllegalMove(f"{old} -> {new}")
     return new

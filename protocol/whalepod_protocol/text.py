@@ -15,3 +15,8 @@ def fenced(text: str, language: str = "") -> str:
     """A code block that `text` cannot close, or nothing for no text."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
+
+
+def first_of(names: list[str], most: int) -> str:
+    """So many of them, and a count of the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

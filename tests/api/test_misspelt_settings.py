@@ -16,7 +16,7 @@ from tests.support.simulation import Reply, simulation
 from tests.support.wire import connect, serve
 from whalepod.models.client import DeepSeek
 from whalepod.storage import document
-from whalepod.storage.settings import parse_settings
+from whalepod.storage.settings import read_settings
 from whalepod_protocol.settings import DEFAULT_BASE_URL, McpServer, Settings
 
 
@@ -39,7 +39,7 @@ def save(tmp_path, values):
     ],
 )
 def test_a_guess_is_acted_on_only_if_it_allows_less(saved, meant):
-    assert parse_settings(saved) == Settings(**meant)
+    assert read_settings(saved)[0] == Settings(**meant)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_guess_is_acted_on_only_if_it_allows_less(saved, meant):
     ],
 )
 def test_the_spellings_of_other_mcp_clients_are_obeyed(entry, meant):
-    assert parse_settings({"mcpServers": {"a": entry}}).mcp_servers == {"a": McpServer(**meant)}
+    assert read_settings({"mcpServers": {"a": entry}})[0].mcp_servers == {"a": McpServer(**meant)}
 
 
 NEAR = "auto_context mcp_servers Models enabled disable environment httpUrl includeTools disabledTools Prices"
@@ -77,8 +77,8 @@ UNKNOWN = st.dictionaries(KEYS, VALUES, max_size=3)
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(UNKNOWN, UNKNOWN, UNKNOWN)
 def test_no_key_that_the_first_release_ignored_keeps_the_settings_from_opening(top, server, model):
-    assert parse_settings(top | {"effort": "low"}).effort == "low"
-    nested = parse_settings({"mcpServers": {"a": server | {"command": "b"}}, "models": {"c": model}})
+    assert read_settings(top | {"effort": "low"})[0].effort == "low"
+    nested = read_settings({"mcpServers": {"a": server | {"command": "b"}}, "models": {"c": model}})[0]
     assert (nested.mcp_servers["a"].command, list(nested.models)) == ("b", ["c"])
 
 

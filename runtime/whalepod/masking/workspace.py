@@ -1,11 +1,11 @@
 """Learning the values in a workspace's secret files, and keeping up with them."""
 
 import os
-import stat
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -112,24 +112,18 @@ class KnownSecrets:
     """One runtime's."""
 
     def __init__(self, keys: Redactor, home: Path) -> None:
-        self._keys, self._home = keys, home
-        self._roots: OrderedDict[Path, SecretFiles] = OrderedDict()
+        self._keys = keys
+        self._files_of = lru_cache(_MAX_ROOTS)(lambda root: SecretFiles(root, home))
 
     def masker(self, roots: Iterable[Path]) -> WorkspaceMasker:
-        files = []
-        for root in roots:
-            files.append(self._roots.setdefault(root, SecretFiles(root, self._home)))
-            self._roots.move_to_end(root)
-        while len(self._roots) > _MAX_ROOTS:
-            self._roots.popitem(last=False)
-        return WorkspaceMasker(self._keys, files)
+        return WorkspaceMasker(self._keys, list(map(self._files_of, roots)))
 
 
 def text_of(path: str | Path) -> str:
     """The start of a text file, and nothing of any other. It blocks."""
     with suppress(OSError):
         # Opening a pipe would wait for ever.
-        if stat.S_ISREG(os.stat(path).st_mode):
+        if os.path.isfile(path):
             with open(path, "rb") as file:
                 decoded = decode(file.read(MAX_FILE_BYTES), partial=True)
             return decoded.text if decoded else ""

@@ -1,6 +1,5 @@
 """The history list. It is derived from the history files, and a cache of it spares reading them."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -59,7 +58,7 @@ class Catalog:
             name = entry.name.removesuffix(".json")
             if name == entry.name or name.startswith("."):
                 continue
-            if (row := known.get(name)) and _is_current(row, entry.path):
+            if (row := known.get(name)) and row[1] == Stamp.at(entry.path):
                 rows[name] = row
                 continue
             with _noting(problems):
@@ -103,13 +102,6 @@ class Catalog:
         with suppress(OSError):
             disk.replace(self._layout.catalog, [dumps(plain)])
             self._unsaved = 0
-
-
-def _is_current(row: Row, path: str) -> bool:
-    try:
-        return row[1] == Stamp.of(os.stat(path))
-    except OSError:
-        return False
 
 
 @contextmanager

@@ -39,5 +39,9 @@ def matches(query: str, texts: Iterable[str]) -> bool:
     return any(wanted in text.casefold() for text in texts)
 
 
+def mentions(conversation: Conversation, query: str) -> bool:
+    return matches(query, [conversation.title, *(message.content for message in conversation.messages)])
+
+
 def newest_first(summaries: Iterable[Summary]) -> list[Summary]:
     return sorted(summaries, key=lambda summary: (-summary.updated_at, summary.id))

@@ -47,8 +47,9 @@ class FileClaim:
 
     async def append(self, records: Sequence[Record], *, sync: bool) -> None:
         if batch := list(records):
+            origin = self._history.conversation if self._history.stamp is None else None
             run = in_thread if sync else self._write_batch.run
-            await run("save the conversation", lambda: self._append(batch, sync))
+            await run("save the conversation", lambda: self._checkpoint.append(batch, origin, sync=sync))
 
     async def settle(self, conversation: Conversation, unchanged: int) -> None:
         await in_thread("save the conversation", lambda: self._settle(conversation, unchanged))
@@ -70,17 +71,13 @@ class FileClaim:
             checkpoint.unlink()
         raise no_such(self._id)
 
-    def _append(self, records: Sequence[Record], sync: bool) -> None:
-        origin = self._history.conversation if self._history.stamp is None else None
-        self._checkpoint.append(records, origin, sync=sync)
-
     def _settle(self, conversation: Conversation, unchanged: int) -> None:
         old, checkpoint = self._history, self._checkpoint
         settled = copy_of(conversation, sharing=old.conversation.messages[:unchanged])
         if settled.queue:
             checkpoint.cut()  # The marker first, so that no crash can hide the queue from `unsettled`.
         if old.stamp is not None or not is_blank(settled):
-            kept = old.sizes[:unchanged] if self._is_untouched() else ()
+            kept = old.sizes[:unchanged] if Stamp.at(self._path) == old.stamp else ()
             self._history = history_file.write(self._path, settled, checkpoint.revision, kept, self._redact)
         checkpoint.clear(keep_marker=bool(settled.queue))
         if is_blank(settled):
@@ -92,11 +89,6 @@ class FileClaim:
             self._unstored.pop(self._id, None)
             assert self._history.stamp
             self._recent.put(self._id, self._history, self._history.stamp.size)
-
-    def _is_untouched(self) -> bool:
-        with suppress(FileNotFoundError):
-            return Stamp.of(self._path.stat()) == self._history.stamp
-        return False
 
     def _delete(self) -> None:
         with ExitStack() as rollback:

@@ -12,7 +12,7 @@ from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 
-from .conversations import copy_of, is_blank, leftovers_of, matches, newest_first
+from .conversations import copy_of, is_blank, leftovers_of, mentions, newest_first
 from .layout import check_new_id, claimed_elsewhere, no_such, not_in_trash
 from .paging import page_of
 
@@ -75,7 +75,7 @@ class MemoryStore:
     async def listing(self, query: str = "") -> Listing:
         await trio.lowlevel.checkpoint()
         listed = (each.conversation for each in self._stored.values() if each.settled and not each.deleted)
-        return Listing(newest_first(Summary.of(each) for each in listed if _mentions(each, query)), [])
+        return Listing(newest_first(Summary.of(each) for each in listed if mentions(each, query)), [])
 
     async def restore(self, conversation_id: str) -> None:
         await trio.lowlevel.checkpoint()
@@ -129,10 +129,6 @@ class MemoryStore:
         if stored is None or stored.deleted:
             raise no_such(conversation_id)
         return stored
-
-
-def _mentions(conversation: Conversation, query: str) -> bool:
-    return matches(query, [conversation.title]) or matches(query, (m.content for m in conversation.messages))
 
 
 class _MemoryClaim:

@@ -35,7 +35,7 @@ class SettingsFile:
         """Set these, named as in the file. None puts one back to its default. All are saved, or none."""
         if unknown := changes.keys() - _FIELDS.keys():
             raise InvalidInput(no_such_setting(min(unknown), _FIELDS))
-        parse_settings(changes)
+        read_settings(changes)
 
         def change(values: dict[str, Any]) -> Settings:
             for name, value in changes.items():
@@ -54,10 +54,6 @@ class SettingsFile:
         self.problems = [f"{self.path}: {problem}" for problem in problems]
         self.misspelt_base_url = misspelt_base_url(values, settings)
         return settings
-
-
-def parse_settings(values: Mapping[str, Any]) -> Settings:
-    return read_settings(values)[0]
 
 
 def read_settings(values: Mapping[str, Any]) -> tuple[Settings, list[str]]:

@@ -45,16 +45,6 @@ _LABELS = {"type", "transport", "name", "description"}
 """Other clients' entries have these. `command` or `url` already says how a server is reached."""
 _ENDPOINT_NAMES = "baseUrl", "apiBase", "apiBaseUrl", "apiUrl", "endpoint", "url"
 """Ours, and those of other clients."""
-_SWITCHES = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
 
 
 def names_of(shape: type) -> list[str]:
@@ -171,7 +161,9 @@ class _SettingsReader:
 
 
 def _switch(value: Any) -> Any:
-    return _SWITCHES.get(str(value).lower(), value)
+    from configparser import ConfigParser
+
+    return ConfigParser.BOOLEAN_STATES.get(str(value).lower(), value)
 
 
 def _nearest(key: str, names: Iterable[str]) -> tuple[float, str]:

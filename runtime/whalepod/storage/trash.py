@@ -142,14 +142,14 @@ class FileTrash:
         """As it stands, if it exists. While a retry runs, the history file still has the dropped turns."""
         path, checkpoint = self._layout.history(conversation_id), self._layout.checkpoint(conversation_id)
         while True:
-            origin, stamp = read_origin(checkpoint), _stamp(path)
+            origin, stamp = read_origin(checkpoint), Stamp.at(path)
             history = _whole(path) if stamp else StoredHistory(origin) if origin else None
             if history is None:
                 return
             state = State(history.conversation)
             for record in Checkpoint(checkpoint, history, Masker(formats=False)).records:
                 state.apply(record)
-            if _stamp(path) == stamp:
+            if Stamp.at(path) == stamp:
                 yield state.conversation
                 return
 
@@ -167,12 +167,6 @@ class FileTrash:
                 if is_id(name) and (not origin or is_id(origin)):
                     entries.append(_Entry(name, origin, Path(file)))
         return entries
-
-
-def _stamp(path: Path) -> Stamp | None:
-    with suppress(FileNotFoundError):
-        return Stamp.of(path.stat())
-    return None
 
 
 def _whole(path: Path) -> StoredHistory | None:
@@ -209,8 +203,7 @@ def _first_turn(path: Path) -> str | None:
 
 def _is_too_new(path: Path) -> bool:
     try:
-        with suppress(Damaged, OSError), reading(path):
+        with reading(path):
             return False
-    except TooNew:
-        return True
-    return False
+    except (StorageError, OSError) as error:
+        return isinstance(error, TooNew)

@@ -37,6 +37,14 @@ class Stamp(NamedTuple):
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(status.st_mtime_ns, status.st_ino % 2**63, status.st_size)
 
+    @classmethod
+    def at(cls, path: str | Path) -> "Stamp | None":
+        """None if there is no file there that can be looked at."""
+        try:
+            return cls.of(os.stat(path))
+        except OSError:
+            return None
+
 
 def field(plain: object, name: str) -> Any:
     """A member of parsed JSON that may turn out not to be an object at all."""

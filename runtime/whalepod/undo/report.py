@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from whalepod_protocol.text import first_of
 from whalepod_protocol.workspace import UndoReport
 
 from ..workspace.roots import Roots, printable
@@ -16,8 +17,7 @@ NOT_TRACKED = "undo keeps no copy of what Git ignores or cannot see"
 
 
 def listed(roots: Roots, paths: Iterable[Path], most: int = 20) -> str:
-    names = sorted(_name(roots, path) for path in paths)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return first_of(sorted(_name(roots, path) for path in paths), most)
 
 
 def report(

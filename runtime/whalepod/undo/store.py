@@ -10,10 +10,10 @@ from pathlib import Path
 import trio
 
 from whalepod_actors.ports.workspace import TurnFacts
-from whalepod_protocol.errors import StorageError
 from whalepod_protocol.workspace import UndoReport
 
 from ..host import Editor
+from ..system.disk import in_thread, make_folder, reporting
 from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .journal import MAX_TURN_BYTES, Journal
@@ -55,14 +55,10 @@ class UndoStore:
         """Unless it is a preview, the caller holds the write lock. Once writing, it is not cancelled."""
         private = self._private.get(generation_id)
         journal = private[1] if private else self._on_disk(generation_id)
-        try:
-            if journal.file:
-                await trio.to_thread.run_sync(journal.load)
-        except OSError as error:
-            raise StorageError(f"Cannot read the undo data in {journal.file}: {error.strerror}.") from None
+        await in_thread("read the undo data", journal.load)
         if not journal.size:
             return UndoReport([], [], [], _NO_DATA)
-        rewind = Rewind(journal, roots, await _unsaved(editor, list(journal.steps)), redo=redo)
+        rewind = Rewind(journal, roots, await _unsaved(editor or Editor(), list(journal.steps)), redo=redo)
         return await trio.to_thread.run_sync(partial(rewind.run, preview=preview))
 
     def forget(self, conversation_id: str) -> None:
@@ -75,11 +71,8 @@ class UndoStore:
         """Remove these turns' undo data for good. It blocks, and passes over a turn that has none."""
         for generation_id in generation_ids:
             self._private.pop(generation_id, None)
-            file = self._file(generation_id)
-            try:
-                file.unlink(missing_ok=True)
-            except OSError as error:
-                raise StorageError(f"Cannot remove the undo data in {file}: {error.strerror}.") from None
+            with reporting("remove the undo data"):
+                self._file(generation_id).unlink(missing_ok=True)
 
     def _file(self, generation_id: str) -> Path:
         # An id comes from a client, or from an imported history, so it is no file name.
@@ -89,8 +82,7 @@ class UndoStore:
         return Journal(self._file(generation_id), self._redactor)
 
     def _begin_on_disk(self, facts: TurnFacts) -> Journal:
-        self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-        self._folder.mkdir(0o700, exist_ok=True)
+        make_folder(self._folder)
         turns = []
         for entry in list(os.scandir(self._folder)):
             # Another process may be pruning too.
@@ -114,18 +106,17 @@ class UndoStore:
         return self._private.setdefault(facts.generation_id, fresh)[1]
 
 
-async def _unsaved(editor: Editor | None, paths: list[Path]) -> set[Path]:
+async def _unsaved(editor: Editor, paths: list[Path]) -> set[Path]:
     unsaved = set()
 
-    async def ask(editor: Editor) -> None:
+    async def ask() -> None:
         while paths:
             buffer = await editor.buffer(path := paths.pop())
             if buffer and buffer.has_unsaved_changes:
                 unsaved.add(path)
 
-    if editor:
-        # Each question may be a round trip to another process.
-        async with trio.open_nursery() as nursery:
-            for _ in range(16):
-                nursery.start_soon(ask, editor)
+    # Each question may be a round trip to another process.
+    async with trio.open_nursery() as nursery:
+        for _ in range(16):
+            nursery.start_soon(ask)
     return unsaved

@@ -72,7 +72,7 @@ class TurnUndo:
             # Git's own deadline bounds this.
             with trio.CancelScope(shield=True):
                 await watch.finish()
-                saved = await self._editor.saved_since(started) if watch.changes else []
+                saved = await self._editor.saved_since(started) if watch.changes.steps else []
                 await trio.to_thread.run_sync(self._keep, watch, saved, effects)
 
     def _mark_running(self) -> None:
@@ -80,14 +80,17 @@ class TurnUndo:
             self._journal.note(RUNNING, _UNFINISHED)
 
     def _keep(self, watch: Watch, saved: Collection[Path], effects: Effects) -> None:
-        effects.changes = file_changes(watch.changes, watch.secret_contents(), self._roots)
-        warnings = [*watch.gaps, *self._irreversible(watch)]
+        effects.changes = file_changes(watch.changes.steps, watch.secret_contents(), self._roots)
+        warnings = watch.gaps + [
+            f"A command's change to {listed(self._roots, paths, 5)} cannot be undone: {reason}."
+            for reason, paths in watch.changes.irreversible.items()
+        ]
         saved = {Path(os.path.realpath(path)) for path in saved}
         changes = [
             change._replace(obstacle="the editor saved it while a command ran")
             if change.path in saved
             else change
-            for change in watch.changes
+            for change in watch.changes.steps
         ]
         try:
             journal = self._journal
@@ -95,14 +98,14 @@ class TurnUndo:
                 journal.head_moved(folder)
             if changes and not journal.add("command", changes):
                 warnings.append("This turn's commands changed too much for all of it to be undone.")
-            if watch.uncovered:
-                journal.add_uncovered(watch.uncovered)
+            if watch.changes.uncovered:
+                journal.add_uncovered(watch.changes.uncovered)
             if watch.unlisted_losses:
                 journal.add_unlisted_loss(certain=any(watch.unlisted_losses))
             for text in (*watch.gaps, *watch.remarks):
                 if text not in journal.notes:
                     journal.note(text, text)
-            if watch.has_repository or changes or watch.uncovered or watch.unlisted_losses:
+            if watch.has_repository or changes or watch.changes.uncovered or watch.unlisted_losses:
                 journal.note(RUNNING, "")
         except OSError as error:
             warnings.append(
@@ -111,9 +114,3 @@ class TurnUndo:
         if news := [text for text in warnings if text not in self._reported]:
             self._reported.update(news)
             effects.notice = Notice("undo_unavailable", " ".join(news))
-
-    def _irreversible(self, watch: Watch) -> list[str]:
-        return [
-            f"A command's change to {listed(self._roots, paths, 5)} cannot be undone: {reason}."
-            for reason, paths in watch.irreversible.items()
-        ]

@@ -10,7 +10,6 @@ from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 from .baseline import Baseline, Differences, Repository
 from .changes import Changes
-from .journal import Change, Uncovered
 from .report import NOT_TRACKED, listed
 from .status import Unwatchable
 
@@ -28,10 +27,7 @@ class Watch:
         self._baselines: Baselines = {}
         self._tried: set[Path] = set()
         self._started = 0
-        self.changes: list[Change] = []
-        self.uncovered: list[Uncovered] = []
-        self.irreversible: dict[str, list[Path]] = {}
-        """Files whose change is already known to be beyond undo, by reason."""
+        self.changes = Changes({}, 0)
         self.gaps: list[str] = []
         """Where changes cannot be undone, and why."""
         self.remarks: list[str] = []
@@ -72,22 +68,14 @@ class Watch:
             (item for each in found.values() for item in each.files.items()), key=lambda f: f[1].covered
         )
         if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
-            changes = await trio.to_thread.run_sync(Changes, dict(files), self._started)
-            self.changes, self.uncovered, self.irreversible = (
-                changes.steps,
-                changes.uncovered,
-                changes.irreversible,
-            )
+            self.changes = await trio.to_thread.run_sync(Changes, dict(files), self._started)
 
     def secret_contents(self) -> set[bytes | None]:
         """Those that `changes` may hold. A secret file's content is as secret under another name."""
-        sides = [
-            (each.path, side.data) for each in self.changes for side in (each.before, each.after) if side
-        ]
-        found, sizes = (
-            {data for path, data in sides if is_secret(path)},
-            {len(data) for _, data in sides if data},
-        )
+        steps = self.changes.steps
+        sides = [(each.path, side.data) for each in steps for side in (each.before, each.after) if side]
+        found = {data for path, data in sides if is_secret(path)}
+        sizes = {len(data) for _, data in sides if data}
         for baseline in self._baselines.values() if sizes else ():
             found.update(*(inventory.secrets(sizes) for inventory in baseline.inventories))
         return found

@@ -10,21 +10,16 @@ MAX_IMAGE_BYTES = 32 * 1024 * 1024
 MAX_IMAGE_SIDE = 8192
 MAX_TEXT_BYTES = 1024 * 1024
 
-_IMAGE_TYPES = {
-    "image/png": "image/png",
-    "image/apng": "image/png",
-    "image/jpeg": "image/jpeg",
-    "image/gif": "image/gif",
-    "image/webp": "image/webp",
-}
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def image_type(data: bytes) -> str | None:
     import filetype
 
     kind = filetype.image_match(data)
+    media_type = kind.mime.replace("apng", "png") if kind else None
     # Three letters are all that GIF's signature asks for, so text can match it. No image lacks a NUL.
-    return _IMAGE_TYPES.get(kind.mime) if kind and b"\0" in data else None
+    return media_type if media_type in _IMAGE_TYPES and b"\0" in data else None
 
 
 def check_image(name: str, data: bytes) -> None:

@@ -7,7 +7,7 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import Mode, Settings
 
 from .. import document
-from ..settings import SettingsFile, parse_settings
+from ..settings import SettingsFile, read_settings
 
 _RETIRED_MODELS = {
     "deepseek-chat",
@@ -41,7 +41,7 @@ def import_settings(source: Path, home: Path) -> list[str]:
     def fill(ours: dict[str, Any]) -> None:
         for name, value in _mapped(old).items():
             try:
-                if name in ours or parse_settings({name: value}) == Settings():
+                if name in ours or read_settings({name: value})[0] == Settings():
                     continue
             except InvalidInput as error:
                 notes.append(f"A setting was not imported. {error}")
