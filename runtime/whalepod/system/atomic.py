@@ -5,7 +5,9 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
@@ -20,12 +22,12 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
         old = None
     draft = path.with_name(f".whalepod-{os.urandom(6).hex()}.tmp")
     try:
-        with _drafting(draft, 0o600 if old else mode) as descriptor:
-            with open(descriptor, "wb", closefd=False) as file:
-                file.writelines([content] if isinstance(content, bytes) else content)
+        with _drafting(draft, 0o600 if old else mode) as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+            file.flush()
             if old:
-                _inherit(descriptor, path, old)
-            os.fsync(descriptor)
+                _inherit(file.fileno(), path, old)
+            os.fsync(file.fileno())
         os.replace(draft, path)
     except BaseException:
         with suppress(OSError):
@@ -36,38 +38,26 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
 
 def sync_folder(folder: Path) -> None:
     """Make a rename or a deletion last. Not every system can, and the change is made either way."""
-    with suppress(OSError), _opened(os.open(folder, os.O_RDONLY)) as descriptor:
-        os.fsync(descriptor)
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
-def _drafting(draft: Path, mode: int) -> Iterator[int]:
+def _drafting(draft: Path, mode: int) -> Iterator[BinaryIO]:
     """A new file. On Linux it gets its name only once it is whole, so that a kill leaves no litter."""
-    nameless = _open_nameless(draft.parent, mode)
-    if nameless is None:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-        with _opened(os.open(draft, flags, mode)) as descriptor:
-            yield descriptor
-    else:
-        with _opened(nameless):
-            yield nameless
-            # Any `src_dir_fd` makes Python call linkat(), which follows the link in /proc.
-            os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
-
-
-def _open_nameless(folder: Path, mode: int) -> int | None:
+    nameless = None
     if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
         with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
-    return None
-
-
-@contextmanager
-def _opened(descriptor: int) -> Iterator[int]:
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+            nameless = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+    with open(draft if nameless is None else nameless, "xb", opener=partial(os.open, mode=mode)) as file:
+        yield file
+        if nameless is not None:
+            # Any `src_dir_fd` makes Python call linkat(), which follows the link in /proc.
+            os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
 
 
 def _inherit(descriptor: int, path: Path, old: os.stat_result) -> None:

@@ -13,17 +13,20 @@ from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.workspace import UndoReport
 
 from ..host import Editor
+from ..storage.recent import Recent
 from ..system.disk import in_thread, make_folder, reporting
 from ..text.redaction import Redactor
 from ..workspace.roots import Roots
+from .baseline import Baseline
 from .journal import MAX_TURN_BYTES, Journal
 from .rewind import Rewind
 from .turn import TurnUndo
-from .watch import Baselines
 
 MAX_STORE_BYTES = 512 * 2**20
 MAX_MEMORY_BYTES = 64 * 2**20
 MAX_TURNS = 1000
+MAX_REMEMBERED_BYTES = 256 * 2**20
+_MAX_REMEMBERED = 256
 
 _NO_DATA = (
     "There is no undo data for this turn: it changed no file, or its data has made way for newer turns."
@@ -36,7 +39,7 @@ class UndoStore:
         self._redactor = redactor or Redactor()
         self._private: dict[str, tuple[str, Journal]] = {}
         """By generation, each with its conversation."""
-        self._baselines: Baselines = {}
+        self._baselines = Recent[Baseline](MAX_REMEMBERED_BYTES, _MAX_REMEMBERED)
 
     def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnUndo:
         """It costs nothing until the turn changes something."""

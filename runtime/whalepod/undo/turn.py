@@ -14,13 +14,15 @@ from whalepod_protocol.timeline import Notice
 from whalepod_protocol.workspace import FileChange
 
 from ..host import Editor
+from ..storage.recent import Recent
 from ..workspace.roots import Roots
 from . import disk
+from .baseline import Baseline
 from .disk import LINK, Content
 from .journal import RUNNING, Change, Journal
 from .report import listed
 from .shown import file_changes
-from .watch import Baselines, Watch
+from .watch import Watch
 
 _UNFINISHED = "A command was running when Whalepod stopped, so what it changed cannot be undone."
 
@@ -34,7 +36,7 @@ class Effects:
 
 class TurnUndo:
     def __init__(
-        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: Baselines
+        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: Recent[Baseline]
     ) -> None:
         self._begin, self._roots, self._editor, self._baselines = begin, roots, editor, baselines
         self._reported: set[str] = set()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import trio
 
+from ..storage.recent import Recent
 from ..system.git import Git, GitError
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
@@ -14,17 +15,13 @@ from .report import NOT_TRACKED, listed
 from .status import Unwatchable
 
 MAX_REPOSITORIES = 32
-MAX_REMEMBERED_BYTES = 256 * 2**20
-_MAX_REMEMBERED = 256
-
-Baselines = dict[Path, Baseline]
-"""The latest of each folder, oldest first. The next command takes from it what has not changed."""
 
 
 class Watch:
-    def __init__(self, roots: Roots, remembered: Baselines) -> None:
+    def __init__(self, roots: Roots, remembered: Recent[Baseline]) -> None:
+        """`remembered` has the latest of each folder. What has not changed since is taken from it."""
         self._roots, self._remembered = roots, remembered
-        self._baselines: Baselines = {}
+        self._baselines: dict[Path, Baseline] = {}
         self._tried: set[Path] = set()
         self._started = 0
         self.changes = Changes({}, 0)
@@ -45,7 +42,8 @@ class Watch:
         async with trio.open_nursery() as nursery:
             for folder in self._roots.folders.values():
                 nursery.start_soon(self._start_in, folder, nursery)
-        self._remember()
+        for folder, baseline in self._baselines.items():
+            self._remembered.put(str(folder), baseline, baseline.size)
         self._started = time.time_ns()
 
     async def finish(self) -> None:
@@ -99,7 +97,7 @@ class Watch:
             nursery.start_soon(self._start_in, Path(inner), nursery)
 
     async def _baseline_of(self, folder: Path) -> Baseline:
-        earlier, home = self._remembered.get(folder), self._roots.home
+        earlier, home = self._remembered.get(str(folder)), self._roots.home
         known = earlier.repository if earlier else None
 
         def without_asking_git() -> Baseline | Git:
@@ -112,15 +110,6 @@ class Watch:
             return found
         repository = await Repository.read(found, self._roots, known)
         return await trio.to_thread.run_sync(Baseline, folder, home, repository, earlier)
-
-    def _remember(self) -> None:
-        for folder, baseline in self._baselines.items():
-            self._remembered.pop(folder, None)
-            self._remembered[folder] = baseline
-        size = 0
-        for count, (folder, baseline) in enumerate(reversed([*self._remembered.items()]), start=1):
-            if (size := size + baseline.size) > MAX_REMEMBERED_BYTES or count > _MAX_REMEMBERED:
-                del self._remembered[folder]
 
     def _take_note(self, folder: Path, found: Differences) -> None:
         if found.failure:
