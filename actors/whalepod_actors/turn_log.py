@@ -25,6 +25,8 @@ TurnRecord = (
 )
 """All that can happen inside a turn. Its start and its outcome are recorded by whoever started it."""
 
+_URGENCY = {"waiting_user": 2, "waiting_lock": 1}
+
 
 class Recorder(Protocol):
     """Where a turn's records go, such as a conversation's `Ledger`. It folds each into its `state`."""
@@ -48,6 +50,7 @@ class TurnLog:
         self.ids = (self._state.conversation.id, generation_id)
         """The conversation's and the generation's, as every event starts."""
         self.private = self._state.conversation.private
+        self._waits: dict[str, events.PhaseChanged] = {}
 
     # Reading
 
@@ -109,12 +112,24 @@ class TurnLog:
         detail: str = "",
         holder: LockHolder | None = None,
         spent: float | None = None,
+        *,
+        by: str = "",
     ) -> None:
-        old = self._state.phase
-        if old is None and phase == "working":
-            return
-        new = events.PhaseChanged(*self.ids, phase, detail, holder, spent)
+        """Say what the turn itself is doing, or the call whose id is `by`.
+
+        The turn's phase is the wait that most needs a person's eye, and of equal ones the oldest.
+        """
+        if phase == "working":
+            self._waits.pop(by, None)
+        else:
+            self._waits[by] = events.PhaseChanged(*self.ids, phase, detail, holder, spent)
+        old, new = self._state.phase, max(self._waits.values(), key=_urgency, default=None)
         if new != old:
-            self.record(new)
-            if "waiting_user" in (phase, old and old.phase):
+            self.record(new or events.PhaseChanged(*self.ids, "working"))
+            if "waiting_user" in (new and new.phase, old and old.phase):
                 self._on_waiting_changed()
+
+
+def _urgency(wait: events.PhaseChanged) -> tuple[bool, int]:
+    # The question about spending is put by its phase alone, so nothing may hide it.
+    return wait.spent_usd is not None, _URGENCY.get(wait.phase, 0)

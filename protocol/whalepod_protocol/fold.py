@@ -32,6 +32,8 @@ class State:
         self.unchanged = len(conversation.messages)
         """How many leading messages are still as they were loaded."""
         self._sealed = 0
+        self._awaited: dict[str, Entry | None] = {}
+        """The round's calls that the transcript has no result for, in order, with those that came early."""
         self._derive()
 
     def _derive(self) -> None:
@@ -77,6 +79,7 @@ class State:
             case ev.ToolGroupAdded():
                 self._seal(tuple(Call(c.tool_call_id, c.tool_name, c.arguments) for c in record.tool_calls))
                 self.answer.timeline.append(record.event)
+                self._awaited = dict.fromkeys(call.tool_call_id for call in record.tool_calls)
                 self.answer.tool_calls += map(evolve, record.tool_calls)
             case ev.ConfirmationRequired():
                 for asked in record.tool_calls:
@@ -190,7 +193,9 @@ class State:
         call.result, call.is_error = result.result, result.status == "error"
         call.changes, call.seen = result.changes, result.seen
         self.seen.update(result.seen or ())
-        self._append(Entry("tool", result.result, call_id=call.tool_call_id, attachments=result.images))
+        self._append_in_order(
+            Entry("tool", result.result, call_id=call.tool_call_id, attachments=result.images)
+        )
 
     # The transcript
 
@@ -204,6 +209,13 @@ class State:
 
         if texts or calls:
             self._append(Entry("assistant", joined("content"), joined("reasoning"), calls))
+
+    def _append_in_order(self, result: Entry) -> None:
+        """Calls that overlap end in any order. A result waits for those of the calls before it."""
+        self._awaited[result.call_id] = result
+        while first := next(iter(self._awaited.values()), None):
+            self._append(first)
+            del self._awaited[first.call_id]
 
     def _append(self, entry: Entry) -> None:
         self.answer.transcript.append(entry)

@@ -30,7 +30,17 @@ class Rig:
 
     @property
     def results(self):
-        return self.heard(events.ToolCallResult)
+        """As they came, except that those of one round are in the order of its calls."""
+        results, places = self.heard(events.ToolCallResult), {}
+        for index, result in enumerate(results):
+            places[result.generation_id, result.tool_call_id] = index
+        ordered = list(results)
+        for group in self.heard(events.ToolGroupAdded):
+            keys = ((group.generation_id, call_id) for call_id in group.event.tool_call_ids)
+            indexes = [places[key] for key in keys if key in places]
+            for place, index in zip(sorted(indexes), indexes, strict=True):
+                ordered[place] = results[index]
+        return ordered
 
     async def until(self, kind, turn=None, count=1):
         await eventually(lambda: len(self.heard(kind, turn)) >= count)

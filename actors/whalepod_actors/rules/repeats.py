@@ -29,7 +29,7 @@ class Repeats:
 
     async def is_done(self, call: Call, epoch: int) -> bool:
         """Whether it would make the same change a second time."""
-        if self._last_change != (_identity(call), epoch):
+        if self._last_change != (identity_of(call), epoch):
             return False
         return self._stands is None or await self._stands()
 
@@ -42,7 +42,7 @@ class Repeats:
             brought = (result.text, *(result.seen or {}).values(), *(image.id for image in result.images))
             return None if self.is_same(call, epoch, *brought) else result
         if action.effect == "change" and result.ok and result.conclusive:
-            self._last_change, self._stands = (_identity(call), epoch), result.stands
+            self._last_change, self._stands = (identity_of(call), epoch), result.stands
             self._results.clear()
         elif self.is_same(call, result.text) and seconds < QUICK_SECONDS:
             self.fruitless.add(call.id)
@@ -51,7 +51,7 @@ class Repeats:
 
     def is_same(self, call: Call, *outcome: object) -> bool:
         """Whether the call's last outcome was the same. Remembers this one."""
-        identity, digest = _identity(call), hash(outcome)
+        identity, digest = identity_of(call), hash(outcome)
         same = self._results.get(identity) == digest
         self._results[identity] = digest
         return same
@@ -66,7 +66,7 @@ class Repeats:
             self._results.clear()
 
 
-def _identity(call: Call) -> int:
+def identity_of(call: Call) -> int:
     try:
         return hash((call.name, orjson.dumps(orjson.loads(call.arguments), option=orjson.OPT_SORT_KEYS)))
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):

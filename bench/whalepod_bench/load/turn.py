@@ -61,7 +61,7 @@ class Turn:
     call_faults: list[str] = attrs.Factory(list)
     leases: list[Lease] = attrs.Factory(list)
     _open_calls: set[str] = attrs.Factory(set)
-    _call_times: dict[str, float] = attrs.Factory(dict)
+    _call_times: dict[str, dict[str, float]] = attrs.Factory(dict)
     _next_place: int = 0
 
     @property
@@ -88,8 +88,8 @@ class Turn:
                     self.shown.pop(event_id, None)
             case "streamTimelineToolGroup":
                 self._open_calls.update(event["event"]["toolCallIds"])
-            case "toolCallStatus":  # the calls of a turn run one at a time
-                self._call_times[event["status"]] = now
+            case "toolCallStatus":
+                self._call_times.setdefault(event["toolCallId"], {})[event["status"]] = now
             case "toolCallResult":
                 self._end_call(event, now)
 
@@ -119,6 +119,6 @@ class Turn:
         self.results.append((event["toolName"], event["status"]))
         if event["status"] == "error":
             self.tool_errors.append(event["result"][:200])
-        times, self._call_times = self._call_times, {}
+        times = self._call_times.pop(event["toolCallId"], {})
         if event["toolName"] in MUTATING_TOOLS and "running" in times:
             self.leases.append(Lease(times.get("pending", times["running"]), times["running"], now))

@@ -25,15 +25,37 @@ _ANSWERS = {
 
 
 class Narrator:
+    """Calls that overlap are told one after another, and nothing is written over a question."""
+
     def __init__(self, screen: Console) -> None:
         self._screen = screen
         self._waiting: list[ToolCall] = []
-        self._announced = self._previewed = False
+        self._behind: dict[str, list[ev.GenerationEvent]] = {}
+        """The events of calls that wait to be told, by call id."""
+        self._during_question: list[ev.GenerationEvent] | None = None
+        self._announced = ""
+        self._previewed: set[str] = set()
         self._last_text = ""
         self._held: dict[str, str] = {}
         """For a pipe, which cannot take text back when an attempt is retried."""
 
     def hear(self, event: ev.GenerationEvent) -> None:
+        if self._during_question is not None:
+            self._during_question.append(event)
+        elif isinstance(event, ev.ToolCallMoved | ev.ToolOutput | ev.ToolCallResult):
+            self._behind.setdefault(event.tool_call_id, []).append(event)
+            while self._waiting and (due := self._behind.pop(self._waiting[0].tool_call_id, None)):
+                for each in due:
+                    self._tell(each)
+        else:
+            self._tell(event)
+
+    def _end_question(self) -> None:
+        held, self._during_question = self._during_question, None
+        for event in held or ():
+            self.hear(event)
+
+    def _tell(self, event: ev.GenerationEvent) -> None:
         screen = self._screen
         match event:
             case ev.Delta(event_type="content") if not sys.stdout.isatty():
@@ -53,6 +75,7 @@ class Narrator:
             case ev.ToolCallMoved():
                 self._announce()
             case ev.ToolOutput():
+                self._announce()
                 screen.write(event.content, DIM)
             case ev.ToolCallResult():
                 self._report(event)
@@ -76,6 +99,7 @@ class Narrator:
                 self._release()
 
     def conclude(self, outcome: Outcome) -> None:
+        self._end_question()
         screen, usage = self._screen, outcome.usage
         if outcome.status == "error":
             screen.line(f"Failed: {outcome.error}", RED)
@@ -89,7 +113,9 @@ class Narrator:
     async def ask(self, request: ApprovalRequest) -> Decision:
         screen, question = self._screen, request.question
         preview = question.preview
-        self._announced = self._previewed = bool(self._waiting)
+        if isinstance(question, ev.Approval):
+            self._announced = question.id
+            self._previewed.add(question.id)
         screen.line(
             f"? {preview.title}" + (f" in {preview.cwd}" if preview.cwd not in ("", "./") else ""), BOLD
         )
@@ -104,8 +130,12 @@ class Narrator:
         always = self._offer_rules(question)
         keyboard.discard_typed_ahead()
         screen.write("  [y]es, [N]o, or say what to do instead: ", BOLD)
-        answer = await keyboard.read_line() or ""
-        screen.echoed()
+        self._during_question = []
+        try:
+            answer = await keyboard.read_line() or ""
+            screen.echoed()
+        finally:
+            self._end_question()
         return (_ANSWERS | always).get(answer.lower(), Decision(False, note=answer))
 
     def _offer_rules(self, question: Question) -> dict[str, Decision]:
@@ -122,8 +152,8 @@ class Narrator:
         return answers
 
     def _announce(self) -> None:
-        if not self._announced:
-            self._announced = True
+        if self._announced != self._waiting[0].tool_call_id:
+            self._announced = self._waiting[0].tool_call_id
             self._screen.line(f"> {_describe_call(self._waiting[0])}", CYAN)
 
     def _report(self, result: ev.ToolCallResult) -> None:
@@ -136,10 +166,11 @@ class Narrator:
             )
         for change in result.changes[:DIFF_LINES]:
             screen.line(f"  {change.kind} {change.path}", GREEN)
-            if change.lines and not self._previewed:
+            if change.lines and result.tool_call_id not in self._previewed:
                 screen.diff(change.lines, DIFF_LINES)
         del self._waiting[0]
-        self._announced = self._previewed = False
+        self._announced = ""
+        self._previewed.discard(result.tool_call_id)
 
     def _release(self) -> None:
         self._screen.write("".join(self._held.values()), answer=True)

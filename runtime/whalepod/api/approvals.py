@@ -34,12 +34,22 @@ class ApprovalRequest(NamedTuple):
 Approver = Callable[[ApprovalRequest], bool | Decision | Awaitable[bool | Decision]]
 
 
+class _OpenQuestions(NamedTuple):
+    one_at_a_time: trio.StrictFIFOLock
+    scopes: dict[str | None, trio.CancelScope]
+    """By call id. None is for spending."""
+
+
 class Approvals:
-    """An async approver is cancelled when its turn ends. A plain one runs in a thread, so it may block."""
+    """A turn's questions are put one at a time, so that an approver can use a terminal.
+
+    An async approver is cancelled when its question lapses. A plain one runs in a thread, so it may block.
+    """
 
     def __init__(self, core: Core, approver: Approver, nursery: trio.Nursery) -> None:
         self._core, self._approver, self._nursery = core, approver, nursery
-        self._open: dict[str, trio.CancelScope] = {}
+        self._open: dict[str, _OpenQuestions] = {}
+        """By generation."""
 
     def hear(self, event: ev.Event) -> None:
         match event:
@@ -50,21 +60,33 @@ class Approvals:
             case ev.PhaseChanged(spent_usd=float(spent)):
                 question = Question(Preview(f"This turn has cost ${spent:.2f}. Go on?"))
                 self._ask(event, None, SPENDING_LIMIT, {"spent_usd": spent}, question)
+            case ev.ToolCallMoved() | ev.ToolCallResult() if event.generation_id in self._open:
+                if scope := self._open[event.generation_id].scopes.pop(event.tool_call_id, None):
+                    scope.cancel()
             case ev.StreamDone() | ev.StreamError() if event.generation_id in self._open:
-                self._open.pop(event.generation_id).cancel()
+                for scope in self._open.pop(event.generation_id).scopes.values():
+                    scope.cancel()
 
     def _ask(
         self, event: ev.GenerationEvent, call_id: str | None, tool: str, arguments: Any, question: Question
     ) -> None:
         request = ApprovalRequest(event.conversation_id, event.generation_id, tool, arguments, question)
-        scope = self._open[event.generation_id] = trio.CancelScope()
-        self._nursery.start_soon(self._answer, request, call_id, scope)
+        questions = self._open.setdefault(event.generation_id, _OpenQuestions(trio.StrictFIFOLock(), {}))
+        scope = questions.scopes[call_id] = trio.CancelScope()
+        self._nursery.start_soon(self._answer, request, call_id, scope, questions.one_at_a_time)
 
-    async def _answer(self, request: ApprovalRequest, call_id: str | None, scope: trio.CancelScope) -> None:
+    async def _answer(
+        self,
+        request: ApprovalRequest,
+        call_id: str | None,
+        scope: trio.CancelScope,
+        lock: trio.StrictFIFOLock,
+    ) -> None:
         chat = Chat(self._core, request.conversation_id)
         # An error here means that the question has lapsed.
         with scope, suppress(WhalepodError):
-            decision = await self._decide(request)
+            async with lock:
+                decision = await self._decide(request)
             if call_id is None:
                 await chat.answer_spending_limit(request.generation_id, decision.approved)
             else:

@@ -19,8 +19,8 @@ export const ActivityBlock = memo(
     const t = useTranslate();
     const [open, setOpen] = useState(false);
     const calls = steps.filter(isCall);
-    const active = calls.find(({ status }) => ["pending", "running", "awaiting_confirmation"].includes(status));
-    const asking = active?.status === "awaiting_confirmation";
+    const asking = calls.find(({ status }) => status === "awaiting_confirmation");
+    const active = asking ?? calls.find(({ status }) => status === "pending" || status === "running");
     const failed = calls.filter(({ status }) => status === "error").length;
     const rejected = calls.filter(({ status }) => status === "rejected").length;
 

@@ -6,6 +6,7 @@ MAX_CHARACTERS = 8_000_000
 _ENTRY_COST = 200
 """So that many tiny texts are bounded too."""
 _MAX_READINGS = 1024
+_MAX_RANGES = 64
 
 
 class Versions:
