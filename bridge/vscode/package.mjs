@@ -2,6 +2,7 @@
 
 import { createVSIX } from "@vscode/vsce";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { env } from "node:process";
 
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 const wheel = `whalepod-${version}-py3-none-any.whl`;
@@ -14,7 +15,7 @@ cpSync("../../dist/requirements.txt", "dist/python/requirements.txt");
 for (const name of ["chat.png", "sidebar.png"]) cpSync(`../../docs/images/${name}`, `dist/images/${name}`);
 
 // VS Code shows a README's pictures only from an HTTPS address. Without one, the walkthrough has them.
-const imagesUrl = process.env.IMAGES_URL;
+const imagesUrl = env.IMAGES_URL;
 const readme = readFileSync("README.md", "utf8").replace(/^(!\[.*\])\(.*\/(.*)\)\n\n/gm, (_, label, name) =>
   imagesUrl ? `${label}(${imagesUrl}/${name})\n\n` : "",
 );

@@ -142,6 +142,8 @@ def test_the_extensions_page_has_an_icon_and_a_readme_and_the_tour_has_pictures(
     expect(page.locator(".extension-editor img.icon")).to_have_js_property("naturalWidth", 256)
     page.screenshot(path=Path("test-results", "vscode", "readme.png"))
 
+    page.set_viewport_size({"width": 1700, "height": 1000})  # A narrow walkthrough hides its pictures.
     window.command("Welcome: Open Walkthrough")
     page.locator(".quick-input-list .monaco-list-row", has_text="Whalepod in pictures").click()
     window.until(lambda: page.locator(".getting-started-media img").evaluate("image => image.naturalWidth"))
+    expect(page.locator(".getting-started-media img")).to_be_visible()
