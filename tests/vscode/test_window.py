@@ -129,6 +129,37 @@ def test_an_edit_is_previewed_approved_compared_and_undone(window, sim, work):
     assert file.read_text() == original
 
 
+def change_and_open(window, sim, change):
+    sim.script = [Reply(calls=[change]), Reply("Changed.")]
+    window.ask("Change it")
+    window.approve()
+    window.expect_answer("Changed.")
+    changes = window.chat.get_by_role("group", name="Changed files")
+    changes.get_by_role("button", name="Open diff").click()
+    return changes, window.page.locator(".monaco-diff-editor .editor.modified")
+
+
+def test_line_150_is_numbered_150_and_the_file_goes_on(window, sim, work):
+    (work / "long.py").write_text("".join(f"line_{number} = {number}\n" for number in range(1, 301)))
+    _, after = change_and_open(window, sim, call("edit_file", path="long.py", search="= 150", replace="= -1"))
+    line = after.locator(".view-line", has_text="line_150 = -1")
+    number = after.locator(".line-numbers").get_by_text("150", exact=True)
+    expect(number).to_be_visible()
+    expect(after).to_contain_text("unchanged lines 154-300")
+    assert number.bounding_box()["y"] == line.bounding_box()["y"]
+
+
+def test_a_large_new_file_is_counted_whole(window, sim):
+    content = "".join(f"value_{number} = {number} + {number}\n" for number in range(6000))
+    changes, after = change_and_open(window, sim, call("create_file", path="big.py", content=content))
+    expect(changes).to_contain_text("+6000")
+    changes.get_by_role("button", name="big.py").click()
+    expect(window.chat.get_by_text("The rest of the change is too large to show.")).to_be_attached()
+    after.locator(".view-line").first.click()
+    window.page.keyboard.press("ControlOrMeta+End")
+    expect(after).to_contain_text("the rest of the change is too large to show")
+
+
 def test_the_model_hears_of_errors_in_a_file_that_is_not_open(window, sim, work):
     def break_it_until_told(request):
         # The first edits may end before the language server has started.

@@ -21,8 +21,8 @@ export class DiffViewer {
   async open(path: string, diff: LineDiff): Promise<void> {
     const sides = sidesOf(diff, {
       unchanged: (first, last) => vscode.l10n.t("unchanged lines {0}-{1}", first, last),
-      cut: "the rest of the change is too large to show",
-      unknownEnd: "any further lines are unchanged",
+      cut: vscode.l10n.t("the rest of the change is too large to show"),
+      unknownEnd: vscode.l10n.t("any further lines are unchanged"),
     });
     // The same change opens the same tab. The file's name picks the highlighting.
     const change = createHash("sha256").update(path).update(JSON.stringify(diff)).digest("hex").slice(0, 16);
