@@ -1,1 +1,1 @@
-"""The doors into a runtime: the websocket server, the command line and ACP."""
+"""The front ends of a runtime: the websocket server, the command line and ACP."""

@@ -1,12 +1,16 @@
-"""The `whalepod` command. A subcommand is a module with `add_arguments` and `run`, imported if used."""
+"""The `whalepod` command. A subcommand is a module with `add_arguments` and `run`, imported if used.
+
+`run` may be async. It gives the exit status, or nothing for success.
+"""
 
 import argparse
 import gc
 import os
 import sys
 from importlib import import_module
+from inspect import iscoroutinefunction
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
 
@@ -36,6 +40,14 @@ def _load(name: str) -> ModuleType:
     return module
 
 
+def _run(arguments: argparse.Namespace) -> Any:
+    import trio  # Not for `--help`.
+
+    return (
+        trio.run(arguments.run, arguments) if iscoroutinefunction(arguments.run) else arguments.run(arguments)
+    )
+
+
 def main() -> NoReturn:
     parser = argparse.ArgumentParser(prog="whalepod", description="A DeepSeek coding agent.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -51,7 +63,7 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     raise_open_file_limit()
     try:
-        sys.exit(arguments.run(arguments))
+        sys.exit(_run(arguments))
     except WhalepodError as error:
         print(f"whalepod: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput | NotFound) else 1)

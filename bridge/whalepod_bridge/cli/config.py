@@ -6,7 +6,6 @@ import sys
 from typing import Any
 
 import attrs
-import trio
 
 import whalepod
 from whalepod_protocol.codec import camel_case, to_plain
@@ -21,12 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("value", nargs="?", metavar="VALUE", help="text or JSON; null restores the default")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    trio.run(_run, arguments.name, arguments.value)
-    return 0
-
-
-async def _run(name: str | None, value: str | None) -> None:
+async def run(arguments: argparse.Namespace) -> None:
+    name, value = arguments.name, arguments.value
     async with whalepod.open_runtime(None, mode=None) as runtime:
         if name is not None and value is not None:
             await runtime.save_settings({name: _parse(value)})

@@ -4,8 +4,6 @@ import argparse
 import sys
 from datetime import datetime
 
-import trio
-
 import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
@@ -33,12 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--all", action="store_true", help="empty the trash")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    trio.run(_run, arguments)
-    return 0
-
-
-async def _run(arguments: argparse.Namespace) -> None:
+async def run(arguments: argparse.Namespace) -> None:
     screen = Console()
     async with whalepod.open_runtime(None) as runtime:
         match arguments.action:

@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-import trio
-
 import whalepod
 
 from .screen import YELLOW, Console
@@ -21,17 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
+async def run(arguments: argparse.Namespace) -> None:
     source = arguments.source.expanduser()
     if not source.is_dir():
         raise whalepod.InvalidInput(f"There is nothing to import: {source} is not a folder.")
-    count, problems = trio.run(_import, source)
+    async with whalepod.open_runtime(None) as runtime:
+        count, problems = await runtime.import_history(source)
     for problem in problems:
         Console().line(problem, YELLOW)
     print(f"Imported {count} conversation{'' if count == 1 else 's'}.")
-    return 0
-
-
-async def _import(source: Path) -> tuple[int, list[str]]:
-    async with whalepod.open_runtime(None) as runtime:
-        return await runtime.import_history(source)

@@ -14,13 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    key = (
-        ""
-        if arguments.forget
-        else getpass.getpass("API key: ")
-        if sys.stdin.isatty()
-        else sys.stdin.readline()
-    )
+    key = ""
+    if not arguments.forget:
+        key = getpass.getpass("API key: ") if sys.stdin.isatty() else sys.stdin.readline()
     if not key.strip() and not arguments.forget:
         raise whalepod.InvalidInput("No key was given. Make one at https://platform.deepseek.com/api_keys.")
     print(trio.run(_keep, key))

@@ -2,8 +2,6 @@
 
 import argparse
 
-import trio
-
 import whalepod
 
 from .options import add_workspace_option
@@ -18,16 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whose.add_argument("--conversation", metavar="ID", help="that one's rules, and those of its workspace")
 
 
-def run(arguments: argparse.Namespace) -> int:
+async def run(arguments: argparse.Namespace) -> None:
     if bool(arguments.ids) != (arguments.action == "revoke"):
         raise whalepod.InvalidInput(
             "Use `whalepod rules`, or `whalepod rules revoke RULE` with an id from it."
         )
-    trio.run(_run, arguments)
-    return 0
-
-
-async def _run(arguments: argparse.Namespace) -> None:
     screen = Console()
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         owner = await runtime.conversation(arguments.conversation) if arguments.conversation else runtime

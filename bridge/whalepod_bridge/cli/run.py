@@ -44,10 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print each event as a line of JSON")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    return trio.run(_run, arguments)
-
-
 async def _whole_prompt(given: str, screen: Console) -> str:
     if os.isatty(0) or sys.stdin is None:
         if given == "-":
@@ -90,7 +86,7 @@ def _read_some() -> bytes:
             raise InvalidInput(f"Cannot read standard input: {error.strerror}.") from None
 
 
-async def _run(arguments: argparse.Namespace) -> int:
+async def run(arguments: argparse.Namespace) -> int:
     screen = Console()
     prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)

@@ -25,14 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--editor", action="store_true", help="serve an editor's extension, not the page")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    with logging_to(arguments.log):
-        trio.run(_serve, arguments)
-    return 0
-
-
-async def _serve(arguments: argparse.Namespace) -> None:
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+async def run(arguments: argparse.Namespace) -> None:
+    with logging_to(arguments.log), trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with (
             open_runtime(
                 arguments.workspace or (None if arguments.editor else "."),

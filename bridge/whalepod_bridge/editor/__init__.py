@@ -1,4 +1,4 @@
-"""Lends a runtime the documents, secrets, terminals and trust of the editor at the end of a socket."""
+"""Gives a runtime the documents, secrets, terminals and trust of the editor at the end of a socket."""
 
 from .session import serve_editor
 
