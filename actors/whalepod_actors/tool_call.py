@@ -17,7 +17,7 @@ from .ports.tools import Action, ToolError, ToolResult
 from .rules import notes
 from .rules.calls import prepare
 from .rules.failure import Refused
-from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict
+from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict, as_authorised
 from .rules.repeats import Repeats
 from .steps.reviewers import ChangeReviewer, evidence_of
 
@@ -49,14 +49,14 @@ class ToolCallActor(Actor[Decide]):
             action = await prepare(self._turn.workspace.tools, self._call, may_be_cut=self._may_be_cut)
             if await self._repeats.is_done(self._call, self._turn.lock.epoch):
                 raise Refused(notes.ALREADY_DONE)
-            if await self._execute(action, reviewed=await self._authorise(action)):
+            if await self._execute(*await self._authorise(action)):
                 return
         raise ToolError(notes.KEEPS_CHANGING)
 
     # Approve
 
-    async def _authorise(self, action: Action) -> str | None:
-        """Return if the action may run: with the reviewer's evidence, if it runs on the reviewer's word."""
+    async def _authorise(self, action: Action) -> tuple[Action, str | None]:
+        """The action as it may run: with the reviewer's evidence, if it runs on the reviewer's word."""
         turn = self._turn
         self._refuse_if_forbidden(action)
         evidence, verdict = None, Verdict()
@@ -64,12 +64,12 @@ class ToolCallActor(Actor[Decide]):
             self._step = "reviewing"
             turn.log.enter("reviewing")
             evidence = await evidence_of(action)
-            verdict = await self._reviewer.judge(self._call, action, evidence)
+            verdict = (await self._reviewer.judge(self._call, action, evidence)).for_action(action)
         authority = await authorise(turn, self._call, action, verdict, self._ask_user)
-        return None if authority == "person" else evidence
+        return as_authorised(action, authority, turn.mode()), None if authority == "person" else evidence
 
     def _refuse_if_forbidden(self, action: Action) -> None:
-        if action.effect == "change" and not self._turn.workspace.trusted:
+        if (action.effect == "change" or action.access) and not self._turn.workspace.trusted:
             raise Refused(notes.UNTRUSTED)
         if action.effect == "change" and TABLE[self._turn.mode()]["routine"] == "refuse":
             raise Refused(notes.PLAN_MODE)
@@ -111,7 +111,7 @@ class ToolCallActor(Actor[Decide]):
         if reviewed is not None and await evidence_of(action) != reviewed:
             return False
         self._step = "running"
-        started = events.ToolCallMoved(*turn.log.ids, call.id, "running")
+        started = events.ToolCallMoved(*turn.log.ids, call.id, "running", action.access)
         if action.effect == "change":
             # The intent is on disk first, so that after a crash we know that this may have run.
             await turn.log.commit(started)

@@ -10,7 +10,7 @@ from attrs import frozen
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome
 from .settings import Choices
-from .timeline import ContextItem, Notice, Question, TextKind, ToolCall, ToolGroup
+from .timeline import Access, ContextItem, Notice, Question, TextKind, ToolCall, ToolGroup
 from .transcript import Attachment
 from .usage import Purpose, Usage
 from .workspace import Binding, FileChange, LockHolder
@@ -172,6 +172,8 @@ class ToolCallMoved(GenerationEvent):
     type: ClassVar[str] = "toolCallStatus"
     tool_call_id: str
     status: Literal["pending", "running"]
+    access: Access | None = None
+    """For a command that starts."""
 
 
 @frozen

@@ -57,6 +57,8 @@ class Settings:
     """For one turn, which then pauses and asks."""
     auto_context: bool = True
     """Whether the active editor and Git changes go to the model unasked."""
+    sandbox: Literal["auto", "on", "off"] = "auto"
+    """`auto` uses that of Linux, and `on` also the experimental one of macOS."""
     search_engine: Literal["searxng", "deepseek", "off"] = "searxng"
     searxng_url: str = DEFAULT_SEARXNG_URL
     language: Literal["auto", "en", "es", "zh"] = "auto"

@@ -13,6 +13,8 @@ from .workspace import FileChange
 
 TextKind = Literal["reasoning", "content"]
 Risk = Literal["routine", "elevated", "critical"]
+Access = Literal["read_only", "confined", "full"]
+"""How a command ran: in the sandbox, with its writes thrown away or kept to the workspace, or outside it."""
 
 
 @define
@@ -99,6 +101,8 @@ class ToolCall:
     """What the tool does. A host's tool or an MCP server's has none."""
     subject: str = ""
     """The name of the argument that says what the call acts on, such as `path` or `command`."""
+    access: Access | None = None
+    """Set as a command starts."""
 
     def __attrs_post_init__(self) -> None:
         if self.kind is None:
@@ -119,6 +123,13 @@ class ContextItem:
 @frozen
 class Notice:
     code: Literal[
-        "compacted", "trimmed", "nudged", "advised", "undo_unavailable", "mcp_unavailable", "settings_problem"
+        "compacted",
+        "trimmed",
+        "nudged",
+        "advised",
+        "undo_unavailable",
+        "mcp_unavailable",
+        "settings_problem",
+        "sandbox_unavailable",
     ]
     text: str

@@ -1,8 +1,10 @@
 """What a host such as an editor can provide to a runtime. The defaults suit a host that has none of it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from .system.shell import Launch
 
 LEASES_VARIABLE = "WHALEPOD_LEASES"
 """In a command's environment: the turns whose write locks it runs under, the innermost last."""
@@ -53,6 +55,8 @@ class Command(NamedTuple):
     timeout_seconds: float
     env: Mapping[str, str]
     """To be added to the terminal's own environment."""
+    enclose: Callable[[Mapping[str, str]], Awaitable[Launch]] | None = None
+    """Sets up its sandbox, given its whole environment. Only Whalepod's own terminals are ever given one."""
 
     @property
     def generation_id(self) -> str:

@@ -3,16 +3,17 @@
 import json
 import shlex
 import sys
+from contextlib import suppress
 
 import psutil
 
 from tests.support.api import calling, files_in, ids, load, results, run_json, served, shell, turn
 from tests.support.harness import eventually, workspace_in
-from tests.support.processes import alive, pid_in
+from tests.support.processes import alive, until
 from tests.support.simulation import call, simulation
 from tests.support.tools import plant
 
-STUBBORN = """sh -c 'trap "" TERM; echo $$ > pid; exec sleep 600' | cat"""
+STUBBORN = """sh -c 'trap "" TERM; touch ready; exec sleep 600' | cat"""
 
 
 async def test_several_roots_go_by_alias_and_stay_with_their_conversation(tmp_path):
@@ -96,19 +97,31 @@ async def test_a_run_inside_a_command_can_read_but_its_change_fails_at_once_and_
     assert events[0]["conversationId"] in text
 
 
+async def stubborn_child(server, work):
+    """Found from outside, as a confined command has process ids of its own."""
+    await eventually((work / "ready").exists)
+    (work / "ready").unlink()
+    descendants = psutil.Process(server.pid).children
+    return await until(lambda: next((each for each in descendants(True) if runs(each, "sleep")), None))
+
+
+def runs(process, name):
+    with suppress(psutil.NoSuchProcess):
+        return process.name() == name
+
+
 async def test_a_child_that_ignores_sigterm_ends_on_stop_and_after_a_kill_at_the_next_start(tmp_path):
     work = workspace_in(tmp_path)
     async with simulation({"Go": calling(shell(STUBBORN))}) as sim:
         async with served(sim, tmp_path) as (process, client):
             accepted = await client.prompt("Go")
-            child = await pid_in(work / "pid")
+            child = (await stubborn_child(process, work)).pid
             await client.ask("cancelGeneration", **ids(accepted))
             assert ((await client.ending(accepted))["status"], alive(child)) == ("cancelled", False)
             assert [status for status, _ in results(client.frames)] == ["cancelled"]
 
-            (work / "pid").unlink()
             accepted = await client.prompt("Go")
-            orphan = psutil.Process(await pid_in(work / "pid"))
+            orphan = await stubborn_child(process, work)
             process.kill()
         try:
             async with served(sim, tmp_path) as (_, client):

@@ -39,6 +39,12 @@ BUGS = {
 PYTEST = f'"{sys.executable}" -B -m pytest -q -p no:cacheprovider --disable-plugin-autoload'
 
 
+@pytest.fixture(autouse=True)
+def environment_is_active(monkeypatch):
+    """A confined command sees only the toolchains that `PATH` and the workspace lead to."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
 def plant(tmp_path, names):
     work = workspace_in(tmp_path, {"pytest.ini": ""})
     for package in ("toolz", "tlz"):

@@ -36,7 +36,13 @@ def make_context(
     editor = editor or Editor()
     binding = bind(folders)
     turn = TurnFacts(
-        str(uuid.uuid4()), str(uuid.uuid4()), binding, settings or Settings(), private, Seen(), images
+        str(uuid.uuid4()),
+        str(uuid.uuid4()),
+        binding,
+        settings or Settings(sandbox="off"),
+        private,
+        Seen(),
+        images,
     )
     roots = Roots.capture(binding, home, active_file)
     defaults = dict.fromkeys(ToolContext._fields) | {

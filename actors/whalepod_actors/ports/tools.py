@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
 from whalepod_protocol.errors import WhalepodError
-from whalepod_protocol.timeline import Notice, Preview
+from whalepod_protocol.timeline import Access, Notice, Preview
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
@@ -81,6 +81,12 @@ class Action(NamedTuple):
     """It creates or changes a file and removes none, so the rule for all edits covers it."""
     commands: tuple[LeadingWords, ...] = ()
     """Rules by leading words cover it if they cover each of these."""
+    access: Access | None = None
+    """What `run` can reach, if it runs a command."""
+    run_confined: Callable[[Progress], Awaitable[ToolResult]] | None = None
+    """Takes the place of `run` where no person has seen the command."""
+    elevated: bool = False
+    """It is never routine, whatever the reviewer says."""
 
 
 class Tool(Protocol):

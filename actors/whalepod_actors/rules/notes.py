@@ -18,8 +18,8 @@ SUMMARISE = note(
 )
 
 _MODES: dict[Mode, str] = {
-    "plan": "plan: you may read, but every change and command is refused. Answer with a plan",
-    "default": "default: the user approves each change and command",
+    "plan": "plan: you may read, but whatever could change something is refused. Answer with a plan",
+    "default": "default: the user approves whatever could change something",
     "auto-approve": "auto-approve: routine changes and commands run unasked",
     "full-access": "full-access: all but critical changes and commands run unasked",
 }
@@ -63,7 +63,7 @@ SAME_AGAIN = "[The same result as last time. If you are waiting for something, w
 SAME_RESULT = "Refused: this repeats an earlier call, whose result above is unchanged. Use that."
 SAME_ERROR = "This same call has failed in the same way before. Do something different."
 KEEPS_CHANGING = "Stale: nothing ran, as its files kept changing during review. Read them and try again."
-PLAN_MODE = "Refused: nothing is changed or run in plan mode. Describe what you would do."
+PLAN_MODE = "Refused: nothing that could make a change runs in plan mode. Describe what you would do."
 UNTRUSTED = (
     "Refused: the user has not trusted this workspace, or it is not open in this window, "
     "so nothing in it is changed or run."

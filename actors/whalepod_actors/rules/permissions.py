@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from whalepod_protocol.settings import Mode
 from whalepod_protocol.timeline import Risk
@@ -45,6 +45,9 @@ class Verdict:
     def is_sure(self) -> bool:
         return self.confidence in ("medium_high", "high", "very_high")
 
+    def for_action(self, action: Action) -> "Verdict":
+        return evolve(self, risk="elevated") if action.elevated and self.risk == "routine" else self
+
 
 def kind_of(action: Action, verdict: Verdict) -> Kind | None:
     """The action's column in the table, or None if only a person can say."""
@@ -71,3 +74,11 @@ def authority_for(
     if cover != "rule" and kind and TABLE[mode][kind] == "run":
         return "reviewer" if action.effect == "change" else "mode"
     return cover
+
+
+def as_authorised(action: Action, authority: Authority, mode: Mode) -> Action:
+    """The action with no more rights than were granted."""
+    unseen = authority == "words" or (authority == "reviewer" and mode != "full-access")
+    if unseen and action.run_confined:
+        return action._replace(run=action.run_confined, access="confined")
+    return action

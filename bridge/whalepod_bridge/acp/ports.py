@@ -62,6 +62,8 @@ def _version(path: Path, text: str) -> int:
 
 
 class Terminals:
+    can_enclose = True
+
     def __init__(self, peer: Peer, sessions: Mapping[str, AcpSession], redact: Callable[[str], str]) -> None:
         self._peer, self._sessions, self._redact = peer, sessions, redact
 

@@ -28,6 +28,7 @@ from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
 from ..commands.processes import Processes
+from ..commands.sandboxes import Sandboxes
 from ..host import Host
 from ..masking.pasted import PastedSecrets
 from ..masking.workspace import KnownSecrets
@@ -89,6 +90,7 @@ class Core:
         self.attachments = Attachments(home)
         self.deepseek = DeepSeek(self._settings_for_requests, self.keys, self.attachments)
         self.processes = Processes(home, nursery, redact=self.keys.redact)
+        self.sandboxes = Sandboxes(home)
         self.locks = FolderLocks(home)
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)
@@ -132,6 +134,7 @@ class Core:
         await self._stopped.wait()
 
     async def aclose(self) -> None:
+        await self.sandboxes.aclose()
         await self.web.aclose()
         await self.deepseek.aclose()
 
@@ -246,6 +249,7 @@ class Core:
     async def end_programs_of(self, conversation_id: str) -> None:
         self.mcp.add_to(conversation_id, {})
         await self.processes.stop_jobs_of(conversation_id)
+        await self.sandboxes.forget(conversation_id)
 
     async def recover(self, only: str | None = None) -> list[Drafts]:
         drafts = []

@@ -11,7 +11,7 @@ from whalepod_actors.ports.tools import ToolError
 
 from ..host import Command
 from ..system.awake import move_on_after_awake
-from ..system.shell import shell_argv
+from ..system.shell import GO, Launch, shell_argv
 from ..system.spawn import Child, spawn
 from ..system.tree import Ending
 
@@ -23,16 +23,23 @@ _STRAGGLER_SECONDS = 0.5
 _MAX_NAMES = 5
 
 
+async def launch_for(command: Command, environment: Mapping[str, str]) -> Launch:
+    """Given the terminal's own environment."""
+    environment = {**environment, **command.env}
+    return await command.enclose(environment) if command.enclose else Launch((), environment)
+
+
 async def execute(
-    command: Command, environment: Mapping[str, str], mark: int, show: Callable[[bytes], Awaitable[None]]
+    command: Command, launch: Launch, mark: int, show: Callable[[bytes], Awaitable[None]]
 ) -> int | None:
     """Run it to its exit status, or to None if it timed out. However it ends, its whole tree has ended.
 
     The output ends with a note if that took more than the status tells.
     """
-    environment = {**environment, **command.env, "WHALEPOD_LINE": command.line}
+    environment = {**launch.environment, "WHALEPOD_LINE": command.line}
+    argv = shell_argv(launch.prefix)
     starting = spawn(
-        shell_argv(), environment, cwd=command.cwd, mark=mark, waits_for_input=True, stderr=subprocess.STDOUT
+        argv, environment, cwd=command.cwd, mark=mark, waits_for_input=True, stderr=subprocess.STDOUT
     )
     async with AsyncExitStack() as stack:
         try:
@@ -51,7 +58,7 @@ async def _follow(shell: Child, seconds: float, show: Callable[[bytes], Awaitabl
             nursery.start_soon(_relay, shell.stdout, show, reading)
             try:
                 with move_on_after_awake(seconds):
-                    await shell.send_last(b"\n")
+                    await shell.send_last(GO)
                     await shell.process.wait()
             finally:
                 # Asked anew, since it may have exited while the time ran out.

@@ -15,6 +15,7 @@ from whalepod_protocol.errors import WhalepodError
 
 from ..host import Command
 from ..system.claims import claims_folder, claims_in
+from ..system.shell import Launch
 from .executor import execute
 from .link import Frame, Link, Rendezvous
 
@@ -57,12 +58,12 @@ async def _launch(mark: int, rendezvous: Rendezvous) -> None:
         link = Link(stream)
         await link.send_fields(Frame.HELLO, rendezvous.launcher_password, environment=dict(os.environ))
         order = await link.receive_from(rendezvous.runtime_password)
-        command = Command(order["line"], Path(order["cwd"]), order["timeout"], order["variables"])
+        command = Command(order["line"], Path(order["cwd"]), order["timeout"], {})
         display = _Display()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(display.draw)
             display.show(_prompt(command.line))
-            status, error = await _run(command, order["environment"], mark, link, display)
+            status, error = await _run(command, Launch(*order["launch"]), mark, link, display)
             display.close()
             nursery.cancel_scope.relative_deadline = _FLUSH_SECONDS
         # Last, because the runtime closes the terminal when it hears this.
@@ -71,7 +72,7 @@ async def _launch(mark: int, rendezvous: Rendezvous) -> None:
 
 
 async def _run(
-    command: Command, environment: dict[str, str], mark: int, link: Link, display: _Display
+    command: Command, launch: Launch, mark: int, link: Link, display: _Display
 ) -> tuple[int | None, str]:
     status, error, stopped_by = None, "", None
 
@@ -93,7 +94,7 @@ async def _run(
     with trio.open_signal_receiver(*_STOP_SIGNALS) as signals:
         async with beside(stop_with_runtime, stop_on_signal) as nursery:
             try:
-                status = await execute(command, environment, mark, show)
+                status = await execute(command, launch, mark, show)
             except WhalepodError as refusal:
                 error = str(refusal)
         if stopped_by and status is None:

@@ -14,14 +14,14 @@ from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.status import Job
 
-from ..host import Command
+from ..host import Command, Terminal
 from ..masking.masker import Masker
 from ..system.claims import claims_folder
 from ..system.environment import UNATTENDED, child_environment
 from ..system.spawn import claimed_mark
 from ..system.tree import end_orphans
 from ..text.redaction import Redactor
-from .executor import execute
+from .executor import execute, launch_for
 from .screen import Screen
 
 MAX_RUNNING_JOBS = 16
@@ -56,8 +56,9 @@ class Processes:
         async def show(chunk: bytes) -> None:
             on_output(chunk)
 
+        launch = await launch_for(command, child_environment(self.redact))
         async with claimed_mark(self._home) as mark:
-            return await execute(command, child_environment(self.redact), mark, show)
+            return await execute(command, launch, mark, show)
 
     async def end_orphans(self) -> None:
         """End what runtimes that were killed have left running."""
@@ -70,7 +71,12 @@ class Processes:
         return {key: job for key, job in self._jobs.items() if job.view.conversation_id == conversation_id}
 
     def start_job(
-        self, conversation_id: str, line: str, cwd: Path, mask: Masker | None = None
+        self,
+        conversation_id: str,
+        line: str,
+        cwd: Path,
+        mask: Masker | None = None,
+        through: Terminal | None = None,
     ) -> BackgroundJob:
         if sum(job.running for job in self.jobs()) >= MAX_RUNNING_JOBS:
             raise ToolError(f"{MAX_RUNNING_JOBS} jobs are running, which is the limit. Stop one first.")
@@ -79,9 +85,8 @@ class Processes:
         # The random part keeps an id from before a restart from naming a new job.
         key = f"job{next(self._job_numbers)}-{os.urandom(2).hex()}"
         job = BackgroundJob(Job(key, conversation_id, line, time.time_ns() // 1_000_000, running=True))
-        self._nursery.start_soon(
-            self._run_job, job, Command(line, cwd, math.inf, UNATTENDED), mask or Masker(self.redact)
-        )
+        command = Command(line, cwd, math.inf, UNATTENDED)
+        self._nursery.start_soon(self._run_job, job, through or self, command, mask or Masker(self.redact))
         self._jobs[key] = job
         self.on_jobs_changed()
         return job
@@ -101,11 +106,11 @@ class Processes:
             self._jobs.pop(key, None)
             self.on_jobs_changed()
 
-    async def _run_job(self, job: BackgroundJob, command: Command, mask: Masker) -> None:
+    async def _run_job(self, job: BackgroundJob, terminal: Terminal, command: Command, mask: Masker) -> None:
         status = None
         try:
             with job.scope, mask.filtering(job.screen.feed) as feed:
-                status = await self.run(command, feed)
+                status = await terminal.run(command, feed)
         except WhalepodError as error:
             job.screen.feed(str(error).encode(errors="replace"))
         finally:

@@ -3,21 +3,26 @@
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Literal
 
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_actors.rules.allowing import exact_rule
-from whalepod_protocol.timeline import Preview
+from whalepod_protocol.timeline import Access, Preview
 
 from ..workspace.roots import Place, Roots
 
 MAX_COMMAND_BYTES = 100_000
 
-Runner = Callable[[Place, Progress], Awaitable[ToolResult]]
+Runner = Callable[[Place, Access, Progress], Awaitable[ToolResult]]
+SandboxUse = Literal["read_only", "where_needed", "unconfined"]
+"""What the call asks of the sandbox."""
 
 
-def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background: bool) -> Action:
+def propose(
+    roots: Roots, line: str, cwd: str | None, run: Runner, *, background: bool, sandbox: SandboxUse | None
+) -> Action:
     """It blocks. Raises `ToolError` for a command that must not run."""
     # The grammar takes milliseconds to load, which a run without commands need not pay.
     from .evidence import evidence, named_secrets
@@ -32,33 +37,43 @@ def propose(roots: Roots, line: str, cwd: str | None, run: Runner, *, background
             "command. Leave that out, and use start_job for something that should keep running."
         )
     place = _folder(roots, cwd)
+    title = "Start a background job" if background else "Run a command"
+    if sandbox == "read_only":
+        # No secret file is there for it to name.
+        preview = Preview(title, command=line, cwd=place.shown)
+        return Action("read", preview, partial(run, place, "read_only"), repeatable=True, access="read_only")
     secrets = named_secrets(parsed, place.path)
 
     def still_holds() -> bool:
         return _folder(roots, cwd) == place and {*named_secrets(parsed, place.path)} <= {*secrets}
 
-    async def run_checked(progress: Progress) -> ToolResult:
+    async def run_checked(access: Access, progress: Progress) -> ToolResult:
         # While it waited for approval or the lock, a link or a secret may have taken a name's place.
         if not await trio.to_thread.run_sync(still_holds):
             raise ToolError("The command has not run: what it names changed meanwhile. Send it again.")
-        return await run(place, progress)
+        return await run(place, access, progress)
 
     notes = []
     if background:
         notes.append("It keeps running outside the write lock, and what it changes cannot be undone.")
     if secrets:
         notes.append(f"It names {', '.join(secrets[:5])}, which may hold secrets.")
-    title = "Start a background job" if background else "Run a command"
+    if sandbox == "unconfined":
+        notes.append("It asks to run outside the sandbox, with all of your rights.")
     return Action(
         "change",
         Preview(title, command=line, cwd=place.shown, note=" ".join(notes)),
-        run_checked,
+        partial(run_checked, "full"),
         sensitive=bool(secrets),
         reveals=tuple(str(place.path / name) for name in secrets[:5]),
         rule=exact_rule(line, place.shown, job=background) if parsed.parsed else None,
         evidence=partial(trio.to_thread.run_sync, evidence, parsed, place, roots),
         locks=not background,
-        commands=leading_words(line, parsed),
+        # What only leading words cover is confined, so they cannot cover this.
+        commands=() if sandbox == "unconfined" else leading_words(line, parsed),
+        access="full",
+        run_confined=partial(run_checked, "confined") if sandbox == "where_needed" else None,
+        elevated=sandbox == "unconfined",
     )
 
 

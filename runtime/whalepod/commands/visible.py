@@ -14,8 +14,10 @@ from whalepod_actors.ports.tools import ToolError
 from ..host import Command
 from ..system.awake import move_on_after_awake
 from ..system.environment import child_environment
+from ..system.shell import Launch
 from ..system.spawn import claimed_mark
 from ..system.tree import GRACE_SECONDS, end_marked
+from .executor import launch_for
 from .link import Frame, Link, Rendezvous
 
 OpenTerminal = Callable[[list[str], Path, str], AbstractAsyncContextManager[None]]
@@ -29,6 +31,8 @@ _KILLED = 137
 
 class VisibleTerminal:
     """A `Terminal` whose host runs only our launcher. The command itself is never typed into a shell."""
+
+    can_enclose = True
 
     def __init__(
         self, open_terminal: OpenTerminal, *, redact: Callable[[str], str] = str, start_seconds: float = 30
@@ -47,11 +51,12 @@ class VisibleTerminal:
                     stream, environment = await self._meet(listener, rendezvous)
                     await listener.aclose()
                     async with stream:
-                        launch = _Launch(stream, mark, on_output)
-                        await launch.run(command, environment, rendezvous.runtime_password)
-        if launch.error:
-            raise ToolError(launch.error)
-        return launch.status
+                        launch = await launch_for(command, environment)
+                        launcher = _Launcher(stream, mark, on_output)
+                        await launcher.run(command, launch, rendezvous.runtime_password)
+        if launcher.error:
+            raise ToolError(launcher.error)
+        return launcher.status
 
     async def _meet(
         self, listener: trio.SocketListener, rendezvous: Rendezvous
@@ -73,14 +78,14 @@ class VisibleTerminal:
         )
 
 
-class _Launch:
+class _Launcher:
     def __init__(self, stream: trio.SocketStream, mark: int, on_output: Callable[[bytes], None]) -> None:
         self._stream, self._link, self._mark, self._on_output = stream, Link(stream), mark, on_output
         self._ended = False
         self.status: int | None = None
         self.error = ""
 
-    async def run(self, command: Command, environment: dict[str, str], password: str) -> None:
+    async def run(self, command: Command, launch: Launch, password: str) -> None:
         try:
             with move_on_after_awake(command.timeout_seconds + _STOP_SECONDS):
                 await self._link.send_fields(
@@ -89,8 +94,7 @@ class _Launch:
                     line=command.line,
                     cwd=str(command.cwd),
                     timeout=command.timeout_seconds,
-                    variables=dict(command.env),
-                    environment=environment,
+                    launch=launch,
                 )
                 await self._follow()
         except trio.BrokenResourceError:

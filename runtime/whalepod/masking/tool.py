@@ -47,7 +47,8 @@ class MaskedTool(NamedTuple):
         # A file tool knows what it would write, and looks at that instead.
         if action.effect == "change" and not action.guards_masks and self._repeats_mask(arguments):
             raise ToolError(f"Nothing ran: {MASK_IS_NO_VALUE}")
-        return action._replace(run=partial(self._run, action))
+        confined = action.run_confined and partial(self._run, action._replace(run=action.run_confined))
+        return action._replace(run=partial(self._run, action), run_confined=confined)
 
     def _repeats_mask(self, arguments: Mapping[str, Any]) -> bool:
         return REDACTED in str(arguments) and self.was_shown(REDACTED)

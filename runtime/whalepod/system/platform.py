@@ -1,6 +1,7 @@
 """What the rest of the runtime may know of the operating system."""
 
 import os
+import shutil
 import struct
 import sys
 from collections.abc import Callable
@@ -38,3 +39,10 @@ def _statx() -> Callable[..., int] | None:
     import ctypes
 
     return getattr(ctypes.CDLL(None), "statx", None)
+
+
+def may_have_sandbox(*, untried: bool) -> bool:
+    """Whether there is one to try. That of macOS has never been run, so it counts only if `untried` do."""
+    if sys.platform == "darwin":
+        return untried
+    return sys.platform == "linux" and shutil.which("bwrap") is not None

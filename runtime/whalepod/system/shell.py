@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+GO = b"\n\n"
+"""A newline for the shell, and one for a sandbox around it."""
+
 # The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
 # The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
 _POSIX_PRELUDE = (
@@ -28,8 +31,11 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
 
-def shell_argv() -> list[str]:
-    """It runs the line in `WHALEPOD_LINE`, once it has been sent a newline."""
+def shell_argv(prefix: Sequence[str] = ()) -> list[str]:
+    """It runs the line in `WHALEPOD_LINE`, once it has been sent `GO`."""
+    if prefix:
+        # A sandbox starts processes of its own, which must bear the mark too.
+        return ["/bin/sh", "-c", 'read -r _ && exec "$@"', "sh", *prefix, *shell_argv()]
     if sys.platform != "win32":
         return [shutil.which("bash") or "/bin/sh", "-c", _POSIX_PRELUDE]
     # The `bash` on Windows's PATH is WSL's, which sees other files and other processes.

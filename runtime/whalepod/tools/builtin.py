@@ -1,6 +1,6 @@
 """How a built-in tool is declared. To add one, write it with `builtin` and list it in `registry`."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from whalepod_actors.ports.tools import Action, ToolSpec
@@ -18,6 +18,7 @@ class Builtin(NamedTuple):
     signature: Signature
     look: Look
     offered: Callable[[ToolContext], object]
+    unlisted: Callable[[ToolContext], Collection[str]]
 
 
 def builtin(
@@ -25,16 +26,17 @@ def builtin(
     kind: ToolKind,
     subject: str,
     offered: Callable[[ToolContext], object] = lambda context: context.roots.folders,
+    unlisted: Callable[[ToolContext], Collection[str]] = lambda context: (),
 ) -> Callable[[Prepare], Builtin]:
     """Decorates `async def name(context: ToolContext, ...) -> Action`, whose docstring the model reads.
 
     `subject` is the parameter that says what a call acts on. A turn has the tool if `offered` holds for it,
-    which by default is wherever there is a folder.
+    which by default is wherever there is a folder. The model is not told of `unlisted` arguments.
     """
 
     def declare(prepare: Prepare) -> Builtin:
         signature = Signature(prepare, skip=1, rename=camel_case)
-        return Builtin(prepare, signature, Look(kind, camel_case(subject)), offered)
+        return Builtin(prepare, signature, Look(kind, camel_case(subject)), offered, unlisted)
 
     return declare
 
@@ -47,7 +49,11 @@ class BoundBuiltin(NamedTuple):
 
     @property
     def spec(self) -> ToolSpec:
-        return self.tool.signature.spec
+        spec = self.tool.signature.spec
+        if unlisted := self.tool.unlisted(self.context):
+            listed = {key: each for key, each in spec.parameters["properties"].items() if key not in unlisted}
+            return spec._replace(parameters={**spec.parameters, "properties": listed})
+        return spec
 
     async def prepare(self, arguments: Mapping[str, Any]) -> Action:
         return await self.tool.prepare(self.context, **self.tool.signature.bind(arguments))

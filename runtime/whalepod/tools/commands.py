@@ -1,8 +1,8 @@
 """Tools that run commands, in the foreground or as background jobs."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +10,14 @@ from typing import Annotated
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
-from whalepod_protocol.timeline import Preview
+from whalepod_protocol.timeline import Access, Preview
 
 from ..commands.live import run_showing
 from ..commands.processes import BackgroundJob
-from ..commands.proposal import propose
+from ..commands.proposal import SandboxUse, propose
+from ..commands.sandboxes import why_unwanted
 from ..commands.screen import TAIL_CHARACTERS, Screen
-from ..host import LEASES_VARIABLE, Command
+from ..host import LEASES_VARIABLE, Command, Terminal
 from ..system.environment import UNATTENDED, adding_to
 from ..workspace.roots import Place, Roots
 from ..workspace.untouched import untouched_from_now
@@ -28,11 +29,18 @@ MAX_TIMEOUT_MS = 30 * 60_000
 MAX_JOB_WAIT_MS = 60_000
 _JOB_START_SECONDS = 1.0
 """Long enough to see a job fail at once, as when its port is taken."""
+_NO_SANDBOX_AFTER_ALL = (
+    "The command has not run: the sandbox does not work on this machine. Send commands without `readOnly`."
+)
 _POLLING_PROGRAMS = {"sleep", "cat", "head", "tail", "grep", "wc", "ls", "stat", "test", "jq", "echo", "date"}
 """They write no file. This decides only whether a line may be repeated, never whether it may run."""
 
 
-@builtin(kind="execute", subject="command")
+def _sandbox_arguments(context: ToolContext) -> tuple[str, ...]:
+    return () if context.offers_sandbox else ("readOnly", "unconfined")
+
+
+@builtin(kind="execute", subject="command", unlisted=_sandbox_arguments)
 async def run_terminal_command(
     context: ToolContext,
     command: str,
@@ -40,20 +48,30 @@ async def run_terminal_command(
     timeout_ms: Annotated[
         int, f"Default {DEFAULT_TIMEOUT_MS}, at most {MAX_TIMEOUT_MS}"
     ] = DEFAULT_TIMEOUT_MS,
+    read_only: Annotated[
+        bool, "Runs unasked in a sandbox: no network or secret files, and its writes are thrown away"
+    ] = False,
+    unconfined: Annotated[bool, "Ask for the user's full rights, if the sandbox stopped it"] = False,
 ) -> Action:
     """Run a command in a fresh bash, without stdin. Long output is cut to its head and tail.
     Whatever it leaves running is ended: use start_job for servers and watchers."""
     if not 0 < timeout_ms <= MAX_TIMEOUT_MS:
         raise ToolError(f"timeoutMs must be from 1 to {MAX_TIMEOUT_MS}. For longer work use start_job.")
     run = partial(_run, context, command, timeout_ms / 1000)
-    return await trio.to_thread.run_sync(partial(propose, context.roots, command, cwd, run, background=False))
+    return await _propose(context, command, cwd, run, read_only, unconfined, background=False)
 
 
-@builtin(kind="execute", subject="command")
-async def start_job(context: ToolContext, command: str, cwd: str | None = None) -> Action:
+@builtin(kind="execute", subject="command", unlisted=_sandbox_arguments)
+async def start_job(
+    context: ToolContext,
+    command: str,
+    cwd: str | None = None,
+    read_only: bool = False,
+    unconfined: bool = False,
+) -> Action:
     """Start a server or watcher in the background. Returns its id and first output."""
     run = partial(_start, context, command)
-    return await trio.to_thread.run_sync(partial(propose, context.roots, command, cwd, run, background=True))
+    return await _propose(context, command, cwd, run, read_only, unconfined, background=True)
 
 
 @builtin(kind="job", subject="id")
@@ -90,8 +108,62 @@ def _job(context: ToolContext, job_id: str) -> BackgroundJob:
     return jobs[job_id]
 
 
+async def _propose(
+    context: ToolContext,
+    line: str,
+    cwd: str | None,
+    run: Callable[[Terminal, Place, Access, Progress], Awaitable[ToolResult]],
+    read_only: bool,
+    unconfined: bool,
+    *,
+    background: bool,
+) -> Action:
+    settings, sandboxes = context.turn.settings, context.sandboxes
+    found = None if why_unwanted(settings, context.terminal) else await sandboxes.find(settings)
+    sandbox, diagnosis = (None, found) if isinstance(found, str) else (found, None)
+
+    async def run_with(place: Place, access: Access, progress: Progress) -> ToolResult:
+        terminal = context.processes if background else context.terminal or context.processes
+        if sandbox and access != "full":
+            from ..commands.enclosure import EnclosedTerminal
+
+            temp = sandboxes.temp_of(context.turn.conversation_id)
+            terminal = EnclosedTerminal(terminal, sandbox, access, context.roots, temp)
+        return told(await run(terminal, place, access, progress))
+
+    def told(result: ToolResult) -> ToolResult:
+        if diagnosis and not result.notice:
+            return result._replace(notice=sandboxes.notice_once(diagnosis))
+        return result
+
+    async def decline(_: Progress) -> ToolResult:
+        return told(ToolResult(_NO_SANDBOX_AFTER_ALL, ok=False))
+
+    if read_only and diagnosis and context.offers_sandbox:
+        # The model counts on its writes being thrown away.
+        return Action("read", Preview("Run a command", command=line), decline, repeatable=True)
+    use: SandboxUse = "read_only" if read_only else "unconfined" if unconfined else "where_needed"
+    return await trio.to_thread.run_sync(
+        partial(
+            propose,
+            context.roots,
+            line,
+            cwd,
+            run_with,
+            background=background,
+            sandbox=use if sandbox else None,
+        )
+    )
+
+
 async def _run(
-    context: ToolContext, line: str, timeout_seconds: float, cwd: Place, progress: Progress
+    context: ToolContext,
+    line: str,
+    timeout_seconds: float,
+    terminal: Terminal,
+    cwd: Place,
+    access: Access,
+    progress: Progress,
 ) -> ToolResult:
     screen, effects = Screen(), None
     variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.turn.generation_id)
@@ -106,8 +178,7 @@ async def _run(
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
     try:
-        async with context.undo.command() as effects:
-            terminal = context.terminal or context.processes
+        async with nullcontext() if access == "read_only" else context.undo.command() as effects:
             status = await run_showing(terminal, command, screen, context.mask, progress.output)
     except* trio.Cancelled:
         progress.cancelled(result("Cancelled, and its processes were ended.", ok=False))
@@ -136,8 +207,10 @@ def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
             yield roots.resolve(change.path, follow=False).path
 
 
-async def _start(context: ToolContext, line: str, cwd: Place, progress: Progress) -> ToolResult:
-    job = context.processes.start_job(context.turn.conversation_id, line, cwd.path, context.mask)
+async def _start(
+    context: ToolContext, line: str, terminal: Terminal, cwd: Place, _: Access, progress: Progress
+) -> ToolResult:
+    job = context.processes.start_job(context.turn.conversation_id, line, cwd.path, context.mask, terminal)
 
     async def still_runs() -> bool:
         return job.view.running

@@ -8,6 +8,7 @@ from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.transcript import Attachment
 
 from ..commands.processes import Processes
+from ..commands.sandboxes import Sandboxes
 from ..context.skills import Skill
 from ..host import Editor, Terminal
 from ..masking.workspace import WorkspaceMasker
@@ -31,9 +32,11 @@ class ToolContext(NamedTuple):
     """Whether anything may be run here, which can change during a turn."""
     keep_image: KeepImage | None
     """None if the model cannot see."""
+    offers_sandbox: bool
     editor: Editor
     terminal: Terminal | None
     versions: Versions
     processes: Processes
+    sandboxes: Sandboxes
     web: Web
     model: Model

@@ -129,7 +129,12 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
         ),
       });
     case "toolCallStatus":
-      return change({ toolCalls: move(answer.toolCalls, event.toolCallId, { status: event.status }) });
+      return change({
+        toolCalls: move(answer.toolCalls, event.toolCallId, {
+          status: event.status,
+          ...(event.access && { access: event.access }),
+        }),
+      });
     case "toolCallOutput":
       return change({
         toolCalls: changeCall(answer.toolCalls, event.toolCallId, ({ output = "" }) => ({

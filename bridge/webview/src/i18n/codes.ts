@@ -62,6 +62,7 @@ export const CODES = {
   ],
   "notice.advised": ["{text}", "Consejo de la revisión de progreso: {text}", "进度审查的建议：{text}"],
   "notice.mcp_unavailable": ["{text}", "Problema con un servidor MCP: {text}", "MCP 服务器出现问题：{text}"],
+  "notice.sandbox_unavailable": ["{text}", "No hay entorno aislado. {text}", "沙箱不可用。{text}"],
   "notice.settings_problem": ["{text}", "Problema en la configuración: {text}", "设置有问题：{text}"],
   "notice.undo_unavailable": ["{text}", "No se podrá deshacer todo: {text}", "部分更改无法撤销：{text}"],
 

@@ -4,12 +4,13 @@
 to put before any command, and its environment. All of it blocks, but for `Prepared.wait_until_full`.
 """
 
-from .explanation import explain_failure
+from .explanation import WAYS_ON, explain_failure
 from .policy import Discarded, Policy, SandboxError, Secrets
 from .sandbox import Prepared, Sandbox
 from .trial import Unavailable, find_sandbox
 
 __all__ = [
+    "WAYS_ON",
     "Discarded",
     "Policy",
     "Prepared",

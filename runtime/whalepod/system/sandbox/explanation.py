@@ -8,6 +8,8 @@ from .paths import is_within
 from .sandbox import Prepared
 from .view import View
 
+WAYS_ON = {"read_only": "without `readOnly`", "confined": "with `unconfined`"}
+
 _READ_CHARACTERS = 16_000
 _MAX_PATHS = 50
 _SET_UP = re.compile(r"\A(?:bwrap|unshare|sandbox-exec): .*|\Amount: .*/sandbox/.*")
@@ -41,7 +43,7 @@ def explain_failure(prepared: Prepared, status: int | None, output: str) -> str 
         cause := next(_causes(view, output[:_READ_CHARACTERS] + "\n" + output[-_READ_CHARACTERS:]), None)
     ):
         return None
-    way_on = "with `unconfined`" if view.is_confined else "without `readOnly`"
+    way_on = WAYS_ON[view.policy.kind]
     return f"The sandbox is the likely cause: {cause}. If the command needs that, run it again {way_on}."
 
 

@@ -1,4 +1,4 @@
-"""One command's folder for what will be thrown away. A lock on it tells that its owner is alive."""
+"""A folder for what will be thrown away. A lock on it tells that its owner is alive."""
 
 import os
 import shutil
@@ -23,6 +23,10 @@ class Scratch:
     def folder(self, name: str) -> str:
         os.makedirs(path := f"{self.path}/{name}", exist_ok=True)
         return path
+
+    def discard(self, name: str) -> None:
+        if os.path.lexists(path := f"{self.path}/{name}"):
+            _remove(path)
 
     def size(self) -> int:
         """Bytes on disk."""

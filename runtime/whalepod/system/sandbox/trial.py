@@ -74,7 +74,9 @@ def find_sandbox(
     elif macos:
         backends = [Seatbelt(program) if program else Seatbelt()]
     else:
-        return Unavailable("The sandbox for macOS is experimental, and off.", "Turn it on in the settings.")
+        return Unavailable(
+            "The sandbox for macOS is experimental, and off.", "Try it with `whalepod config sandbox on`."
+        )
     faults = []
     for backend in backends:
         try:
@@ -129,7 +131,7 @@ def _probe(sandbox: Sandbox, policy: Policy) -> None:
 
 def _remedy(fault: str, home: str) -> str:
     if sys.platform == "darwin":
-        return "Turn the sandbox off in the settings, and report this."
+        return "Run `whalepod config sandbox off`, and report this."
     for switch, (blocking, remedy) in _KERNEL_SWITCHES.items():
         if text_of(f"/proc/sys/{switch.replace('.', '/')}").strip() == blocking:
             return remedy

@@ -1,0 +1,96 @@
+"""Whether a runtime has a sandbox. The sandbox's own code is imported only for the first command."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import trio
+
+from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.settings import Settings
+from whalepod_protocol.timeline import Notice
+
+from ..host import Terminal
+from ..masking.formats import secrets_in
+from ..masking.names import holds_secret
+from ..system.platform import may_have_sandbox
+from ..workspace.secrets import is_secret
+
+if TYPE_CHECKING:
+    from ..system.sandbox import Sandbox
+    from ..system.sandbox.scratch import Scratch
+
+
+class Sandboxes:
+    """Owns the trial's result, and the conversations' temporary folders."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._diagnosis = home / "no-sandbox.txt"
+        """There while the last trial, of any runtime, has failed. It holds what the user has been told."""
+        self._found: dict[bool, Sandbox | str] = {}
+        self._trying = trio.Lock()
+        self._temp: Scratch | None = None
+
+    def expected(self, settings: Settings, terminal: Terminal | None) -> bool:
+        """What the trial is likely to show. It takes too long for a first request to wait for it."""
+        if why_unwanted(settings, terminal):
+            return False
+        if found := self._found.get(settings.sandbox == "on"):
+            return not isinstance(found, str)
+        return may_have_sandbox(untried=settings.sandbox == "on") and not self._diagnosis.exists()
+
+    async def find(self, settings: Settings) -> "Sandbox | str":
+        """The sandbox, tried once in this runtime, or else the reason and the remedy."""
+        async with self._trying:
+            if (untried := settings.sandbox == "on") not in self._found:
+                self._found[untried] = await trio.to_thread.run_sync(self._try, untried)
+        return self._found[untried]
+
+    def _try(self, untried: bool) -> "Sandbox | str":
+        from ..system.sandbox import Secrets, Unavailable, find_sandbox
+        from ..system.sandbox.scratch import Scratch
+
+        found = find_sandbox(str(self.home), Secrets(is_secret, _is_secret_variable), macos=untried)
+        if isinstance(found, Unavailable):
+            with suppress(OSError):
+                self._diagnosis.touch()
+            return f"{found.reason} {found.remedy}"
+        try:
+            self._diagnosis.unlink(missing_ok=True)
+            self._temp = self._temp or Scratch(str(self.home))
+        except OSError as error:
+            raise ToolError(f"The sandbox could not be set up: {error}.") from None
+        return found
+
+    def notice_once(self, diagnosis: str) -> Notice | None:
+        with suppress(OSError):
+            if self._diagnosis.read_bytes() == (told := diagnosis.encode(errors="replace")):
+                return None
+            self._diagnosis.write_bytes(told)
+        return Notice("sandbox_unavailable", f"Commands run without a sandbox: {diagnosis}")
+
+    def temp_of(self, conversation_id: str) -> str:
+        assert self._temp, "It comes with the sandbox."
+        return f"{self._temp.path}/{conversation_id}"
+
+    async def forget(self, conversation_id: str) -> None:
+        if self._temp:
+            await trio.to_thread.run_sync(self._temp.discard, conversation_id)
+
+    async def aclose(self) -> None:
+        if self._temp:
+            await trio.to_thread.run_sync(self._temp.remove)
+
+
+def why_unwanted(settings: Settings, terminal: Terminal | None) -> str | None:
+    if settings.sandbox == "off":
+        return "It is turned off. `whalepod config sandbox auto` turns it on."
+    if terminal is not None and getattr(terminal, "can_enclose", False) is not True:
+        return "The host runs commands in a terminal of its own."
+    return None
+
+
+def _is_secret_variable(name: str, value: str) -> bool:
+    return (name != "PWD" and holds_secret(name, value.strip())) or any(secrets_in(os.fsencode(value)))
