@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from urllib.parse import urlsplit
 
@@ -49,6 +50,13 @@ class CodeServer:
             folder / "extensions",
         ]
         self.settings = dict(SETTINGS)
+        # The downloaded wheels are those that this Python takes.
+        self.put_first_on_path(os.path.dirname(os.path.realpath(sys.executable)))
+
+    def put_first_on_path(self, programs):
+        """Extensions get the PATH of a login shell."""
+        self.home.mkdir(exist_ok=True)
+        (self.home / ".profile").write_text(f'PATH="{programs}:$PATH"\n')
 
     def configure(self, changes):
         self.settings |= changes

@@ -44,9 +44,8 @@ def server(tmp_path_factory, proxy, sim):
         )
     script(folder / "bin/uv", "exit 1")
     (folder / "bin/rg").symlink_to(TOOLS / "rg")
-    # Extensions get the PATH of a login shell.
-    script(folder / "home/.profile", f'PATH="{folder}/bin:$PATH"')
     server = CodeServer(folder, proxy.env | {"DEEPSEEK_API_KEY": sim.key})
+    server.put_first_on_path(folder / "bin")
     server.configure({"security.workspace.trust.enabled": False, "http.proxy": proxy.url})
     shutil.copytree(
         Path(__file__).with_name("python-envs"), folder / "extensions/ms-python.vscode-python-envs-0.0.0"
