@@ -1,1 +1,1 @@
-"""Running commands, ending what they start, and the lock that keeps them apart."""
+"""Checking command lines, running them, and showing their output."""

@@ -10,10 +10,10 @@ from whalepod_protocol.transcript import Attachment
 
 from ..host import Buffer, Editor
 from ..text.delimit import digest
+from ..workspace.reading import SECRET, Reading, read_text, too_long
 from ..workspace.roots import Place, Roots, is_git_folder, printable
 from ..workspace.secrets import is_secret
 from .packing import Piece, head
-from .reading import SECRET, Reading, read_text, too_long
 
 MAX_BYTES = 256 * 1024
 MAX_BYTES_SEARCHED_FOR_LINES = 16 * 2**20

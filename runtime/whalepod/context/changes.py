@@ -8,10 +8,10 @@ import trio
 
 from ..system.git import SAFE_DIFF, Git, GitError, split, together
 from ..text.decoding import decode
+from ..workspace.reading import too_long
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
 from .packing import Piece
-from .reading import too_long
 
 STATUS_KEY = "git:"
 MAX_SECONDS = 5
@@ -24,7 +24,7 @@ _MAX_DIFF_READ = 4 * 2**20
 _UNSURE = " (or only touched: its Git filter was not run)"
 
 
-class _Entry(NamedTuple):
+class _StatusLine(NamedTuple):
     state: str
     names: list[str]
     """From the root. A renamed file has two."""
@@ -74,9 +74,9 @@ async def _changes(git: Git, roots: Roots, root: str, status: Piece) -> list[Pie
     return [status, *diffs[0], *diffs[1]]
 
 
-def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_Entry], list[str], bool]:
+def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_StatusLine], list[str], bool]:
     """Those to show, the names of those to hide, and whether there are more."""
-    entries: list[_Entry] = []
+    entries: list[_StatusLine] = []
     private: list[str] = []
     fields = iter(split(listing))
     for field in fields:
@@ -88,7 +88,7 @@ def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_Entry], list
         if any(is_secret(git.folder / name) for name in names):
             private += names[:1]
         elif not roots.in_home(git.folder / names[0]):
-            entries.append(_Entry(state, names))
+            entries.append(_StatusLine(state, names))
     return entries, private, False
 
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from ..host import ActiveEditor
+from ..workspace.reading import SECRET, too_long
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 from .packing import Piece, head
-from .reading import SECRET, too_long
 
 MAX_SELECTION_BYTES = 32 * 1024
 EDITOR_KEY = "editor:"

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from whalepod_actors.ports.tools import ToolError
 
 from ..text.delimit import quote
+from ..workspace.reading import read_text, read_unasked
 from ..workspace.roots import Roots
 from .packing import Piece
-from .reading import read_text, read_unasked
 
 FILE_NAME = "AGENTS.md"
 MAX_BYTES = 32 * 1024

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ..workspace.reading import SECRET, Reading, read_text, read_unasked
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
 from .packing import Piece
-from .reading import SECRET, Reading, read_text, read_unasked
 
 KEY = "skills:"
 FILE_NAME = "SKILL.md"

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import trio
 
-from ..text.decoding import decode
 from ..text.redaction import Redactor
+from ..workspace.reading import read_text
 from ..workspace.secrets import is_secret
 from .masker import Masker
 from .values import Values
@@ -121,13 +121,7 @@ class KnownSecrets:
 
 def text_of(path: str | Path) -> str:
     """The start of a text file, and nothing of any other. It blocks."""
-    with suppress(OSError):
-        # Opening a pipe would wait for ever.
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                decoded = decode(file.read(MAX_FILE_BYTES), partial=True)
-            return decoded.text if decoded else ""
-    return ""
+    return read_text(Path(path), MAX_FILE_BYTES).text or ""
 
 
 def _stamp(path: str) -> _Stamp:

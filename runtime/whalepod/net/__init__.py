@@ -1,1 +1,1 @@
-"""Transport, server-sent events, endpoints and keys. It knows no provider."""
+"""The HTTP client, server-sent events and endpoints. It knows no provider."""

@@ -12,7 +12,7 @@ def proxy_for(host: str, port: int) -> str | None:
 
     proxies = getproxies()
     address = proxies.get("https") or proxies.get("all")
-    if not address or _is_exempt(host, port, proxies.get("no", "")) or proxy_bypass(f"{host}:{port}"):
+    if not address or _is_exempt(host, proxies.get("no", "")) or proxy_bypass(f"{host}:{port}"):
         return None
     proxy = address if "://" in address else f"http://{address}"
     if (scheme := proxy.partition("://")[0].lower()) not in ("http", "https"):
@@ -20,7 +20,7 @@ def proxy_for(host: str, port: int) -> str | None:
     return proxy
 
 
-def _is_exempt(host: str, port: int, no_proxy: str) -> bool:
+def _is_exempt(host: str, no_proxy: str) -> bool:
     """urllib knows names and their suffixes. People also write `*.corp.example` and `10.0.0.0/8`."""
     for entry in no_proxy.lower().replace(",", " ").split():
         if entry.startswith("*.") and host.endswith(entry[1:]):

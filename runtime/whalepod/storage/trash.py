@@ -34,7 +34,7 @@ from .layout import HANDOVER_SECONDS, Layout, ids_in, is_id, not_in_trash
 _ERASING = ".erasing"
 
 
-class _Entry(NamedTuple):
+class _TrashedFile(NamedTuple):
     id: str
     origin: str
     path: Path
@@ -153,19 +153,19 @@ class FileTrash:
                 yield state.conversation
                 return
 
-    def _find(self, conversation_id: str) -> _Entry:
+    def _find(self, conversation_id: str) -> _TrashedFile:
         for entry in self._entries(conversation_id + "."):
             if not entry.condemned:
                 return entry
         raise not_in_trash(conversation_id)
 
-    def _entries(self, prefix: str = "") -> list[_Entry]:
+    def _entries(self, prefix: str = "") -> list[_TrashedFile]:
         entries = []
         for file in disk.entries(self._layout.trash):
             if file.name.startswith(prefix) and file.name.endswith((".json", _ERASING)):
                 name, _, origin = file.name.rpartition(".")[0].partition(".")
                 if is_id(name) and (not origin or is_id(origin)):
-                    entries.append(_Entry(name, origin, Path(file)))
+                    entries.append(_TrashedFile(name, origin, Path(file)))
         return entries
 
 

@@ -1,1 +1,1 @@
-"""Text on its way in and out: decoded, delimited, fenced, and with keys taken out."""
+"""Text on its way in and out: decoded, delimited, and with keys taken out."""

@@ -8,7 +8,7 @@ from whalepod_actors.ports.tools import ToolError
 from ...workspace.diffs import changed_blocks, narrowed
 from ...workspace.lines import Replacement, replace, view_of
 from .disk import MAX_FILE_BYTES
-from .matching import MAX_PLACES, Haystack, line_numbers, reindented
+from .matching import MAX_PLACES, FileLines, line_numbers, reindented
 
 MAX_REPLACEMENTS = 1_000_000
 
@@ -31,9 +31,9 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> tup
         first = view.count("\n", 0, view.find(search)) + 1
         where = f"at line {first}" if count == 1 else f"in {count} places"
     else:
-        haystack = Haystack(view)
-        index, search, replacement = _loosely(haystack, search, replacement)
-        starts = iter([haystack.offsets[index]])
+        file = FileLines(view)
+        index, search, replacement = _loosely(file, search, replacement)
+        starts = iter([file.exact.offsets[index]])
         where = f"at line {index + 1}, where the white space differed from yours and was kept"
     steps = narrowed(search, replacement)
     spans = (Replacement(at + start, at + end, text) for at in starts for start, end, text in steps)
@@ -55,14 +55,14 @@ def _require_one(indexes: list[int]) -> None:
         )
 
 
-def _loosely(haystack: Haystack, search: str, replacement: str) -> tuple[int, str, str]:
+def _loosely(file: FileLines, search: str, replacement: str) -> tuple[int, str, str]:
     """The index of the first line, with `search` and `replacement` as the file would have them."""
     written = search.removesuffix("\n").split("\n")
-    places = haystack.find_loosely(written) if search.strip() else []
+    places = file.loose.find(written) if search.strip() else []
     _require_one(places)
     if places:
         index, after = places[0], places[0] + len(written)
-        real = haystack.lines[index:after]
+        real = file.lines[index:after]
         given = replacement.split("\n")
         if (new := reindented(written, real, given)) is not None:
             lines: list[str] = []
@@ -73,7 +73,7 @@ def _loosely(haystack: Haystack, search: str, replacement: str) -> tuple[int, st
             replacement = "\n".join(lines + real[done:])
             if not search.endswith("\n"):
                 return index, "\n".join(real), replacement
-            if after < len(haystack.lines) or haystack.ends_with_newline:
+            if after < len(file.lines) or file.ends_with_newline:
                 return index, "\n".join([*real, ""]), replacement
             return index, "\n".join(real), replacement.removesuffix("\n")
-    raise ToolError(f"`search` was not found. {haystack.closest(written)}")
+    raise ToolError(f"`search` was not found. {file.closest(written)}")

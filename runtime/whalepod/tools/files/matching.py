@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate
 
@@ -14,25 +14,12 @@ _EXCERPT_WIDTH = 300
 _MAX_LINES_COMPARED = 100_000
 
 
-class Haystack:
+class FileLines:
     """A view's lines, without their ends."""
 
     def __init__(self, view: str) -> None:
         self.lines = view.removesuffix("\n").split("\n") if view else []
         self.ends_with_newline = view.endswith("\n")
-
-    @property
-    def offsets(self) -> list[int]:
-        """Where each line starts in the view, as if the last had an end."""
-        return self._exact.offsets
-
-    def find(self, wanted: Sequence[str], first: int = 0) -> list[int]:
-        """The first few indexes, from `first` on, at which exactly these lines stand."""
-        return self._exact.places(wanted, first)
-
-    def find_loosely(self, wanted: Sequence[str], first: int = 0) -> list[int]:
-        """The same, whatever the white space at either end of each line."""
-        return self._stripped.places([line.strip() for line in wanted], first)
 
     def closest(self, wanted: Sequence[str]) -> str:
         """A sentence and an excerpt, for an error."""
@@ -53,12 +40,13 @@ class Haystack:
         )
 
     @cached_property
-    def _exact(self) -> "_Index":
-        return _Index(self.lines)
+    def exact(self) -> "LineIndex":
+        return LineIndex(self.lines, str)
 
     @cached_property
-    def _stripped(self) -> "_Index":
-        return _Index([line.strip() for line in self.lines])
+    def loose(self) -> "LineIndex":
+        """Finds lines whatever the white space at either end of each."""
+        return LineIndex(self.lines, str.strip)
 
     def _most_lines_shared(self, wanted: Sequence[str]) -> int | None:
         indexes = {line.strip(): index for index, line in enumerate(wanted) if len(line.strip()) > 3}
@@ -102,15 +90,18 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-class _Index:
+class LineIndex:
     """Lines joined again, so that a run of them is found by one search for a string."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], compared: Callable[[str], str]) -> None:
+        self._compared, lines = compared, list(map(compared, lines))
         self._text = "\n".join(["", *lines, ""])
         self.offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        """Where each line starts, as if the last had an end."""
 
-    def places(self, wanted: Sequence[str], first: int) -> list[int]:
-        needle = "\n".join(["", *wanted, ""])
+    def find(self, wanted: Sequence[str], first: int = 0) -> list[int]:
+        """The first few indexes, from `first` on, at which these lines stand."""
+        needle = "\n".join(["", *map(self._compared, wanted), ""])
         places: list[int] = []
         at = self._text.find(needle, self.offsets[first])
         while at >= 0 and len(places) < MAX_PLACES:

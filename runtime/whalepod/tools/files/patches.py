@@ -6,14 +6,14 @@ from itertools import groupby, pairwise
 from whalepod_actors.ports.tools import ToolError
 
 from ...workspace.lines import Replacement, ending_near, replace, view_of
-from .matching import Haystack, line_numbers, reindented
+from .matching import FileLines, line_numbers, reindented
 from .patch_format import Hunk, Patch
 
 
 def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> str:
     view = view_of(stored)
-    haystack = Haystack(view)
-    was_unended = bool(view) and not haystack.ends_with_newline
+    file = FileLines(view)
+    was_unended = bool(view) and not file.ends_with_newline
     unended = was_unended
     replacements: list[Replacement] = []
     drift = done = 0
@@ -21,15 +21,15 @@ def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> str:
         lines = _without_bom(hunk) if had_bom else hunk.lines
         old = [text.removesuffix("\r") for mark, text in lines if mark != "+"]
         try:
-            index = _locate(haystack, hunk, old, drift, done)
-            added = reindented(old, haystack.lines[index : index + len(old)], _added(lines))
+            index = _locate(file, hunk, old, drift, done)
+            added = reindented(old, file.lines[index : index + len(old)], _added(lines))
             if added is None:
-                raise ToolError(f"is indented unlike the file. {haystack.closest(old)}")
+                raise ToolError(f"is indented unlike the file. {file.closest(old)}")
         except ToolError as error:
             raise ToolError(f"Nothing was applied: hunk {number} of {len(patch.hunks)} {error}") from None
-        replacements += _replacements(haystack, index, lines, iter(added))
+        replacements += _replacements(file, index, lines, iter(added))
         drift, done = index - (index if hunk.index is None else hunk.index), index + len(old)
-        if (hunk.old_unended or hunk.new_unended) and done == len(haystack.lines):
+        if (hunk.old_unended or hunk.new_unended) and done == len(file.lines):
             unended = hunk.new_unended
     replacements.sort(key=lambda each: each[:2])
     if any(one.end > other.start for one, other in pairwise(replacements)):
@@ -57,35 +57,35 @@ def _added(lines: list[tuple[str, str]]) -> list[str]:
     return [text for mark, text in lines if mark == "+"]
 
 
-def _locate(haystack: Haystack, hunk: Hunk, old: list[str], drift: int, done: int) -> int:
+def _locate(file: FileLines, hunk: Hunk, old: list[str], drift: int, done: int) -> int:
     """`drift` is how far the hunk before was from its stated place, and `done` is where it ended."""
     stated = None if hunk.index is None else hunk.index + drift
     if not old:
-        if not haystack.lines:
+        if not file.lines:
             return 0
-        if stated is None or not 0 <= stated <= len(haystack.lines):
+        if stated is None or not 0 <= stated <= len(file.lines):
             raise ToolError("has no context lines to say where it goes.")
         return stated
-    last = len(haystack.lines) - len(old)
+    last = len(file.lines) - len(old)
     for index in (stated, last if hunk.old_unended else None):
-        if index is not None and index >= 0 and haystack.lines[index : index + len(old)] == old:
+        if index is not None and index >= 0 and file.lines[index : index + len(old)] == old:
             return index
-    for find in (haystack.find, haystack.find_loosely):
-        places = find(old, done) or find(old)
+    for lines in (file.exact, file.loose):
+        places = lines.find(old, done) or lines.find(old)
         if len(places) == 1 or stated in places:
             return stated if stated is not None and stated in places else places[0]
         if places:
             raise ToolError(f"fits at each of the lines {line_numbers(places)}. Give it more context.")
-    raise ToolError(f"does not match the file. {haystack.closest(old)}")
+    raise ToolError(f"does not match the file. {file.closest(old)}")
 
 
 def _replacements(
-    haystack: Haystack, index: int, lines: list[tuple[str, str]], added: Iterator[str]
+    file: FileLines, index: int, lines: list[tuple[str, str]], added: Iterator[str]
 ) -> Iterator[Replacement]:
     for is_context, run in groupby((mark for mark, _ in lines), " ".__eq__):
         marks = list(run)
         end = index + len(marks) - marks.count("+")
         if not is_context:
             text = "".join(next(added) + "\n" for _ in range(marks.count("+")))
-            yield Replacement(haystack.offsets[index], haystack.offsets[end], text)
+            yield Replacement(file.exact.offsets[index], file.exact.offsets[end], text)
         index = end

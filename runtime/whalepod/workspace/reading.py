@@ -1,4 +1,4 @@
-"""Bounded reads for context. Everything here blocks."""
+"""Bounded reads of text files, with the reason where that fails. Everything here blocks."""
 
 import os
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from whalepod_actors.ports.tools import ToolError
 
 from ..text.decoding import decode
-from ..workspace.roots import Roots, is_git_folder
-from ..workspace.secrets import is_secret
+from .roots import Roots, is_git_folder
+from .secrets import is_secret
 
 SECRET = "it may hold secrets, so it is read only with the user's approval"
 
