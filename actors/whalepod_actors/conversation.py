@@ -10,7 +10,7 @@ import trio
 from whalepod_protocol import events, journal
 from whalepod_protocol.errors import Busy, Closed, NotFound, StorageError, WhalepodError
 from whalepod_protocol.fold import title_of
-from whalepod_protocol.history import Prompt
+from whalepod_protocol.history import Prompt, Summary, Unread
 from whalepod_protocol.lifecycle import StopReason
 
 from . import messages as m
@@ -78,7 +78,7 @@ class ConversationActor(Actor[m.ToConversation]):
 
     async def _wake_and_work(self) -> None:
         async with self._ports.store.claim(self.name) as claim:
-            self.ledger = self._ledger = Ledger(claim, self._ports.publish)
+            self.ledger = self._ledger = Ledger(claim, self._ports.publish, self._ports.on_status)
             self._has_woken = True
             try:
                 async with beside(self._ledger.keep_flushing) as self._nursery:
@@ -98,6 +98,7 @@ class ConversationActor(Actor[m.ToConversation]):
             self._refuse_deletes(error)
         else:
             self._ports.publish(events.ConversationDeleted(self.name))
+            self._ports.on_status(Summary.of(self._ledger.state.conversation, "idle"))
             while self._deletes:
                 self._deletes.pop().answer(None)
 
@@ -137,11 +138,14 @@ class ConversationActor(Actor[m.ToConversation]):
 
     def stopped(self, error: Exception | None) -> None:
         reason = describe(error) if error else "The runtime closed."
+        was_running = self._generation is not None
         self._abandon_generation(reason)
         if error and self._has_woken and self._next_prompt:
             # Nothing will start them now. They are stored, and the next waking holds them as drafts.
             self._hold_queue()
             self._ports.on_stranded(self.name)
+        if was_running:
+            self._ports.on_status(Summary.of(self._ledger.state.conversation, "error"))
         self._refuse_deletes(WhalepodError(reason))
         self._slots.line_up(self, None, releases=True)
         self._report(m.Asleep(self.name))
@@ -208,6 +212,9 @@ class ConversationActor(Actor[m.ToConversation]):
             case m.ResumeQueue():
                 ledger.record(journal.QueueHeld(False))
                 message.answer(None)
+            case m.MarkRead():
+                self._mark(None)
+                message.answer(None)
             case m.Update(title, choices, binding):
                 if binding and generation:
                     raise Busy("Stop the running turn before moving its conversation to another workspace.")
@@ -221,8 +228,8 @@ class ConversationActor(Actor[m.ToConversation]):
                 turns.check_undoable(ledger.state, message.generation_id)
                 self._undos.append(undoing := UndoActor(message, ledger, self._ports, self._locks, self.tell))
                 self.spawn(self._nursery, undoing)
-            case m.Copy(before):
-                message.answer(turns.turns_before(ledger.state, before))
+            case m.Copy(before, with_running):
+                message.answer(turns.turns_before(ledger.state, before, with_running=with_running))
             case m.Revoke(rule):
                 await ledger.commit(journal.Revoked(rule))
                 message.answer(None)
@@ -245,7 +252,7 @@ class ConversationActor(Actor[m.ToConversation]):
     def _next_prompt(self) -> Prompt | None:
         if self._closing or self._deletes:
             return None
-        return next((prompt for prompt in self._ledger.state.conversation.queue if not prompt.held), None)
+        return self._ledger.state.conversation.next_prompt
 
     async def _send(self, send: m.Send) -> int:
         state, generation = self._ledger.state, self._generation
@@ -328,9 +335,16 @@ class ConversationActor(Actor[m.ToConversation]):
     async def _conclude(self, terminal: events.Terminal) -> None:
         for record in turns.loose_ends(self._ledger.state):
             self._ledger.record(record)
+        self._mark(None if self._ports.is_awaited(terminal.generation_id) else turns.mark_for(terminal))
+        if self._ports.resumes_queues and turns.would_repeat(terminal):
+            self._hold_queue()
         await self._ledger.conclude(terminal)
         if self._generation and self._generation.name == terminal.generation_id:
             self._generation = None
+
+    def _mark(self, unread: Unread | None) -> None:
+        if self._ledger.state.conversation.unread != unread:
+            self._ledger.record(journal.Marked(unread))
 
     def _hold_queue(self) -> None:
         if self._ledger.state.conversation.queue:

@@ -11,6 +11,7 @@ from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import StorageError
 from whalepod_protocol.events import Delta, Event, QueueChanged, SaveStateChanged, Terminal
 from whalepod_protocol.fold import State
+from whalepod_protocol.history import Summary
 from whalepod_protocol.journal import PrivateRecord, QueueRecord, Record
 
 from .kit import log
@@ -25,12 +26,17 @@ _DURABLE = frozenset(get_args(Record))
 class Ledger:
     """Owned by a conversation. Its generation writes to it through a `TurnLog`."""
 
-    def __init__(self, claim: Claim, publish: Callable[[Event], None]) -> None:
+    def __init__(
+        self,
+        claim: Claim,
+        publish: Callable[[Event], None],
+        on_status: Callable[[Summary], None] = lambda summary: None,
+    ) -> None:
         self.state = State(claim.conversation)
         self.saved = True
         self.unsaved_because = ""
         self._claim = claim
-        self._publish = publish
+        self._publish, self._on_status = publish, on_status
         self._backlog: list[Record] = []
         self._has_backlog = trio.Event()
         self._writing = trio.StrictFIFOLock()
@@ -40,6 +46,7 @@ class Ledger:
                 self.state.apply(record)
             except Exception:
                 log.exception("skipped a journal record that does not fit")
+        self._summary = Summary.of(claim.conversation, self.state.status)
 
     def record(self, record: Record | Event) -> None:
         """Takes effect now. If it is of a kind that lasts, it is journalled within `CHECKPOINT_SECONDS`."""
@@ -104,6 +111,14 @@ class Ledger:
             self._publish(QueueChanged(self.state.conversation.id, list(self.state.conversation.queue)))
         elif not isinstance(record, PrivateRecord):
             self._publish(detached(record))
+        if not isinstance(record, Delta):
+            self._note_status()
+
+    def _note_status(self) -> None:
+        summary = Summary.of(self.state.conversation, self.state.status)
+        if summary != self._summary:
+            self._summary = summary
+            self._on_status(summary)
 
     def _keep(self, record: Record) -> None:
         last = self._backlog[-1] if self._backlog else None

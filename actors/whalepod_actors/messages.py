@@ -70,6 +70,10 @@ class HoldQueued(Ask[None]):
     held: bool
 
 
+class MarkRead(Ask[None]):
+    pass
+
+
 class ResumeQueue(Ask[None]):
     pass
 
@@ -100,6 +104,7 @@ class Copy(Ask[Conversation]):
     """Answered with the finished turns before that one, or with all of them."""
 
     before: str | None = None
+    with_running: bool = False
 
 
 @define(slots=False)
@@ -128,6 +133,7 @@ ToConversation = (
     | EditQueued
     | HoldQueued
     | ResumeQueue
+    | MarkRead
     | Stop
     | Decide
     | AnswerSpending

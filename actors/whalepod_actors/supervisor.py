@@ -47,9 +47,9 @@ class Supervisor(Actor[ToSupervisor]):
         self.tell(Route(conversation_id, message))  # type: ignore[arg-type]  # as in `ask`
         return await message.wait()
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, *, mode_is_saved: bool = False) -> None:
         """The cap, the mode and the endpoint hold at once, and the rest from each next turn."""
-        self._settings.current = settings
+        self._settings.current, self._settings.mode_is_saved = settings, mode_is_saved
         self._slots.resize(settings.max_concurrent)
 
     def note_mode_chosen(self, conversation_id: str) -> None:

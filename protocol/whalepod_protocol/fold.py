@@ -8,7 +8,7 @@ from attrs import evolve, fields
 
 from . import events as ev
 from . import journal
-from .history import Conversation, DroppedTurn, Message, Prompt
+from .history import Conversation, DroppedTurn, Message, Prompt, Status
 from .lifecycle import ToolStatus, move
 from .text import first_of
 from .timeline import Question, Text, TextKind, ToolCall, rejoined
@@ -51,6 +51,13 @@ class State:
     def answer(self) -> Message:
         assert self.running is not None, "no generation is running"
         return self.running
+
+    @property
+    def status(self) -> Status:
+        if self.running is None:
+            return self.conversation.status
+        phase = self.phase and self.phase.phase
+        return phase if phase == "waiting_lock" or phase == "waiting_user" else "running"
 
     @property
     def unsealed(self) -> list[Text]:
@@ -118,7 +125,12 @@ class State:
             case journal.PromptRemoved():
                 self._dequeue(record.client_request_id)
             case journal.QueueHeld():
-                conversation.queue = [evolve(prompt, held=record.held) for prompt in conversation.queue]
+                conversation.queue = [
+                    evolve(prompt, held=record.held, editing=prompt.editing and record.held)
+                    for prompt in conversation.queue
+                ]
+            case journal.Marked():
+                conversation.unread = record.unread
             case journal.Allowed():
                 conversation.allowed += (record.rule,)
             case journal.Revoked():
@@ -163,6 +175,7 @@ class State:
         )
         self.conversation.messages += [accepted.prompt, self.running]
         self.conversation.model = accepted.settings.model or self.conversation.model
+        self.conversation.last_mode = accepted.settings.mode
 
     def _end(self, terminal: ev.Terminal) -> None:
         self._seal()
@@ -263,6 +276,8 @@ class State:
     def _update(self, update: ev.ConversationUpdated) -> None:
         conversation = self.conversation
         conversation.title = update.title or conversation.title
+        if update.choices and update.choices.mode != conversation.choices.mode:
+            conversation.last_mode = None
         conversation.choices = update.choices or conversation.choices
         if update.binding is not None:
             moved = Rebinding(conversation.workspace_uri, update.binding.uri, update.at)

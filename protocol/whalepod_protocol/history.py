@@ -5,7 +5,7 @@ from typing import Literal
 from attrs import Factory, define, frozen
 
 from .lifecycle import GenerationStatus, StopReason
-from .settings import Choices
+from .settings import Choices, Mode
 from .timeline import ContextItem, Notice, TimelineEvent, ToolCall
 from .transcript import Attachment, Entry
 from .usage import Usage
@@ -33,6 +33,11 @@ FailureCode = Literal[
     "internal",
 ]
 
+Unread = Literal["completed", "error", "interrupted"]
+"""How the last turn ended, until someone has looked at it."""
+Status = Literal["idle", "queued", "running", "waiting_lock", "waiting_user", "elsewhere", "held", Unread]
+"""`elsewhere`: at work in another process. `held`: it has prompts, and none of them starts by itself."""
+
 
 @frozen
 class Prompt:
@@ -44,13 +49,15 @@ class Prompt:
     source_generation_id: str | None = None
     """The turn that this prompt guides or continues."""
     held: bool = False
-    """Kept back by Stop or by a restart, until the user releases it."""
+    """Kept back by Stop, a restart or a failure that would repeat, until the user releases it."""
     timeout_seconds: float | None = None
     budget_usd: float | None = None
     replacing: str | None = None
     """A turn to drop, with all after it, when this prompt's turn starts."""
     last_generation_id: str | None = None
     """The last turn when `replacing` was asked for. If another has followed, nothing is dropped."""
+    editing: bool = False
+    """Someone is changing it. It keeps its place, so those behind it wait too."""
 
 
 @define
@@ -115,6 +122,19 @@ class Conversation:
     """What the model is to learn at the start of the next turn."""
     messages: list[Message] = Factory(list)
     dropped: tuple[DroppedTurn, ...] = ()
+    unread: Unread | None = None
+    last_mode: Mode | None = None
+    """That of its last turn. A default mode that is widened later does not widen this conversation."""
+
+    @property
+    def next_prompt(self) -> Prompt | None:
+        first = next((prompt for prompt in self.queue if not prompt.held), None)
+        return None if first is None or first.editing else first
+
+    @property
+    def status(self) -> Status:
+        """While no turn runs."""
+        return "queued" if self.next_prompt else self.unread or ("held" if self.queue else "idle")
 
 
 @frozen
@@ -126,11 +146,19 @@ class Summary:
     updated_at: int
     workspace_uri: str
     workspace_name: str
+    status: Status = "idle"
 
     @classmethod
-    def of(cls, conversation: Conversation) -> "Summary":
+    def of(cls, conversation: Conversation, status: Status | None = None) -> "Summary":
         binding = conversation.workspace_binding
-        return cls(conversation.id, conversation.title, conversation.updated_at, binding.uri, binding.name)
+        return cls(
+            conversation.id,
+            conversation.title,
+            conversation.updated_at,
+            binding.uri,
+            binding.name,
+            status or conversation.status,
+        )
 
 
 @frozen

@@ -5,7 +5,7 @@ from typing import ClassVar
 from attrs import frozen
 
 from . import events
-from .history import Prompt
+from .history import Prompt, Unread
 from .transcript import Entry
 
 CHECKPOINT_SCHEMA = 3
@@ -60,8 +60,14 @@ class Revoked:
     rule: str
 
 
+@frozen
+class Marked:
+    type: ClassVar[str] = "marked"
+    unread: Unread | None = None
+
+
 QueueRecord = PromptQueued | PromptRemoved | QueueHeld
-PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked
+PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked | Marked
 
 Record = (
     PrivateRecord

@@ -8,7 +8,7 @@ from .events import PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
 from .rules import Rule
-from .settings import Settings
+from .settings import Mode, Settings
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
 from .tagged import Tagged
 from .transcript import Attachment
@@ -79,6 +79,15 @@ class ActivityChanged(Reply):
 
 
 @frozen
+class Statuses(Reply):
+    """As an answer, all conversations that are not idle. Unasked, those whose status has changed."""
+
+    conversations: list[Summary]
+    changed_elsewhere: tuple[str, ...] = ()
+    """Those that another process has changed or deleted. Load them again."""
+
+
+@frozen
 class TurnEnded(Reply):
     conversation_id: str
     title: str
@@ -120,6 +129,8 @@ class ConversationLoaded(Reply):
     """The index of the first message here; above 0 if there are earlier pages."""
     phase: PhaseChanged | None = None
     saved: bool = True
+    withheld_mode: Mode | None = None
+    """Its own mode, if that is not in force: it is wider than this runtime's, and was chosen in another."""
 
 
 @frozen
@@ -129,9 +140,19 @@ class ConversationExported(Reply):
 
 
 @frozen
+class ImportedSetting:
+    code: Literal["mode", "baseUrl", "history"]
+    value: str
+    text: str
+
+
+@frozen
 class Imported(Reply):
     conversations: int
     problems: list[str]
+    """What could not be imported."""
+    notes: tuple[ImportedSetting, ...] = ()
+    """What the user should know about the settings."""
 
 
 @frozen
@@ -199,6 +220,7 @@ Answer = (
     | ToolCallActionAccepted
     | GenerationSnapshot
     | ActivityChanged
+    | Statuses
     | TurnEnded
     | Jobs
     | History

@@ -110,7 +110,7 @@ class RemoveQueued(Request):
 
 @frozen
 class HoldQueued(Request):
-    """Hold these prompts back, as while one is edited, or release them, if still queued. `done`."""
+    """Make these prompts and all behind them wait, as while one is edited, or let them go on. `done`."""
 
     type: ClassVar[str] = "holdQueuedMessages"
     conversation_id: str
@@ -166,6 +166,18 @@ class GetGenerationSnapshot(Request):
 @frozen
 class WatchActivity(Request):
     """`activity` and `jobs` now and at each change, and `turnEnded` for every conversation."""
+
+
+@frozen
+class WatchStatus(Request):
+    """`statuses` and `jobs` now and at each change, and `turnEnded` for every conversation."""
+
+
+@frozen
+class MarkRead(Request):
+    """The user has seen how its last turn ended. `done`."""
+
+    conversation_id: str
 
 
 # History
@@ -367,6 +379,8 @@ ClientMessage = (
     | AnswerSpendingLimit
     | GetGenerationSnapshot
     | WatchActivity
+    | WatchStatus
+    | MarkRead
     | GetHistory
     | LoadConversation
     | UpdateConversation

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 from .events import PhaseChanged
-from .history import Message, Prompt
+from .history import Message, Prompt, Summary
 from .workspace import LockHolder
 
 
@@ -39,6 +39,14 @@ class Activity:
     state: Literal["queued", "running", "waiting_lock", "waiting_user"]
     generation_id: str | None = None
     holder: LockHolder | None = None
+
+
+@frozen
+class StatusChange:
+    conversation: Summary
+    """One that was deleted is `idle`."""
+    from_elsewhere: bool = False
+    """Another process has changed it, and no event tells how. What is shown of it must be loaded again."""
 
 
 @frozen

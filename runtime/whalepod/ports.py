@@ -12,6 +12,7 @@ from whalepod_protocol.usage import Usage
 from .host import ActiveEditor, Buffer, Command, Editor, Secrets, Terminal
 from .net.endpoint import Endpoint
 from .storage.conversations import is_blank, leftovers_of
+from .storage.import_notes import ImportNote
 from .storage.paging import page_of
 from .text.decoding import decode as decode_text
 from .workspace.binding import folders_of
@@ -27,6 +28,7 @@ __all__ = [
     "Editor",
     "Endpoint",
     "Entry",
+    "ImportNote",
     "Leftovers",
     "Listener",
     "Listing",

@@ -28,7 +28,7 @@ console.log(JSON.stringify(Object.values(JSON.parse(readFileSync(0, "utf8"))).ma
 """
 # Records that no client is sent decide these: the queue's, and what the model is told.
 NOT_FROM_EVENTS = {"queue": [], "title": "", "updatedAt": 0, "contextTokens": 0, "notes": [], "allowed": []}
-NOT_ON_THE_PAGE = {"workspaceRebindings": []}
+NOT_ON_THE_PAGE = {"workspaceRebindings": [], "unread": None, "lastMode": None}
 
 
 @pytest.fixture(scope="module")

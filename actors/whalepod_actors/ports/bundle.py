@@ -5,6 +5,7 @@ from collections.abc import Callable
 from attrs import frozen
 
 from whalepod_protocol.events import Event
+from whalepod_protocol.history import Summary
 
 from .model import Model
 from .store import StoreWithTrash
@@ -29,3 +30,9 @@ class Ports:
     """Gives a prompt without the secrets pasted into it, which from then on are kept off the disk."""
     on_stranded: Callable[[str], None] = lambda conversation_id: None
     """A conversation has died for good with prompts in its queue."""
+    on_status: Callable[[Summary], None] = lambda summary: None
+    """Neither blocks nor raises."""
+    is_awaited: Callable[[str], bool] = lambda generation_id: False
+    """Whether that turn's outcome is handed to its sender, and so needs no mark."""
+    resumes_queues: bool = False
+    """Whether someone is there to release a queue that a failure has held."""

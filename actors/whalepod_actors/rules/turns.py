@@ -7,9 +7,10 @@ from uuid import uuid4
 from attrs import evolve
 
 from whalepod_protocol import events, journal
+from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.fold import State
-from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt
+from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt, Unread
 from whalepod_protocol.lifecycle import TOOL_CALL
 from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Choices, Settings
@@ -86,9 +87,9 @@ def edit_queued(state: State, client_request_id: str, text: str | None) -> journ
 
 def hold_queued(state: State, client_request_ids: frozenset[str], held: bool) -> list[journal.PromptQueued]:
     return [
-        journal.PromptQueued(evolve(prompt, held=held))
+        journal.PromptQueued(evolve(prompt, editing=held))
         for prompt in state.conversation.queue
-        if prompt.client_request_id in client_request_ids and prompt.held != held
+        if prompt.client_request_id in client_request_ids and prompt.editing != held
     ]
 
 
@@ -97,7 +98,7 @@ def release_draft(state: State, sent_again: Prompt) -> journal.PromptQueued | No
     for draft in state.conversation.queue:
         if draft.held and draft.client_request_id == sent_again.client_request_id:
             return journal.PromptQueued(
-                _checked(evolve(draft, text=sent_again.text or draft.text, held=False))
+                _checked(evolve(draft, text=sent_again.text or draft.text, held=False, editing=False))
             )
     return None
 
@@ -245,6 +246,20 @@ def loose_ends(state: State) -> list[journal.Record]:
     ]
 
 
+def mark_for(terminal: events.Terminal) -> Unread | None:
+    """Whoever stopped or guided a turn knows of it."""
+    if isinstance(terminal, events.StreamError):
+        return "error"
+    if terminal.status == "completed":
+        return "completed"
+    return "interrupted" if terminal.reason == "shutdown" else None
+
+
+def would_repeat(terminal: events.Terminal) -> bool:
+    """Whether every later prompt must fail in the same way, until a person has done something about it."""
+    return isinstance(terminal, events.StreamError) and terminal.code in ("no_key", "bad_key", "no_balance")
+
+
 # Earlier turns
 
 
@@ -265,17 +280,19 @@ def check_undoable(state: State, generation_id: str) -> None:
 
 def as_new(copy: Conversation) -> Conversation:
     """Its turns, as a conversation of their own. What was queued, spent or allowed stays behind."""
-    return evolve(copy, id=str(uuid4()), queue=[], usage=Usage(), allowed=(), dropped=())
+    return evolve(copy, id=str(uuid4()), queue=[], usage=Usage(), allowed=(), dropped=(), unread=None)
 
 
-def turns_before(state: State, before: str | None) -> Conversation:
+def turns_before(state: State, before: str | None, *, with_running: bool = False) -> Conversation:
     """A copy with the finished turns before that one, or all of them. It shares nothing that can change."""
     messages = state.conversation.messages
     end = len(messages) - 2 * (state.running is not None) if before is None else state.index_of(before)
     if end is None:
         raise NotFound("This conversation has no such turn.")
     copies = [evolve(message, transcript=list(message.transcript)) for message in messages[:end]]
+    if with_running:
+        copies += map(detached, messages[end:])
     copy = State(evolve(state.conversation, messages=copies, queue=list(state.conversation.queue)))
-    if end < len(messages):
+    if len(copies) < len(messages):
         copy.recount()
     return copy.conversation

@@ -21,6 +21,8 @@ export type ClientMessage =
   | AnswerSpendingLimit
   | GetGenerationSnapshot
   | WatchActivity
+  | WatchStatus
+  | MarkRead
   | GetHistory
   | LoadConversation
   | UpdateConversation
@@ -56,6 +58,7 @@ export type Answer =
   | ToolCallActionAccepted
   | GenerationSnapshot
   | ActivityChanged
+  | Statuses
   | TurnEnded
   | Jobs
   | History
@@ -196,6 +199,8 @@ export interface AnswerTo {
   answerSpendingLimit: Done;
   getGenerationSnapshot: GenerationSnapshot;
   watchActivity: ActivityChanged;
+  watchStatus: Statuses;
+  markRead: Done;
   getHistory: History;
   loadConversation: ConversationLoaded;
   updateConversation: Done;
@@ -342,6 +347,17 @@ export interface GetGenerationSnapshot {
 export interface WatchActivity {
   type: "watchActivity";
   requestId?: string;
+}
+
+export interface WatchStatus {
+  type: "watchStatus";
+  requestId?: string;
+}
+
+export interface MarkRead {
+  type: "markRead";
+  requestId?: string;
+  conversationId: string;
 }
 
 export interface GetHistory {
@@ -560,6 +576,13 @@ export interface ActivityChanged {
   maxConcurrent: number;
 }
 
+export interface Statuses {
+  type: "statuses";
+  requestId?: string;
+  conversations: Summary[];
+  changedElsewhere?: string[];
+}
+
 export interface TurnEnded {
   type: "turnEnded";
   requestId?: string;
@@ -601,6 +624,7 @@ export interface ConversationLoaded {
   start: number;
   phase?: PhaseChanged;
   saved: boolean;
+  withheldMode?: Mode;
 }
 
 export interface ConversationExported {
@@ -615,6 +639,7 @@ export interface Imported {
   requestId?: string;
   conversations: number;
   problems: string[];
+  notes?: ImportedSetting[];
 }
 
 export interface UndoResult {
@@ -803,6 +828,7 @@ export interface ToolCallMoved {
   generationId: string;
   toolCallId: string;
   status: "pending" | "running";
+  access?: "read_only" | "confined" | "full";
 }
 
 export interface ToolCallResult {
@@ -999,6 +1025,15 @@ export interface Activity {
   holder?: LockHolder;
 }
 
+export interface Summary {
+  id: string;
+  title: string;
+  updatedAt: number;
+  workspaceUri: string;
+  workspaceName: string;
+  status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "completed" | "error" | "interrupted";
+}
+
 export interface Job {
   id: string;
   conversationId: string;
@@ -1006,14 +1041,6 @@ export interface Job {
   startedAt: number;
   running: boolean;
   exitCode?: number;
-}
-
-export interface Summary {
-  id: string;
-  title: string;
-  updatedAt: number;
-  workspaceUri: string;
-  workspaceName: string;
 }
 
 export interface Trashed {
@@ -1064,6 +1091,14 @@ export interface Conversation {
   notes?: string[];
   messages: Message[];
   dropped?: DroppedTurn[];
+  unread?: "completed" | "error" | "interrupted";
+  lastMode?: Mode;
+}
+
+export interface ImportedSetting {
+  code: "mode" | "baseUrl" | "history";
+  value: string;
+  text: string;
 }
 
 export interface Settings {
@@ -1075,6 +1110,7 @@ export interface Settings {
   outputReserve?: number;
   spendingLimitUsd?: number;
   autoContext: boolean;
+  sandbox: "auto" | "on" | "off";
   searchEngine: "searxng" | "deepseek" | "off";
   searxngUrl: string;
   language: "auto" | "en" | "es" | "zh";
@@ -1131,6 +1167,7 @@ export interface Prompt {
   budgetUsd?: number;
   replacing?: string;
   lastGenerationId?: string;
+  editing?: boolean;
 }
 
 export interface LockHolder {
@@ -1163,6 +1200,7 @@ export interface ToolCall {
   seen?: Record<string, string>;
   kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult";
   subject?: string;
+  access?: "read_only" | "confined" | "full";
 }
 
 export interface Approval {
@@ -1194,7 +1232,7 @@ export interface Usage {
 }
 
 export interface Notice {
-  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem";
+  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable";
   text: string;
 }
 

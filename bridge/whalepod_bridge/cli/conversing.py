@@ -14,6 +14,7 @@ from whalepod_protocol.events import GenerationEvent
 from whalepod_protocol.settings import Effort
 
 from .options import add_runtime_options, logging_to
+from .screen import YELLOW, Console
 
 
 def add_conversation_options(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +76,10 @@ async def open_chat(arguments: argparse.Namespace, approve: Approver | None) -> 
 
 async def _resume(runtime: Runtime, conversation_id: str, choices: Choices, *, rebind: bool) -> Chat:
     chat = await runtime.conversation(conversation_id)
-    stored = (await chat.view(before=0)).conversation
+    view = await chat.view(before=0)
+    stored = view.conversation
+    if (mode := view.withheld_mode) and not choices.mode:
+        Console().line(f"Its own mode, {mode}, is not in force. To use it, pass --mode {mode}.", YELLOW)
     if rebind and stored.workspace_binding.revision != runtime.workspace.revision:
         await chat.rebind()
     if choices != Choices():

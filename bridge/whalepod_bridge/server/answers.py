@@ -7,14 +7,17 @@ import trio
 from attrs import evolve
 
 from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime, Seen
+from whalepod.ports import ImportNote
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
 from whalepod_protocol.replies import Answer, Done
-from whalepod_protocol.status import Drafts
+from whalepod_protocol.status import Drafts, StatusChange
 
 _SLOW = (
     rq.GetHistory
+    | rq.WatchStatus
+    | rq.MarkRead
     | rq.UndoGeneration
     | rq.ForkConversation
     | rq.DeleteConversation
@@ -38,9 +41,11 @@ class Answers:
         self._runtime, self._banner = runtime, banner
         self.followed: set[str] = set()
         """The conversations whose events this client gets."""
-        self.watching = False
+        self.topics = {"settings"}
+        """What this client is sent unasked, at each change."""
         self.turns_followed: set[str] = set()
         self._turns_loaded: set[str] = set()
+        self._status_changes: dict[str, StatusChange] = {}
 
     def is_slow(self, request: rq.ClientMessage) -> bool:
         """Whether it is answered beside the requests that follow it, rather than ahead of them."""
@@ -93,8 +98,13 @@ class Answers:
             case rq.GetGenerationSnapshot():
                 return self._snapshot(await runtime.recover())
             case rq.WatchActivity():
-                self.watching = True
+                self.topics |= {"activity", "jobs", "endings"}
                 return await self.state("activity")
+            case rq.WatchStatus():
+                self.topics |= {"statuses", "jobs", "endings"}
+                return replies.Statuses(await runtime.statuses())
+            case rq.MarkRead(conversation_id):
+                await runtime.chat(conversation_id).mark_read()
 
             case rq.NewConversation(private):
                 return await self._load(await runtime.new_conversation(private=private))
@@ -128,7 +138,7 @@ class Answers:
             case rq.ExportConversation(conversation_id, format):
                 return replies.ConversationExported(*await runtime.chat(conversation_id).export(format))
             case rq.ImportHistory():
-                return replies.Imported(*await runtime.import_history())
+                return _imported(*await runtime.import_history())
 
             case rq.UndoGeneration(conversation_id, generation_id, preview, redo):
                 report = await runtime.chat(conversation_id).undo(generation_id, preview=preview, redo=redo)
@@ -172,6 +182,10 @@ class Answers:
         runtime = self._runtime
         if topic == "activity":
             return replies.ActivityChanged(runtime.activity(), runtime.settings.max_concurrent)
+        if topic == "statuses":
+            changes, self._status_changes = self._status_changes, {}
+            elsewhere = tuple(key for key, change in changes.items() if change.from_elsewhere)
+            return replies.Statuses([change.conversation for change in changes.values()], elsewhere)
         if topic == "jobs":
             return replies.Jobs(runtime.jobs())
         key, importable = await runtime.key_status(), await runtime.importable()
@@ -180,6 +194,12 @@ class Answers:
         return replies.SettingsState(
             shown, shown.catalog, key, runtime.workspace, runtime.host.trusted, importable, self._banner
         )
+
+    def note_status(self, change: StatusChange) -> None:
+        """Keep each conversation's latest for the next `statuses`."""
+        unsent = self._status_changes.get(change.conversation.id, change)
+        from_elsewhere = change.from_elsewhere or unsent.from_elsewhere
+        self._status_changes[change.conversation.id] = StatusChange(change.conversation, from_elsewhere)
 
     def turn_ended(self, terminal: ev.Terminal) -> replies.TurnEnded:
         chat = self._runtime.chat(terminal.conversation_id)
@@ -224,6 +244,11 @@ class Answers:
             if activity.generation_id == generation_id:
                 return self._runtime.chat(activity.conversation_id)
         raise NotFound("That generation is not running.")
+
+
+def _imported(count: int, told: list[str]) -> replies.Imported:
+    notes = (replies.ImportedSetting(n.code, n.value, str(n)) for n in told if isinstance(n, ImportNote))
+    return replies.Imported(count, [each for each in told if not isinstance(each, ImportNote)], tuple(notes))
 
 
 def _from_base64(data: str) -> bytes:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import h11
 import trio
 from trio_websocket import ConnectionClosed, WebSocketConnection, wrap_server_stream
 
-from whalepod import InvalidInput, Runtime
+from whalepod import InvalidInput, Runtime, WhalepodError
 
 from .gate import SUBPROTOCOL, Gate, offered_protocols
 from .page import page_response, response
@@ -20,6 +20,7 @@ from .stream import ClientStream
 log = logging.getLogger("whalepod.bridge")
 
 MAX_FRAME_BYTES = 48 * 1024 * 1024
+ELSEWHERE_SECONDS = 1
 HANDSHAKE_SECONDS = 10
 
 
@@ -43,8 +44,18 @@ async def open_bridge(
     gate = Gate(listeners[0].socket.getsockname()[1])
     async with listeners[0], trio.open_nursery() as nursery:
         await nursery.start(trio.serve_listeners, _Listener(runtime, gate, editor, banner).admit, listeners)
+        nursery.start_soon(_follow_other_processes, runtime)
         yield Address(f"ws://{gate.hosts[0]}", gate.token, f"http://{gate.hosts[0]}/#token={gate.token}")
         nursery.cancel_scope.cancel()
+
+
+async def _follow_other_processes(runtime: Runtime) -> None:
+    """Each window of an editor has a runtime of its own, on the same store."""
+    while True:
+        # A store that cannot be read is reported by the requests that need it.
+        with suppress(WhalepodError):
+            await runtime.look_elsewhere()
+        await trio.sleep(ELSEWHERE_SECONDS)
 
 
 class _Listener(NamedTuple):

@@ -14,6 +14,7 @@ from whalepod_protocol import replies, requests
 from whalepod_protocol.codec import from_plain, loads
 from whalepod_protocol.errors import InvalidInput, WhalepodError
 from whalepod_protocol.requests import PROTOCOL_VERSION, ClientMessage
+from whalepod_protocol.status import StatusChange
 
 from .answers import Answers
 from .outbox import Outbox
@@ -40,7 +41,11 @@ async def open_session(runtime: Runtime, banner: str = "") -> AsyncIterator["Ses
     """Closing it stops no generation."""
     async with trio.open_nursery() as nursery:
         session = Session(runtime, banner, nursery)
-        with runtime.events.listening(session.hear), runtime.changes.listening(session.refresh):
+        with (
+            runtime.events.listening(session.hear),
+            runtime.changes.listening(session.refresh),
+            runtime.status_changes.listening(session.hear_status),
+        ):
             yield session
         nursery.cancel_scope.cancel()
 
@@ -105,14 +110,19 @@ class Session:
             self._outbox.put_event(event)
             if isinstance(event, ev.GenerationAccepted):
                 answers.turns_followed.add(event.generation_id)
-        if answers.watching and isinstance(event, _CHANGES_ACTIVITY):
+        if "endings" in answers.topics and isinstance(event, _CHANGES_ACTIVITY):
             self.refresh("activity")
             if isinstance(event, ev.Terminal):
                 self._outbox.put_answer(answers.turn_ended(event))
 
+    def hear_status(self, change: StatusChange) -> None:
+        if "statuses" in self._answers.topics:
+            self._answers.note_status(change)
+            self.refresh("statuses")
+
     def refresh(self, topic: str) -> None:
         """Send a topic's present state soon, once however often it changes meanwhile."""
-        if self._ready and topic not in self._stale and (topic == "settings" or self._answers.watching):
+        if self._ready and topic not in self._stale and topic in self._answers.topics:
             self._stale.add(topic)
             self._nursery.start_soon(self._send_state, topic)
 
@@ -156,7 +166,7 @@ class Session:
             self._reject(WhalepodError(f"Unexpected {type(error).__name__} in {request.type}."), plain)
         else:
             self._outbox.put_answer(evolve(answer, request_id=request.request_id))
-            if isinstance(request, requests.WatchActivity):
+            if isinstance(request, requests.WatchActivity | requests.WatchStatus):
                 self.refresh("jobs")
 
     def _reject(self, error: WhalepodError, plain: Any) -> None:

@@ -17,7 +17,7 @@ from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
 from whalepod_protocol.events import GenerationEvent, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
 from whalepod_protocol.rules import Always, Rule, Scope
-from whalepod_protocol.settings import Choices, McpServer
+from whalepod_protocol.settings import Choices, McpServer, Mode
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
@@ -43,6 +43,8 @@ class View(NamedTuple):
     start: int
     phase: PhaseChanged | None = None
     saved: bool = True
+    withheld_mode: Mode | None = None
+    """Its own mode, if that is not in force: it is wider than this runtime's, and was chosen in another."""
 
 
 class Chat:
@@ -200,7 +202,7 @@ class Chat:
 
     @guarded
     async def hold_queued(self, request_ids: Collection[str], held: bool = True) -> None:
-        """Keep these prompts back as drafts, or let them run."""
+        """Make these prompts and all behind them wait, as while one is edited, or let them go on."""
         await self._ask(m.HoldQueued(frozenset(request_ids), held))
 
     @guarded
@@ -277,8 +279,14 @@ class Chat:
     def _view_of(self, page: Page, phase: PhaseChanged | None = None, saved: bool = True) -> View:
         self._viewed_title = page.conversation.title
         self._loaded.update(message.generation_id for message in page.conversation.messages)
-        choices = self._core.supervisor.choices_of(page.conversation)
-        return View(evolve(page.conversation, choices=choices), page.start, phase, saved)
+        own, choices = page.conversation.choices, self._core.supervisor.choices_of(page.conversation)
+        withheld = own.mode if own.mode != choices.mode else None
+        return View(evolve(page.conversation, choices=choices), page.start, phase, saved, withheld)
+
+    @guarded
+    async def mark_read(self) -> None:
+        """The user has seen how its last turn ended. A turn that had a `Turn` needs no such call."""
+        await self._ask(m.MarkRead())
 
     @guarded
     async def rename(self, title: str) -> None:
@@ -302,7 +310,7 @@ class Chat:
 
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
-        """A new conversation with the turns before that one, or with all of them."""
+        """A new conversation with the turns before that one, or with all that have ended."""
         core, at = self._core, now()
         original = await self._ask(m.Copy(before))
         fork = evolve(turns.as_new(original), created_at=at, updated_at=at)
@@ -319,10 +327,10 @@ class Chat:
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
-        """A file name, and its content, in which secrets are masked."""
+        """A file name, and its content, in which secrets are masked. A running turn is there so far."""
         from ..storage.export import export
 
-        conversation, core = await self._ask(m.Copy()), self._core
+        conversation, core = await self._ask(m.Copy(with_running=True)), self._core
         mask = core.secrets.masker(folders_of(conversation.workspace_binding))
         await mask.catch_up()
         return await trio.to_thread.run_sync(

@@ -33,6 +33,10 @@ class Configuration:
         return attrs.evolve(self._saved, **self._overrides)
 
     @property
+    def mode_is_saved(self) -> bool:
+        return "mode" not in self._overrides
+
+    @property
     def endpoint_in_doubt(self) -> str | None:
         """Why no request may be sent: what is meant for a local model must not go to the default endpoint."""
         if self._misspelt_base_url is None or "base_url" in self._overrides:

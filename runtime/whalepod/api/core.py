@@ -23,7 +23,7 @@ from whalepod_protocol.errors import Closed, InvalidInput, StorageError, Whalepo
 from whalepod_protocol.events import Event, GenerationAccepted
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.settings import Choices, Settings
-from whalepod_protocol.status import Drafts
+from whalepod_protocol.status import Drafts, StatusChange
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
@@ -51,6 +51,7 @@ from .configuration import Configuration
 from .feed import Feed
 from .privacy import StoreWithPrivacy
 from .progress import OpenTurns
+from .statuses import Statuses
 from .trash import TrashKeeper
 
 T = TypeVar("T")
@@ -79,10 +80,12 @@ class Core:
         store: Store | None,
         workspaces: Callable[["Core"], Workspaces],
         attended: bool,
+        resumes_queues: bool,
         allowed: frozenset[str],
     ) -> None:
         self.home, self.host, self.configuration, self.workspace = home, host, configuration, workspace
         self.events, self.changes = Feed[Event](), Feed[Topic]()
+        self.status_changes = Feed[StatusChange]()
         initial = configuration.settings
         self.keys = Keys(host, api_key, Endpoint.parse(initial.base_url))
         self.secrets = KnownSecrets(self.keys.redact, home)
@@ -118,8 +121,13 @@ class Core:
             allowed,
             note_prompt=self.pasted.note,
             on_stranded=self.turns.interrupt_queued,
+            on_status=lambda summary: self.status_changes.publish(StatusChange(summary)),
+            is_awaited=self.turns.is_running,
+            resumes_queues=resumes_queues,
         )
         self.supervisor = Supervisor(ports, initial)
+        self.supervisor.configure(initial, mode_is_saved=configuration.mode_is_saved)
+        self.statuses = Statuses(self.store, self.supervisor, self.status_changes)
 
     # Its life
 
@@ -155,7 +163,7 @@ class Core:
 
     def put_in_force(self) -> None:
         """Call it after each change to `configuration`."""
-        self.supervisor.configure(self.configuration.settings)
+        self.supervisor.configure(self.configuration.settings, mode_is_saved=self.configuration.mode_is_saved)
         self.mcp.reconcile()
         self.changes.publish("settings")
 

@@ -119,6 +119,7 @@ async def open_runtime(
             store=store,
             workspaces=lambda core: LocalWorkspaces(core, instructions, builtin_tools, tools),
             attended=attended or approve is not None,
+            resumes_queues=attended,
             allowed=allowed,
         )
         try:

@@ -8,7 +8,9 @@ from whalepod_actors.ports.store import Claim, Leftovers, Listing, Store, Trash
 from whalepod_protocol.errors import NotFound
 from whalepod_protocol.history import Conversation, Page, Trashed
 
+from ..storage.files import FileStore
 from ..storage.memory import MemoryStore
+from ..storage.other_writers import Elsewhere
 from ..storage.paging import page_of
 from ..storage.plain_trash import PlainTrash
 
@@ -71,6 +73,15 @@ class StoreWithPrivacy:
 
     async def listing(self, query: str = "") -> Listing:
         return await self._store.listing(query)
+
+    async def private_listing(self) -> Listing:
+        return await self._memory.listing()
+
+    async def elsewhere(self) -> Elsewhere:
+        """Only our own store can tell what other processes do."""
+        return (
+            await self._store.elsewhere() if isinstance(self._store, FileStore) else Elsewhere(set(), set())
+        )
 
     async def keep_rewound(self, copy: Conversation, origin_id: str) -> None:
         if self.is_private(origin_id):

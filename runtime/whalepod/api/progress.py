@@ -101,6 +101,9 @@ class OpenTurns:
                     self.discard(turn)
                     turn.end(Outcome("cancelled"))
 
+    def is_running(self, generation_id: str) -> bool:
+        return generation_id in self._running
+
     def interrupt_queued(self, conversation_id: str) -> None:
         for turn in self._queued.intersection(self._waiting.get(conversation_id, {}).values()):
             self.discard(turn)

@@ -16,7 +16,15 @@ from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation, Summary, Trashed
 from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, Settings
-from whalepod_protocol.status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
+from whalepod_protocol.status import (
+    Activity,
+    ActorStatistics,
+    Drafts,
+    Job,
+    KeyStatus,
+    LiveGeneration,
+    StatusChange,
+)
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
@@ -50,13 +58,15 @@ class Runtime:
     """Every event of every conversation: `with runtime.events.listening(function):`."""
     changes: Feed[Topic]
     """Tells that `jobs` have changed, or `settings`, which takes in the key, the workspace and trust."""
+    status_changes: Feed[StatusChange]
+    """Tells each conversation's new status or title."""
     redact: Callable[[str], str]
     """Gives a text without the API keys that this runtime has seen."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
         self.home, self.host, self.redact = core.home, core.host, core.keys.redact
-        self.events, self.changes = core.events, core.changes
+        self.events, self.changes, self.status_changes = core.events, core.changes, core.status_changes
 
     @guarded
     async def recover(self) -> list[Drafts]:
@@ -102,7 +112,18 @@ class Runtime:
         live = self._live_summaries(query)
         stored = await self._core.store.listing(query)
         summaries = {summary.id: summary for summary in stored.summaries} | live | self._live_summaries(query)
-        return Listing(newest_first(summaries.values()), stored.problems)
+        return Listing(newest_first(map(self._core.statuses.current, summaries.values())), stored.problems)
+
+    @guarded
+    async def statuses(self) -> list[Summary]:
+        """The conversations that are not idle, newest first. `status_changes` goes on from here."""
+        await self._core.recover()
+        return await self._core.statuses.not_idle()
+
+    @guarded
+    async def look_elsewhere(self) -> None:
+        """Tell `status_changes` what other processes have done in the store since the last call."""
+        await self._core.statuses.look_elsewhere()
 
     @guarded
     async def trash(self) -> list[Trashed]:
@@ -133,7 +154,7 @@ class Runtime:
 
     @guarded
     async def import_history(self, source: Path | None = None) -> tuple[int, list[str]]:
-        """Import that extension's history and settings. Gives a count, and what could not be read."""
+        """Import that extension's history and settings. Gives a count, and what to tell the user."""
         from ..storage.importer import import_history
 
         result = await import_history(source or self.home.parent, self.home, self._core.store)

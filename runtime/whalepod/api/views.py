@@ -28,10 +28,10 @@ def drafts_of(conversation: Conversation) -> list[Drafts]:
 
 
 def activity_of(state: State) -> Activity | None:
-    conversation, phase = state.conversation, state.phase
-    if state.running is None:
-        waiting = any(not prompt.held for prompt in conversation.queue)
-        return Activity(conversation.id, conversation.title, "queued") if waiting else None
-    if phase is not None and (phase.phase == "waiting_lock" or phase.phase == "waiting_user"):
-        return Activity(conversation.id, conversation.title, phase.phase, phase.generation_id, phase.holder)
-    return Activity(conversation.id, conversation.title, "running", state.running.generation_id)
+    match state.status:
+        case "queued" | "running" | "waiting_lock" | "waiting_user" as status:
+            generation_id = state.running.generation_id if state.running else None
+            holder = state.phase.holder if state.phase else None
+            return Activity(state.conversation.id, state.conversation.title, status, generation_id, holder)
+        case _:
+            return None

@@ -21,7 +21,7 @@ from .layout import Layout, ids_in, is_id
 
 # Reading this many headers again costs a new process less than rewriting the cache costs every turn.
 _CHANGES_PER_SAVE = 32
-_ROW_TYPES = [str, str, int, str, str, int, int, int]
+_ROW_TYPES = [str, str, int, str, str, str, int, int, int]
 
 Row = tuple[Summary, Stamp]
 
@@ -88,7 +88,7 @@ class Catalog:
     def _load(self) -> dict[str, Row]:
         with suppress(OSError, InvalidInput, TypeError):
             return {
-                row[0]: (Summary(*row[:5]), Stamp(*row[5:]))
+                row[0]: (Summary(*row[:6]), Stamp(*row[6:]))
                 for row in loads(self._layout.catalog.read_bytes())
                 if list(map(type, row)) == _ROW_TYPES and isinstance(row, list)
             }
@@ -96,7 +96,7 @@ class Catalog:
 
     def _save(self, rows: dict[str, Row]) -> None:
         plain = [
-            (s.id, s.title, s.updated_at, s.workspace_uri, s.workspace_name, *stamp)
+            (s.id, s.title, s.updated_at, s.workspace_uri, s.workspace_name, s.status, *stamp)
             for s, stamp in rows.values()
         ]
         with suppress(OSError):

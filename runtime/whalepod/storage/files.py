@@ -23,6 +23,7 @@ from .conversations import copy_of
 from .file_claim import FileClaim
 from .history_file import HistoryReader, StoredHistory
 from .layout import HANDOVER_SECONDS, Layout, check_new_id, ids_in, no_such
+from .other_writers import Elsewhere, OtherWriters
 from .paging import page_of
 from .recent import Recent
 from .trash import FileTrash
@@ -43,6 +44,7 @@ class FileStore:
         self._recent = Recent[StoredHistory](RECENT_BYTES, _RECENT_CONVERSATIONS)
         """Those settled last, so that the next turn does not parse its history again. Never changed."""
         self._write_batch = WriteBatch()
+        self._others = OtherWriters(self._layout)
         self._unstored: dict[str, Conversation] = {}
         self._tidied = False
 
@@ -57,7 +59,10 @@ class FileStore:
             yield claim
         finally:
             with trio.CancelScope(shield=True):
-                await in_thread("close the conversation", lock.release)
+                await in_thread("close the conversation", lambda: self._release(conversation_id, lock))
+
+    async def elsewhere(self) -> Elsewhere:
+        return await in_thread("look for other processes' changes", self._others.look)
 
     async def unsettled(self) -> list[str]:
         return await in_thread("read the checkpoints", self._unsettled)
@@ -98,12 +103,17 @@ class FileStore:
                 raise
             lock = self._layout.lock(conversation_id, HANDOVER_SECONDS)
         try:
+            self._others.note_claim(conversation_id)
             return lock, FileClaim(
                 conversation_id, self._layout, self._recent, self._unstored, self._redact, self._write_batch
             )
         except BaseException:
-            lock.release()
+            self._release(conversation_id, lock)
             raise
+
+    def _release(self, conversation_id: str, lock: FileLock) -> None:
+        with lock:
+            self._others.note_release(conversation_id)
 
     def _unsettled(self) -> list[str]:
         # This is first asked at each start, which makes it the time to tidy up.

@@ -1,5 +1,6 @@
 """An import, and the ledger by which a second one adds nothing and revives nothing."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,12 @@ import trio
 from attrs import evolve
 
 from whalepod_actors.ports.store import Store
-from whalepod_protocol.errors import Busy, InvalidInput, StorageError
+from whalepod_protocol.errors import Busy, InvalidInput, StorageError, WorkspaceError
 from whalepod_protocol.history import Conversation
 
 from ...system import disk
 from ...system.disk import in_thread
+from ...workspace.binding import bind, folders_of
 from .. import document
 from ..conversations import is_blank
 from ..layout import is_id
@@ -76,6 +78,10 @@ def _convert(path: Path, source: Path) -> Conversation:
     from .turns import convert
 
     old = read_conversation(path, source)
+    # That extension spells and hashes the same folders differently. Those that are gone keep its names.
+    if all(folder.scheme == "file" for folder in old.workspace_binding.folders):
+        with suppress(WorkspaceError, ValueError):
+            old = evolve(old, workspace_binding=bind(folders_of(old.workspace_binding)))
     return convert(old, old.id if is_id(old.id) else str(uuid5(NAMESPACE_URL, old.id)))
 
 

@@ -7,6 +7,7 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import Mode, Settings
 
 from .. import document
+from ..import_notes import ImportNote
 from ..settings import SettingsFile, read_settings
 
 _RETIRED_MODELS = {
@@ -48,15 +49,16 @@ def import_settings(source: Path, home: Path) -> list[str]:
                 continue
             ours[name] = value
             if name == "mode" and value != "plan":
-                notes.append(
-                    f"The mode is now {value}, as it was in the old extension: it acts without asking."
-                )
+                text = f"The mode is now {value}, as it was in the old extension: it acts without asking."
+                notes.append(ImportNote.of("mode", value, text))
             if name == "baseUrl":
-                notes.append(f"Requests now go to {value}, as they did in the old extension.")
+                text = f"Requests now go to {value}, as they did in the old extension."
+                notes.append(ImportNote.of("baseUrl", value, text))
 
     document.update(SettingsFile(home).path, fill)
     if old.get("historyEnabled") is False:
-        notes.append("The old extension kept no history. Whalepod keeps every chat that is not private.")
+        text = "The old extension kept no history. Whalepod keeps every chat that is not private."
+        notes.append(ImportNote.of("history", "", text))
     return notes
 
 
