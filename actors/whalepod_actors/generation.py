@@ -17,6 +17,7 @@ from whalepod_protocol.usage import Usage
 
 from . import messages as m
 from .assignment import Assignment
+from .call_order import CallOrder
 from .kit import Actor, Ask, beside, describe
 from .ports.model import ModelError, ModelReply
 from .rules import notes, turns
@@ -129,11 +130,12 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         turn.log.record(turns.tool_group(turn.log.ids, round_number, calls, turn.workspace.look))
         self._repeats.follow_context(turn.log.view[0])
         cut = calls[-1] if reply.finish == "length" else None
-        self._calls = [
-            ToolCallActor(turn, call, reviewer, self._repeats, may_be_cut=call is cut) for call in calls
-        ]
-        for actor in self._calls:
-            async with trio.open_nursery() as nursery:
+        order, self._calls = CallOrder(), []
+        async with trio.open_nursery() as nursery:
+            for call in calls:
+                await order.begin(call)
+                actor = ToolCallActor(turn, call, order, reviewer, self._repeats, may_be_cut=call is cut)
+                self._calls.append(actor)
                 self.spawn(nursery, actor)
         done = turn.log.answer.tool_calls[-len(calls) :]
         fruitless = all(

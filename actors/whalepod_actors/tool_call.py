@@ -1,5 +1,8 @@
 """One tool call: prepare, approve, lease, execute, report. It is never restarted."""
 
+from contextlib import suppress
+from functools import partial
+
 import trio
 
 from whalepod_protocol import events
@@ -11,6 +14,7 @@ from whalepod_protocol.workspace import LockHolder
 
 from .approval import authorise
 from .assignment import Assignment
+from .call_order import CallOrder
 from .kit import Actor, describe
 from .messages import Decide, Decision
 from .ports.tools import Action, ToolError, ToolResult
@@ -29,11 +33,18 @@ class ToolCallActor(Actor[Decide]):
     kind = "tool call"
 
     def __init__(
-        self, turn: Assignment, call: Call, reviewer: ChangeReviewer, repeats: Repeats, *, may_be_cut: bool
+        self,
+        turn: Assignment,
+        call: Call,
+        order: CallOrder,
+        reviewer: ChangeReviewer,
+        repeats: Repeats,
+        *,
+        may_be_cut: bool,
     ) -> None:
         super().__init__(call.name)
         self._turn, self._call, self._reviewer, self._may_be_cut = turn, call, reviewer, may_be_cut
-        self._repeats = repeats
+        self._order, self._repeats = order, repeats
         self._step = "preparing"
         self._outcome: tuple[ToolOutcome, ToolResult] | None = None
 
@@ -45,13 +56,38 @@ class ToolCallActor(Actor[Decide]):
         return self._step == "asking" and tool_call_id == self._call.id
 
     async def main(self) -> None:
+        try:
+            await self._carry_out()
+        finally:
+            await self._order.wait_to_report(self._call)
+
+    async def _carry_out(self) -> None:
         for _ in range(MAX_REVIEWS):
-            action = await prepare(self._turn.workspace.tools, self._call, may_be_cut=self._may_be_cut)
+            action = await self._prepare_in_order()
             if await self._repeats.is_done(self._call, self._turn.lock.epoch):
                 raise Refused(notes.ALREADY_DONE)
             if await self._execute(*await self._authorise(action)):
                 return
         raise ToolError(notes.KEEPS_CHANGING)
+
+    # Prepare
+
+    async def _prepare_in_order(self) -> Action:
+        call, order = self._call, self._order
+        prepared = partial(prepare, self._turn.workspace.tools, call, may_be_cut=self._may_be_cut)
+        action = None
+        if not order.is_first(call) and not order.is_repeat(call):
+            # An error may be for want of an earlier result, as when a file is read and then overwritten.
+            with suppress(ToolError):
+                action = await prepared()
+        if action is None or not _overlaps(action):
+            self._step = "waiting for earlier calls"
+            await order.wait_for_earlier(call)
+            self._step = "preparing"
+            action = await prepared()
+        if _overlaps(action):
+            order.let_next_begin(call)
+        return action
 
     # Approve
 
@@ -62,7 +98,7 @@ class ToolCallActor(Actor[Decide]):
         evidence, verdict = None, Verdict()
         if action.effect == "change" and turn.mode() in AUTOMATIC_MODES and not action.sensitive:
             self._step = "reviewing"
-            turn.log.enter("reviewing")
+            turn.log.enter("reviewing", by=self._call.id)
             evidence = await evidence_of(action)
             verdict = (await self._reviewer.judge(self._call, action, evidence)).for_action(action)
         authority = await authorise(turn, self._call, action, verdict, self._ask_user)
@@ -77,7 +113,7 @@ class ToolCallActor(Actor[Decide]):
     async def _ask_user(self, approval: events.Approval) -> Decision:
         turn, call = self._turn, self._call
         self._step = "asking"
-        turn.log.enter("waiting_user")
+        turn.log.enter("waiting_user", by=self._call.id)
         turn.log.record(events.ConfirmationRequired(*turn.log.ids, [approval]))
 
         answer = await self.receive()
@@ -85,7 +121,7 @@ class ToolCallActor(Actor[Decide]):
         self._step = "answered"
         self.refuse_mail(NotFound("That call has already been answered."))
         turn.log.record(events.ToolCallMoved(*turn.log.ids, call.id, "pending"))
-        turn.log.enter("working")
+        turn.log.enter("working", by=self._call.id)
         return answer.decision
 
     # Lease and execute
@@ -100,13 +136,13 @@ class ToolCallActor(Actor[Decide]):
         activity = "a private chat" if turn.log.private else action.preview.command or action.preview.title
         holder = LockHolder(*turn.log.ids, turn.workspace.mask(activity), turn.now())
         async with turn.lock.lease(
-            holder, on_wait=lambda other: turn.log.enter("waiting_lock", holder=other)
+            holder, on_wait=lambda other: turn.log.enter("waiting_lock", holder=other, by=self._call.id)
         ):
             return await self._start(action, reviewed)
 
     async def _start(self, action: Action, reviewed: str | None) -> bool:
         turn, call = self._turn, self._call
-        turn.log.enter("working")
+        turn.log.enter("working", by=self._call.id)
         self._refuse_if_forbidden(action)
         if reviewed is not None and await evidence_of(action) != reviewed:
             return False
@@ -150,6 +186,7 @@ class ToolCallActor(Actor[Decide]):
 
     def stopped(self, error: Exception | None) -> None:
         turn, call = self._turn, self._call
+        self._order.end(call)
         if isinstance(error, ToolError) and self._repeats.is_same(call, turn.lock.epoch, str(error)):
             error = Refused(f"{error}\n{notes.SAME_ERROR}")
         if isinstance(error, Refused):
@@ -160,13 +197,17 @@ class ToolCallActor(Actor[Decide]):
             return  # Cancelled with nothing to say. Whoever records the outcome closes the call.
         status, result = self._outcome
         text = clip(turn.redact(result.text), MAX_RESULT_LENGTH)
-        turn.log.enter("working")
         turn.log.record(
             events.ToolCallResult(
                 *turn.log.ids, call.id, call.name, status, text, result.changes, result.seen, result.images
             )
         )
+        turn.log.enter("working", by=call.id)
         if result.usage:
             turn.log.spend("vision_analysis", result.usage)
         if result.notice:
             turn.log.notify(result.notice)
+
+
+def _overlaps(action: Action) -> bool:
+    return action.effect != "change" and action.overlaps

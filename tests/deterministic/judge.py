@@ -22,6 +22,9 @@ class Judge:
         self.agreed = {}
         """By a retry's request: the turns that its sender had seen."""
         self._rewound = {}
+        self._calls, self._last_begun = {}, {}
+        self.overlaps = self.questions_at_once = 0
+        self._asking, self._phases = {}, {}
         self._caps, self._mutating, self._ran = [], set(), set()
 
     def check(self, holds, what):
@@ -40,6 +43,28 @@ class Judge:
             yield
         finally:
             self._mutating.discard(binding.uri)
+
+    @contextlib.contextmanager
+    def calling(self, generation_id, serial, effect):
+        """Serials rise in the order in which the model made the calls."""
+        running = self._calls.setdefault(generation_id, {})
+        self.overlaps += bool(running)
+        self.check(
+            not running or "change" not in (effect, *running.values()), "a change overlaps a call of its turn"
+        )
+        latest, latest_change = self._last_begun.get(generation_id, (-1, -1))
+        self.check(serial > (latest if effect == "change" else latest_change), "a call overtook a change")
+        self._last_begun[generation_id] = max(latest, serial), serial if effect == "change" else latest_change
+        running[serial] = effect
+        try:
+            yield
+        finally:
+            del running[serial]
+
+    def check_results_order(self, entries):
+        asked = [call.id for entry in entries for call in entry.calls]
+        answered = [entry.call_id for entry in entries if entry.role == "tool"]
+        self.check(asked == answered, "results are out of order")
 
     def starting(self, serial, synced):
         self.check(serial not in self._ran, "a mutation ran twice")
@@ -76,6 +101,20 @@ class Judge:
             case ev.GenerationEvent():
                 self.check(event.generation_id not in self.ended, f"{event.type} after the outcome")
                 self._draw(event)
+                self._follow_questions(event)
+
+    def _follow_questions(self, event):
+        asking = self._asking.setdefault(event.generation_id, set())
+        match event:
+            case ev.ConfirmationRequired():
+                self.questions_at_once += bool(asking)
+                asking.add(event.tool_calls[0].id)
+            case ev.ToolCallMoved() | ev.ToolCallResult():
+                asking.discard(event.tool_call_id)
+            case ev.PhaseChanged():
+                self._phases[event.generation_id] = event.phase
+        if asking:
+            self.check(self._phases.get(event.generation_id) == "waiting_user", "the phase hides a question")
 
     def _check_rewind(self, rewound, next_event):
         starts = isinstance(next_event, ev.GenerationAccepted)

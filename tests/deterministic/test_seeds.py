@@ -6,19 +6,25 @@ import pytest
 
 from tests.deterministic.simulate import simulate
 from tests.deterministic.world import Life
+from whalepod_actors.call_order import CallOrder
 from whalepod_actors.conversation import ConversationActor
 from whalepod_actors.ledger import Ledger
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.slots import Slots
+from whalepod_actors.turn_log import TurnLog
 from whalepod_actors.write_lock import WriteLock
 from whalepod_protocol import events, journal
+from whalepod_protocol.fold import State
 
 pytestmark = pytest.mark.slow
 
 
 def test_two_hundred_seeds_breach_nothing():
-    assert {seed: breaches for seed in range(200) if (breaches := simulate(seed).breaches)} == {}
+    judges = list(map(simulate, range(200)))
+    assert {seed: judge.breaches for seed, judge in enumerate(judges) if judge.breaches} == {}
+    assert any(judge.overlaps for judge in judges)
+    assert any(judge.questions_at_once for judge in judges)
 
 
 def test_a_seed_replays_exactly():
@@ -84,6 +90,19 @@ def every_turn_counts_as_seen():
     return Seen, "covers", lambda *_: True
 
 
+def change_waits_for_no_read():
+    return CallOrder, "is_first", lambda *_: True
+
+
+def results_enter_as_they_come():
+    return State, "_append_in_order", State._append
+
+
+def calls_share_one_phase():
+    enter = TurnLog.enter
+    return TurnLog, "enter", lambda *args, by="", **details: enter(*args, **details)
+
+
 @pytest.mark.parametrize(
     ("bug", "breach"),
     [
@@ -98,6 +117,9 @@ def every_turn_counts_as_seen():
         (retry_rewinds_as_it_is_queued(), "before their retry started"),
         (trash_keeps_nothing(), "not in the trash"),
         (every_turn_counts_as_seen(), "an unseen turn was dropped"),
+        (change_waits_for_no_read(), "a change overlaps a call of its turn"),
+        (results_enter_as_they_come(), "results are out of order"),
+        (calls_share_one_phase(), "the phase hides a question"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

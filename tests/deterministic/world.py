@@ -120,6 +120,7 @@ class Life:
         world, dice = self.world, self.dice
         refusal = recipe_refusal(self._encoder.body(request, request.max_output, {}))
         world.judge.check(refusal is None, f"DeepSeek would refuse a request: {refusal}")
+        world.judge.check_results_order(request.entries)
         await world.pause(0.3)
         self._maybe_fail()
         if not request.tools or request.entries[-1].content.startswith(notes.SUMMARISE):
@@ -131,7 +132,7 @@ class Life:
                 listener.text(kind, dice.choice(words))
                 await world.pause(0.2)
                 self._maybe_fail(0.2)
-        calls = [self._call(n) for n in range(dice.choice([0, 0, 1, 1, 2, 3]))]
+        calls = [self._call(n) for n in range(dice.choice([0, 0, 0, 1, 1, 2, 3, 5]))]
         for call in calls:
             listener.call_ready(call)
             await world.pause(0.05)
@@ -165,7 +166,7 @@ class Life:
         arguments = json.dumps({"serial": next(self.world.serials)})
         return Call(
             f"call_{index}",
-            self.dice.choice(["read", "change", "change"]),
+            self.dice.choice(["read", "read", "web", "change", "change", "change"]),
             arguments[:-2] if self.world.unlucky() else arguments,
         )
 
@@ -179,7 +180,7 @@ class Life:
         async def rules(*_):
             return []
 
-        tools = {effect: _Tool(self, facts, effect) for effect in ("read", "change")}
+        tools = {effect: _Tool(self, facts, effect) for effect in ("read", "web", "change")}
         return SimpleNamespace(
             system_prompt="Be useful.",
             tools=tools,
@@ -215,7 +216,10 @@ class _Tool:
             changes = effect == "change" and not self._life.dead
             if changes:
                 world.judge.starting(arguments["serial"], world.synced.get(facts.conversation_id, []))
-            with world.judge.mutating(facts.binding) if changes else contextlib.nullcontext():
+            with (
+                world.judge.calling(facts.generation_id, arguments["serial"], effect),
+                world.judge.mutating(facts.binding) if changes else contextlib.nullcontext(),
+            ):
                 progress.output("Working")
                 await world.pause(1)
             if world.unlucky():
@@ -223,4 +227,4 @@ class _Tool:
             return ToolResult("result " * world.dice.choice([1, 1, 400]))
 
         await world.pause(0.01)
-        return Action(effect, Preview(effect), run, rule=effect)
+        return Action(effect, Preview(effect), run, rule=None if effect == "web" else effect)

@@ -75,6 +75,8 @@ class Action(NamedTuple):
     """It refuses to write a mask itself. Any other change is refused if its arguments hold one."""
     locks: bool = True
     """False for a change that runs outside the write lock, as a background job does."""
+    overlaps: bool = True
+    """False for a read that takes its turn in the round, as a change always does."""
     repeatable: bool = False
     """For a read that is not refused when its result is the same, as polling a job is not."""
     is_edit: bool = False

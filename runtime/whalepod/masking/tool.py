@@ -48,6 +48,8 @@ class MaskedTool(NamedTuple):
         if action.effect == "change" and not action.guards_masks and self._repeats_mask(arguments):
             raise ToolError(f"Nothing ran: {MASK_IS_NO_VALUE}")
         confined = action.run_confined and partial(self._run, action._replace(run=action.run_confined))
+        # While it runs, the turn's masker spares what it reveals. No other call may profit from that.
+        action = action._replace(overlaps=action.overlaps and not action.reveals)
         return action._replace(run=partial(self._run, action), run_confined=confined)
 
     def _repeats_mask(self, arguments: Mapping[str, Any]) -> bool:

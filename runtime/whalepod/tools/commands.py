@@ -71,7 +71,9 @@ async def start_job(
 ) -> Action:
     """Start a server or watcher in the background. Returns its id and first output."""
     run = partial(_start, context, command)
-    return await _propose(context, command, cwd, run, read_only, unconfined, background=True)
+    action = await _propose(context, command, cwd, run, read_only, unconfined, background=True)
+    # Even one that only reads is a job that later calls may ask about.
+    return action._replace(overlaps=False)
 
 
 @builtin(kind="job", subject="id")
@@ -97,7 +99,7 @@ async def stop_job(context: ToolContext, id: str) -> Action:
         return await _report(job)
 
     # It only ends what this conversation was allowed to start, so no mode need ask.
-    return Action("read", Preview(f"Stop {id}", command=job.view.command), stop)
+    return Action("read", Preview(f"Stop {id}", command=job.view.command), stop, overlaps=False)
 
 
 def _job(context: ToolContext, job_id: str) -> BackgroundJob:

@@ -1,5 +1,7 @@
 """A bounded memory of what conversations have read."""
 
+import threading
+
 from ...storage.recent import Recent
 
 MAX_CHARACTERS = 8_000_000
@@ -14,7 +16,8 @@ class Versions:
 
     def __init__(self) -> None:
         self._texts = Recent[str](MAX_CHARACTERS)
-        self._read_up_to = Recent[int](_MAX_READINGS)
+        self._read_up_to = Recent[list[tuple[int, int]]](_MAX_READINGS)
+        self._noting = threading.Lock()
 
     def keep(self, digest: str, text: str) -> None:
         if len(text) <= MAX_CHARACTERS // 8:
@@ -26,8 +29,13 @@ class Versions:
     def read_up_to(self, conversation_id: str, digest: str, start: int, end: int) -> int:
         """Note that a range was read. Returns how far the content has now been read without a gap."""
         key = f"{conversation_id} {digest}"
-        reached = self._read_up_to.get(key) or 0
-        if start <= reached:
-            reached = max(reached, end)
-        self._read_up_to.put(key, reached, 1)
+        reached, beyond = 0, []
+        with self._noting:
+            # Reads that overlap end in any order, so a range beyond a gap is kept until the gap closes.
+            for first, last in sorted([*(self._read_up_to.get(key) or ()), (start, end)]):
+                if first <= reached:
+                    reached = max(reached, last)
+                else:
+                    beyond.append((first, last))
+            self._read_up_to.put(key, [(0, reached), *beyond[:_MAX_RANGES]], 1)
         return reached

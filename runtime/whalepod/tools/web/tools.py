@@ -34,7 +34,8 @@ async def search_web(context: ToolContext, query: str) -> Action:
         )
         return ToolResult(_listed(hits))
 
-    return Action("web", offer or Preview(title), run, sensitive=offer is not None)
+    # Once a search has started the server, those after it need not ask about that.
+    return Action("web", offer or Preview(title), run, sensitive=offer is not None, overlaps=offer is None)
 
 
 @builtin(kind="fetch", subject="url", offered=_is_on)
