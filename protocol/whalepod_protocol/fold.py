@@ -93,7 +93,7 @@ class State:
                     question = Question(*(getattr(asked, field.name) for field in fields(Question)))
                     self._move(asked.id, "awaiting_confirmation").question = question
             case ev.ToolCallMoved():
-                self._move(record.tool_call_id, record.status)
+                self._move(record.tool_call_id, record.status).access = record.access
             case ev.ToolOutput():
                 call = self._call(record.tool_call_id)
                 call.output = (call.output + record.content)[-LIVE_OUTPUT_LENGTH:]

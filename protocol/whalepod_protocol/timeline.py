@@ -15,6 +15,7 @@ TextKind = Literal["reasoning", "content"]
 Risk = Literal["routine", "elevated", "critical"]
 Access = Literal["read_only", "confined", "full"]
 """How a command ran: in the sandbox, with its writes thrown away or kept to the workspace, or outside it."""
+ACCESS_NAMES: dict[Access, str] = {"read_only": "read-only", "confined": "confined", "full": "full rights"}
 
 
 @define

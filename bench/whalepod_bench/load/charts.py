@@ -66,6 +66,8 @@ def timeline_chart(turns: Sequence[Json]) -> str:
         for asked, granted, released in turn["leases"]:
             parts.append(_box(x(asked), x(granted), 16 * slot, 13, "waiting", about))
             parts += [_box(x(granted), x(released), y, 13, "holding", about) for y in (16 * slot, lock_row)]
+        for access, began, ended in turn["commands"]:
+            parts.append(_box(x(began), x(ended), 16 * slot, 13, access, about))
     return _figure(f"The first {len(turns):,} turns of the first workspace", _WIDE, lock_row + 42, parts)
 
 

@@ -95,7 +95,7 @@ def _work_done(record: Record) -> Iterator[str]:
     for turn in record.turns:
         yield from (f"{turn.task.name}: {error}" for error in turn.tool_errors)
         note = record.workspaces[turn.workspace] / turn.task.note_path
-        edited = turn.task.kind == "edit" and turn.outcome == "completed"
+        edited = turn.task.kind in ("edit", "test") and turn.outcome == "completed"
         if edited and not (note.exists() and note.read_text() == "final\n"):
             yield f"{turn.task.note_path} lacks its edit"
 

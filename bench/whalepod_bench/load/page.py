@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 
+from whalepod_protocol.timeline import ACCESS_NAMES
+
 from ..simulator.request import Json
 from . import charts, wording
 from .report import figure
@@ -28,6 +30,7 @@ _KEYS = {
     "error": "failed",
     "waiting": "waiting for the lock",
     "holding": "holding the lock",
+    **{access: f"command, {name}" for access, name in ACCESS_NAMES.items()},
 }
 
 

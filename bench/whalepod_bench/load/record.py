@@ -21,6 +21,8 @@ class Record:
     samples: list[Sample] = attrs.Factory(list)
     started_at: float = 0
     ended_at: float = 0
+    seconds_alone: float | None = None
+    """What one conversation took by itself."""
     model: ModelLog | None = None
     """None against a real endpoint."""
     timed: list[Timed] | None = None

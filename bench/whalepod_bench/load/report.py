@@ -31,6 +31,7 @@ def build_report(record: Record) -> Json:
         | tokens.summarise(record.timed or ()),
         "machine": f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}",
         "seconds": seconds,
+        "times_one": seconds / record.seconds_alone if record.seconds_alone else None,
         "conversations": len({turn.task.conversation for turn in turns}),
         "turns": len(turns),
         "neighbour_turns": len(record.turns) - len(turns),
@@ -122,6 +123,7 @@ def _timeline(record: Record) -> list[Json]:
             "start": turn.accepted_at - start,
             "end": (turn.ended_at or record.ended_at) - start,
             "leases": [[moment - start for moment in lease] for lease in turn.leases],
+            "commands": [[access, began - start, ended - start] for access, began, ended in turn.commands],
         }
         for turn in record.clients[0].turns
         if turn.accepted_at

@@ -56,6 +56,13 @@ class Setup:
 
 async def run_scenario(scenario: Scenario, setup: Setup) -> Json:
     record = Record(scenario=scenario, target=setup.target)
+    if scenario.against_one:
+        alone = attrs.evolve(
+            scenario, conversations=1, duration=None, against_one=False, at_most={}, at_least={}
+        )
+        if not (report := await run_scenario(alone, setup))["passed"]:
+            return report
+        record.seconds_alone = report["seconds"]
     with ungrouped(), tempfile.TemporaryDirectory(prefix="whalepod-load-") as scratch:
         async with contextlib.AsyncExitStack() as stack:
             child, endpoint = await _provide_model(stack, scenario, setup)

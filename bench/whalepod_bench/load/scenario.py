@@ -14,7 +14,7 @@ from whalepod_protocol.settings import MAX_CONCURRENT
 from ..documents import BadInput, read_document, structure
 
 BUILT_IN = Path(__file__).with_name("scenarios")
-TASKS = ("chat", "read", "search", "edit", "command")
+TASKS = ("chat", "read", "search", "edit", "command", "test")
 NEIGHBOURS = ("large_search", "huge_history")
 MOST_ARRIVALS = 10_000.0
 
@@ -54,6 +54,8 @@ class Scenario:
     stops: float = field(default=0.05, validator=_SHARE)
     steers: float = field(default=0.05, validator=_SHARE)
 
+    against_one: bool = False
+    """Run one conversation alone first, and report how many times as long all of them take."""
     patience: float = field(default=120.0, validator=[gt(0.0), lt(1e6)])
     at_most: dict[str, float] = attrs.Factory(dict)
     at_least: dict[str, float] = attrs.Factory(dict)

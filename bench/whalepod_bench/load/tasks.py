@@ -9,6 +9,7 @@ from ..simulator import Call, call, words
 from .scenario import Scenario
 
 COMMAND_LOG = "load-commands.log"
+_TEST_SECONDS = 2
 _MODULES = 40
 _LARGE_TREE = 10_000
 _HUGE_PROMPT = "".join(words(26_000))
@@ -42,11 +43,13 @@ class Task(NamedTuple):
     @property
     def prompt(self) -> str:
         """Plain enough for a real model, and tagged for the simulated one."""
+        edit = f"Create {self.note_path} holding the word draft, then edit that word to final."
         request = {
             "chat": "Explain in two sentences what a mailbox is in the actor model.",
             "read": f"Read {' and '.join(self._modules)}, and say in a sentence what they do.",
             "search": f"Find where {self._symbol} is defined.",
-            "edit": f"Create {self.note_path} holding the word draft, then edit that word to final.",
+            "edit": edit,
+            "test": f"{edit} Then run this test, read-only: {self._test}",
             "command": f"Run this command: {self._command}",
             "large_search": f"Find where {self._symbol} is defined.",
             "huge_history": f"Say OK.\n{_HUGE_PROMPT if self.kind == 'huge_history' else ''}",
@@ -66,6 +69,9 @@ class Task(NamedTuple):
                     call("create_file", path=self.note_path, content="draft\n"),
                     call("edit_file", path=self.note_path, search="draft", replace="final"),
                 ]
+            case "test":
+                test = call("run_terminal_command", command=self._test, readOnly=True)
+                return [*self._replace(kind="edit").calls, test]
             case "command":
                 return [call("run_terminal_command", command=self._command)]
         return []
@@ -81,6 +87,11 @@ class Task(NamedTuple):
     @property
     def _symbol(self) -> str:
         return f"function_{self._number % _MODULES}_7"
+
+    @property
+    def _test(self) -> str:
+        """It passes only if it sees this turn's edit."""
+        return f"sleep {_TEST_SECONDS} && grep -q final {self.note_path}"
 
     @property
     def _command(self) -> str:

@@ -29,6 +29,12 @@ class Lease(NamedTuple):
     released_at: float
 
 
+class CommandRun(NamedTuple):
+    access: str
+    started_at: float
+    ended_at: float
+
+
 @attrs.define(eq=False)
 class Turn:
     task: Task
@@ -60,6 +66,8 @@ class Turn:
     tool_errors: list[str] = attrs.Factory(list)
     call_faults: list[str] = attrs.Factory(list)
     leases: list[Lease] = attrs.Factory(list)
+    commands: list[CommandRun] = attrs.Factory(list)
+    _access: dict[str, str | None] = attrs.Factory(dict)
     _open_calls: set[str] = attrs.Factory(set)
     _call_times: dict[str, dict[str, float]] = attrs.Factory(dict)
     _next_place: int = 0
@@ -90,6 +98,7 @@ class Turn:
                 self._open_calls.update(event["event"]["toolCallIds"])
             case "toolCallStatus":
                 self._call_times.setdefault(event["toolCallId"], {})[event["status"]] = now
+                self._access[event["toolCallId"]] = event.get("access")
             case "toolCallResult":
                 self._end_call(event, now)
 
@@ -120,5 +129,7 @@ class Turn:
         if event["status"] == "error":
             self.tool_errors.append(event["result"][:200])
         times = self._call_times.pop(event["toolCallId"], {})
-        if event["toolName"] in MUTATING_TOOLS and "running" in times:
+        if access := self._access.pop(event["toolCallId"], None):
+            self.commands.append(CommandRun(access, times["running"], now))
+        if event["toolName"] in MUTATING_TOOLS and "running" in times and access != "read_only":
             self.leases.append(Lease(times.get("pending", times["running"]), times["running"], now))

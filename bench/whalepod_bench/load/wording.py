@@ -20,6 +20,7 @@ LATENCIES = {
     "latency_ms.stop": "Stop",
 }
 FIGURES = {
+    "times_one": "Times as long as one chat",
     "model.output_tokens_per_s": "Output tokens a second",
     "model.reply_tokens_per_s": "Tokens a second in a reply",
     "model.requests_per_s": "Replies a second",

@@ -9,7 +9,7 @@ from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.looks import ToolKind
 from whalepod_protocol.text import clip, fenced
-from whalepod_protocol.timeline import Question, ToolCall
+from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
 from whalepod_protocol.workspace import FileChange
 
 from .rpc import Json
@@ -85,6 +85,13 @@ class Card:
             "title": title,
             "content": shown + content(fenced("\n".join(filter(None, remarks)), "text")),
         }
+
+    def started(self, access: Access | None) -> Json:
+        title = {"title": f"{self._title} ({ACCESS_NAMES[access]})"} if access else {}
+        return {"toolCallId": self.id, "status": "in_progress", **title}
+
+    def awaits_terminal_for(self, line: str) -> bool:
+        return self._kind == "execute" and not self._terminal and self._arguments.get("command") == line
 
     def in_terminal(self, terminal_id: str) -> Json:
         self._terminal = [{"type": "terminal", "terminalId": terminal_id}]

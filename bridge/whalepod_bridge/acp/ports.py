@@ -70,13 +70,13 @@ class Terminals:
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
         for session in self._sessions.values():
             if session.running and session.running[0].generation_id == command.generation_id:
-                open_terminal = partial(self._open, session.id, session.running[1])
+                open_terminal = partial(self._open, session.id, session.running[1], command.line)
                 return await VisibleTerminal(open_terminal, redact=self._redact).run(command, on_output)
         raise ToolError("The command has not run: the editor has closed this session.")
 
     @asynccontextmanager
     async def _open(
-        self, session_id: str, updates: SessionUpdates, argv: list[str], cwd: Path, title: str
+        self, session_id: str, updates: SessionUpdates, line: str, argv: list[str], cwd: Path, title: str
     ) -> AsyncIterator[None]:
         request = {
             "sessionId": session_id,
@@ -94,8 +94,7 @@ class Terminals:
         if not (isinstance(response, dict) and isinstance(terminal_id := response.get("terminalId"), str)):
             raise ToolError("The command has not run: the editor made no terminal.")
         try:
-            if updates.running:
-                updates.change(updates.running.in_terminal(terminal_id))
+            updates.show_terminal(line, terminal_id)
             yield
         finally:
             self._peer.tell("terminal/release", {"sessionId": session_id, "terminalId": terminal_id})

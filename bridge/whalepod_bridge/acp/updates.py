@@ -22,7 +22,6 @@ class SessionUpdates:
         self._update, self._roots = update, roots
         self.cards: dict[str, Card] = {}
         """Those that have not ended, by the model's id of the call."""
-        self.running: Card | None = None
         self._kinds: dict[str, TextKind] = {}
         self._cut_message = ""
         """The message that the output limit has cut, in which the content goes on."""
@@ -45,8 +44,7 @@ class SessionUpdates:
                 self._cut_message = ""
                 self._open(event.event, event.tool_calls)
             case ev.ToolCallMoved(status="running"):
-                self.running = self.cards[event.tool_call_id]
-                self.change({"toolCallId": self.running.id, "status": "in_progress"})
+                self.change(self.cards[event.tool_call_id].started(event.access))
             case ev.ToolOutput() if event.tool_call_id in self.cards:
                 self.change(self.cards[event.tool_call_id].writing(event.content))
             case ev.ToolCallResult() if card := self.cards.pop(event.tool_call_id, None):
@@ -78,9 +76,15 @@ class SessionUpdates:
                 continue
             made = [call for key in step.tool_call_ids if (call := calls.get((step.round, key)))]
             for card, call in zip(self._open(step, made), made, strict=True):
-                self.change(card.ended(call.status == "completed", call.result, call.changes))
+                named = card.started(call.access)
+                self.change(named | card.ended(call.status == "completed", call.result, call.changes))
         if message.error:
             self._remark(message.error)
+
+    def show_terminal(self, line: str, terminal_id: str) -> None:
+        """On the card of that command. Read-only ones run several at a time."""
+        if card := next((card for card in self.cards.values() if card.awaits_terminal_for(line)), None):
+            self.change(card.in_terminal(terminal_id))
 
     def change(self, fields: Json | None) -> None:
         if fields:

@@ -52,6 +52,7 @@ async def _examine(scratch: Path) -> bool:
     async with whalepod.open_runtime(scratch, effort="none") as runtime:
         await check("settings", lambda: _settings(runtime))
         stores = await check("storage", lambda: _storage(runtime))
+        await check("sandbox", lambda: _sandbox(runtime))
         chats = (
             await check("key", lambda: _key(runtime))
             and await check("endpoint", lambda: _endpoint(runtime))
@@ -86,6 +87,12 @@ async def _storage(runtime: Runtime) -> str:
     if problems:
         raise _Advice(" ".join(problems))
     return f"{len(summaries)} conversations in {runtime.home}"
+
+
+async def _sandbox(runtime: Runtime) -> str:
+    if reason := await runtime.check_sandbox():
+        raise _Advice(f"{reason} Without one, no command is read-only or confined.")
+    return "it held in a trial run"
 
 
 async def _key(runtime: Runtime) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from whalepod import ApprovalRequest, Decision, InvalidInput, Outcome
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import loads
-from whalepod_protocol.timeline import Question, ToolCall
+from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
 from whalepod_protocol.usage import Usage
 
 from ..system import keyboard
@@ -73,7 +73,7 @@ class Narrator:
                 self._release()
                 self._waiting = list(event.tool_calls)
             case ev.ToolCallMoved():
-                self._announce()
+                self._announce(event.access)
             case ev.ToolOutput():
                 self._announce()
                 screen.write(event.content, DIM)
@@ -151,10 +151,11 @@ class Narrator:
             self._screen.line(f"  Always allow {offer.description}: {keys}", DIM)
         return answers
 
-    def _announce(self) -> None:
+    def _announce(self, access: Access | None = None) -> None:
         if self._announced != self._waiting[0].tool_call_id:
             self._announced = self._waiting[0].tool_call_id
-            self._screen.line(f"> {_describe_call(self._waiting[0])}", CYAN)
+            how = f" ({ACCESS_NAMES[access]})" if access else ""
+            self._screen.line(f"> {_describe_call(self._waiting[0])}{how}", CYAN)
 
     def _report(self, result: ev.ToolCallResult) -> None:
         self._announce()

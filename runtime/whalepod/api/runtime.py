@@ -28,6 +28,7 @@ from whalepod_protocol.status import (
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
+from ..commands.sandboxes import why_unwanted
 from ..host import Host
 from ..net.endpoint import Endpoint
 from ..storage.attachments.sending import lost_among
@@ -301,6 +302,14 @@ class Runtime:
     async def check_endpoint(self) -> None:
         """Raise `ModelError` if the endpoint cannot be reached, or refuses the key. It costs no tokens."""
         await self._core.deepseek.check_key(await self._core.keys.get(self.endpoint) or "none")
+
+    @guarded
+    async def check_sandbox(self) -> str | None:
+        """None if commands have a sandbox that has passed its trial run. Else why not, and the remedy."""
+        found = why_unwanted(self.settings, self.host.terminal) or await self._core.sandboxes.find(
+            self.settings
+        )
+        return found if isinstance(found, str) else None
 
     @guarded
     async def check_search(self) -> bool:

@@ -16,7 +16,7 @@ from whalepod_protocol.usage import ModelInfo, Prices
 MAX_PROBLEMS = 20
 
 _CLOSE_ENOUGH = 0.75
-_GRANTS = {"mode", "readOnly", "readOnlyTools"}
+_GRANTS = {"mode", "readOnly", "readOnlyTools", "sandbox"}
 """These can widen what runs unasked, so they must be spelt exactly."""
 _NARROWS: Mapping[str, Callable[[Any], bool]] = {
     "autoContext": lambda value: value is False,

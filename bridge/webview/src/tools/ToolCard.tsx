@@ -52,6 +52,11 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
           <span className="verb">{verb}</span>
           {!(open && command) && <code className="truncate muted">{subject}</code>}
         </Disclosure>
+        {call.access && (
+          <span className="access small muted" title={t(`accessHint.${call.access}`)}>
+            {t(`access.${call.access}`)}
+          </span>
+        )}
         {host.editor && path && (
           <IconButton
             icon={SquareArrowOutUpRight}
