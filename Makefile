@@ -89,7 +89,7 @@ imports: .venv/.dev
 	report=$$("$(BIN)/lint-imports") || { echo "$$report"; exit 1; }
 
 generated-types: .venv/.dev
-	"$(BIN)/python" -m whalepod_bridge.typescript --check
+	"$(BIN)/python" -m codegen.typescript --check
 
 pins: .tools/pins-checked
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import attrs
 
+from codegen import reference
 from tests.support.tools import Progress, make_context, plant
-from whalepod_bridge import reference
 from whalepod_protocol.codec import camel_case
 from whalepod_protocol.settings import Settings
 
@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_protocol_tables_are_current():
     page = reference.TARGET.read_text(encoding="utf-8")
-    assert page == reference.generate(page), "Run: python -m whalepod_bridge.reference"
+    assert page == reference.generate(page), "Run: python -m codegen.reference"
 
 
 def test_every_setting_is_documented():

@@ -1,4 +1,4 @@
-from whalepod_bridge import typescript
+from codegen import typescript
 
 
 def test_the_committed_types_are_current():

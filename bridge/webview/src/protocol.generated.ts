@@ -1,4 +1,4 @@
-// Generated from whalepod_protocol by `python -m whalepod_bridge.typescript`. Do not edit.
+// Generated from whalepod_protocol by `python -m codegen.typescript`. Do not edit.
 
 export const PROTOCOL_VERSION = 5;
 export const MAX_CONCURRENT = 16;

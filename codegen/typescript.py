@@ -1,4 +1,4 @@
-"""Generates the TypeScript types of the wire protocol: `python -m whalepod_bridge.typescript [--check]`."""
+"""Generates the TypeScript types of the wire protocol: `python -m codegen.typescript [--check]`."""
 
 import argparse
 import json
@@ -15,9 +15,9 @@ from whalepod_protocol import editor, events, fold, history, lifecycle, replies,
 from whalepod_protocol.codec import camel_case, is_optional
 from whalepod_protocol.diffs import WithDiff
 
-TARGET = Path(__file__).parents[1] / "webview" / "src" / "protocol.generated.ts"
+TARGET = Path(__file__).parents[1] / "bridge" / "webview" / "src" / "protocol.generated.ts"
 
-_HEADER = "// Generated from whalepod_protocol by `python -m whalepod_bridge.typescript`. Do not edit."
+_HEADER = "// Generated from whalepod_protocol by `python -m codegen.typescript`. Do not edit."
 _CONSTANTS = {
     "PROTOCOL_VERSION": requests.PROTOCOL_VERSION,
     "MAX_CONCURRENT": settings.MAX_CONCURRENT,
@@ -110,7 +110,7 @@ def generate() -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m whalepod_bridge.typescript")
+    parser = argparse.ArgumentParser(prog="python -m codegen.typescript")
     parser.add_argument("file", nargs="?", type=Path, default=TARGET)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if the file is stale")
     args = parser.parse_args(argv)
