@@ -19,7 +19,7 @@ from whalepod.models.costs import usage_of
 from whalepod.models.reply import ReplyReader
 from whalepod.net.endpoint import Endpoint
 from whalepod.net.errors import HttpError
-from whalepod.net.transport import Request, Response, Transport
+from whalepod.net.transport import HttpRequest, Response, Transport
 from whalepod_actors.ports.model import Collector, ModelError
 
 from ..documents import structure
@@ -113,7 +113,7 @@ class _Relay:
     async def answer(self, exchange: Exchange) -> None:
         fixed = self._with_fixed_length(exchange.body)
         url = f"{self._endpoint.origin}{exchange.path}?{urlencode(exchange.query)}"
-        request = Request(exchange.method, url, _passed_on(exchange.headers), fixed or exchange.body)
+        request = HttpRequest(exchange.method, url, _passed_on(exchange.headers), fixed or exchange.body)
         watch, response, hung_up = _Stopwatch(self._endpoint), None, True
         try:
             async with self._transport.send(request) as response:

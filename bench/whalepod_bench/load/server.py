@@ -11,7 +11,7 @@ from whalepod.models.endpoint import is_deepseek
 from whalepod.models.keys import is_sendable
 from whalepod.net.endpoint import Endpoint
 from whalepod.net.errors import HttpError
-from whalepod.net.transport import Request, Transport
+from whalepod.net.transport import HttpRequest, Transport
 from whalepod_protocol.settings import Settings
 
 from ..documents import BadInput
@@ -55,7 +55,7 @@ async def find_server(url: str, model: str | None) -> Server:
 
 
 async def _ask_for_models(endpoint: Endpoint, key: str) -> tuple[int, bytes]:
-    request = Request("GET", f"{endpoint.url}/models", {"Authorization": f"Bearer {key}"})
+    request = HttpRequest("GET", f"{endpoint.url}/models", {"Authorization": f"Bearer {key}"})
     try:
         with trio.fail_after(_LISTING_SECONDS):
             async with contextlib.aclosing(Transport()) as transport, transport.send(request) as response:

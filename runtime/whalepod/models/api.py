@@ -14,7 +14,7 @@ from whalepod_protocol.errors import InvalidInput
 
 from ..net.endpoint import Endpoint
 from ..net.errors import HttpError
-from ..net.transport import Origin, Request, Response, Transport
+from ..net.transport import HttpRequest, Origin, Response, Transport
 from . import failures
 from .keys import Keys, is_sendable
 
@@ -49,7 +49,7 @@ class Api:
     async def aclose(self) -> None:
         await self._transport.aclose()
 
-    async def document(self, endpoint: Endpoint, request: Request, *, key: str | None = None) -> Any:
+    async def document(self, endpoint: Endpoint, request: HttpRequest, *, key: str | None = None) -> Any:
         """The JSON that answers a request."""
         is_upload = request.headers.get("Content-Type", "").startswith("multipart/")
         seconds = self._deadlines.upload if is_upload else self._deadlines.headers
@@ -60,7 +60,7 @@ class Api:
 
     @contextlib.asynccontextmanager
     async def stream(
-        self, endpoint: Endpoint, request: Request, seconds: float, *, key: str | None = None
+        self, endpoint: Endpoint, request: HttpRequest, seconds: float, *, key: str | None = None
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The body of a successful answer that begins within `seconds`, a socket read at a time.
 
@@ -92,7 +92,7 @@ class Api:
             self._redacted(error)
             raise
 
-    async def _authorized(self, endpoint: Endpoint, request: Request, key: str | None) -> Request:
+    async def _authorized(self, endpoint: Endpoint, request: HttpRequest, key: str | None) -> HttpRequest:
         headers = {**request.headers, "User-Agent": "whalepod", "Accept-Encoding": "identity"}
         if key := key or await self._keys.get(endpoint):
             if not is_sendable(key):
@@ -102,7 +102,7 @@ class Api:
             raise failures.no_key(endpoint)
         return request._replace(headers=headers)
 
-    async def _refusal(self, endpoint: Endpoint, request: Request, response: Response) -> ModelError:
+    async def _refusal(self, endpoint: Endpoint, request: HttpRequest, response: Response) -> ModelError:
         if response.status == 401 and "Authorization" not in request.headers:
             return failures.no_key(endpoint)
         body = b""
@@ -125,7 +125,7 @@ async def _gather(reads: AsyncIterator[bytes], limit: int) -> bytes:
     return bytes(body)
 
 
-def _redirected(endpoint: Endpoint, request: Request, location: str) -> Request:
+def _redirected(endpoint: Endpoint, request: HttpRequest, location: str) -> HttpRequest:
     """Its method stays, whatever the status: no endpoint here can use a GET in place of a POST."""
     try:
         url = urljoin(request.url, location)

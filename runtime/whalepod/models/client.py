@@ -14,7 +14,7 @@ from whalepod_protocol.settings import Settings
 from whalepod_protocol.usage import ModelInfo
 
 from ..net.endpoint import Endpoint
-from ..net.transport import Request
+from ..net.transport import HttpRequest
 from ..storage.attachments import Attachments
 from .api import Api, Deadlines
 from .costs import usage_of
@@ -83,7 +83,7 @@ class DeepSeek:
         """Raise if the server refuses this key or cannot be reached. It costs no tokens."""
         (endpoint, url), key = self._locate(self._settings().base_url), self._keys.accept(key)
         try:
-            listed = await self._api.document(endpoint, Request("GET", f"{endpoint.url}/models"), key=key)
+            listed = await self._api.document(endpoint, HttpRequest("GET", f"{endpoint.url}/models"), key=key)
         except Refusal as refusal:
             if refusal.status == 401:
                 # The usual advice is to enter a key, which is what the user is doing.
@@ -167,8 +167,8 @@ def _is_deepseeks(listed: Any) -> bool:
     return False
 
 
-def _post(url: str, body: bytes) -> Request:
-    return Request("POST", url, {"Content-Type": "application/json"}, body)
+def _post(url: str, body: bytes) -> HttpRequest:
+    return HttpRequest("POST", url, {"Content-Type": "application/json"}, body)
 
 
 def _locate(base_url: str) -> tuple[Endpoint, str]:

@@ -15,7 +15,7 @@ from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.transcript import Attachment
 
 from ..net.endpoint import Endpoint
-from ..net.transport import Request
+from ..net.transport import HttpRequest
 from ..storage.attachments import Attachments, Upload, is_private
 from .api import Api
 from .encoding import Dialect, Part
@@ -54,7 +54,7 @@ class Images:
             with contextlib.suppress(WhalepodError):
                 endpoint = Endpoint.parse(upload.url)
                 url = f"{endpoint.url}/files/{quote(upload.file_id, safe='')}"
-                await self._api.document(endpoint, Request("DELETE", url))
+                await self._api.document(endpoint, HttpRequest("DELETE", url))
 
         with trio.move_on_after(_DELETE_SECONDS):
             async with trio.open_nursery() as nursery:
@@ -91,7 +91,7 @@ class Images:
         return upload
 
 
-def _upload_request(endpoint: Endpoint, media_type: str, data: bytes) -> Request:
+def _upload_request(endpoint: Endpoint, media_type: str, data: bytes) -> HttpRequest:
     fields = {
         "purpose": "user_data",
         "expires_after[anchor]": "created_at",
@@ -103,4 +103,4 @@ def _upload_request(endpoint: Endpoint, media_type: str, data: bytes) -> Request
     form += f'{part}"file"; filename="{media_type.replace("/", ".")}"\r\nContent-Type: {media_type}\r\n\r\n'
     headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
     body = b"".join([form.encode(), data, f"\r\n--{boundary}--\r\n".encode()])
-    return Request("POST", f"{endpoint.url}/files", headers, body)
+    return HttpRequest("POST", f"{endpoint.url}/files", headers, body)

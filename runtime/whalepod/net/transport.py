@@ -25,7 +25,7 @@ _AS_THEY_ARE = "%/?:@!$&'()*+,;=[]|^"
 """In a path or a query. The rest of what is not a letter or a digit is percent-encoded."""
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     url: str
     headers: Mapping[str, str] = {}
@@ -89,7 +89,7 @@ class Transport:
         self._closed = False
 
     @contextlib.asynccontextmanager
-    async def send(self, request: Request) -> AsyncIterator[Response]:
+    async def send(self, request: HttpRequest) -> AsyncIterator[Response]:
         """Enters once the headers are in, and never waits to leave. It and the body raise `HttpError`."""
         route = Origin.of(request.url), request.addresses
         connection, incoming = self._take_idle(route), None
@@ -163,7 +163,7 @@ class Transport:
             return self._tls_context
 
 
-async def _ask(connection: Connection, origin: Origin, request: Request) -> Incoming:
+async def _ask(connection: Connection, origin: Origin, request: HttpRequest) -> Incoming:
     """Unless it is answered, the connection is closed."""
     try:
         parts = urlsplit(request.url)

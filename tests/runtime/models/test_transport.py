@@ -24,7 +24,7 @@ from tests.support.deepseek import (
 )
 from whalepod.net.errors import ConnectError
 from whalepod.net.proxies import proxy_for
-from whalepod.net.transport import Request, Transport
+from whalepod.net.transport import HttpRequest, Transport
 from whalepod_actors.ports.model import ModelError
 from whalepod_protocol.transcript import Entry
 
@@ -209,7 +209,7 @@ async def test_a_false_certificate_gets_no_request(fault, tls, authority):
 
 async def test_a_pinned_address_is_checked_against_each_name_that_is_asked_for(tls):
     async def status_from(name):
-        pinned = Request("GET", f"https://{name}:{server.port}", addresses=("127.0.0.1",))
+        pinned = HttpRequest("GET", f"https://{name}:{server.port}", addresses=("127.0.0.1",))
         async with transport.send(pinned) as response:
             return response.status
 
@@ -251,7 +251,7 @@ async def test_an_address_that_never_answers_does_not_hold_up_the_other_family(m
 
     monkeypatch.setattr(trio, "open_tcp_stream", without_ipv6)
     async with raw_server(answer(200)) as server, aclosing(Transport()) as transport:
-        pinned = Request("GET", server.url, addresses=("::1", "2001:db8::1", "127.0.0.1"))
+        pinned = HttpRequest("GET", server.url, addresses=("::1", "2001:db8::1", "127.0.0.1"))
         async with transport.send(pinned) as response:
             assert (response.status, tried[:2]) == (200, ["::1", "127.0.0.1"])
 

@@ -16,7 +16,7 @@ from ...net.transport import Transport
 from ...system.environment import child_environment
 from . import searxng
 from .container import Container
-from .searxng import Hits
+from .searxng import SearchResults
 
 if TYPE_CHECKING:
     from .pages import Resolver, WebPage
@@ -31,7 +31,7 @@ class Web:
         self,
         home: Path,
         processes: Processes,
-        deepseek_search: Callable[[str], Awaitable[Hits]],
+        deepseek_search: Callable[[str], Awaitable[SearchResults]],
         *,
         default_url: str = DEFAULT_SEARXNG_URL,
         resolver: "Resolver" = resolve,
@@ -52,7 +52,7 @@ class Web:
 
     async def search(
         self, settings: Settings, query: str, show: Callable[[str], None], *, agreed: bool, trusted: bool
-    ) -> Hits:
+    ) -> SearchResults:
         if settings.search_engine == "deepseek":
             try:
                 return await self._deepseek_search(query)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whalepod_actors.ports.tools import ToolError
 
-from ...net.transport import Request, Response, Transport
+from ...net.transport import HttpRequest, Response, Transport
 
 MAX_BYTES = 5 * 1024 * 1024
 
@@ -18,18 +18,18 @@ _HEADERS = {
 }
 
 
-class Answer(NamedTuple):
+class Download(NamedTuple):
     head: Response
     body: bytes
     """Empty unless the status is 2xx."""
     cut: bool
 
 
-async def get(transport: Transport, url: str, addresses: Sequence[str] = ()) -> Answer:
+async def get(transport: Transport, url: str, addresses: Sequence[str] = ()) -> Download:
     """Connect to `addresses`, if given, so that the name is not resolved a second time to something else."""
-    async with transport.send(Request("GET", url, _HEADERS, addresses=tuple(addresses))) as response:
+    async with transport.send(HttpRequest("GET", url, _HEADERS, addresses=tuple(addresses))) as response:
         body = await _read(response) if response.is_success else b""
-    return Answer(response, body[:MAX_BYTES], len(body) > MAX_BYTES)
+    return Download(response, body[:MAX_BYTES], len(body) > MAX_BYTES)
 
 
 async def _read(response: Response) -> bytes:

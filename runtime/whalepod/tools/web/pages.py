@@ -15,7 +15,7 @@ from ...net.errors import HttpError
 from ...net.transport import Transport
 from ...system.spawn import capture
 from .extract import text_of
-from .http import Answer, get
+from .http import Download, get
 
 MAX_REDIRECTS = 5
 MAX_URL_LENGTH = 4096
@@ -71,7 +71,7 @@ async def read_page(
     return WebPage(str(url), text, answer.cut)
 
 
-async def _follow(url: httpx.URL, transport: Transport, resolver: Resolver) -> tuple[httpx.URL, Answer]:
+async def _follow(url: httpx.URL, transport: Transport, resolver: Resolver) -> tuple[httpx.URL, Download]:
     for _ in range(MAX_REDIRECTS + 1):
         answer = await _get_public(url, transport, resolver)
         if answer.head.is_success:
@@ -82,7 +82,7 @@ async def _follow(url: httpx.URL, transport: Transport, resolver: Resolver) -> t
     raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _get_public(url: httpx.URL, transport: Transport, resolver: Resolver) -> Answer:
+async def _get_public(url: httpx.URL, transport: Transport, resolver: Resolver) -> Download:
     try:
         addresses = await resolver(url.raw_host.decode())
     except (OSError, UnicodeError):

@@ -17,7 +17,7 @@ SEARCH_SECONDS = 30
 _PROBE_SECONDS = 3
 
 
-Hits = Sequence[tuple[str, str, str]]
+SearchResults = Sequence[tuple[str, str, str]]
 """Title, address and snippet."""
 
 
@@ -31,7 +31,7 @@ async def answers(transport: Transport, base_url: str) -> bool:
     return True  # One that is slow to answer holds the port all the same.
 
 
-async def search(transport: Transport, base_url: str, query: str) -> Hits:
+async def search(transport: Transport, base_url: str, query: str) -> SearchResults:
     server = f"SearXNG at {base_url}"
     try:
         with trio.fail_after(SEARCH_SECONDS):

@@ -8,7 +8,7 @@ from whalepod_protocol.timeline import Preview
 from ...text.delimit import delimit
 from ..builtin import builtin
 from ..context import ToolContext
-from .searxng import Hits
+from .searxng import SearchResults
 
 MAX_QUERY_LENGTH = 500
 MAX_RESULTS = 8
@@ -69,7 +69,7 @@ async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To co
     return Action("web", Preview(f"Read {address}"), run)
 
 
-def _listed(hits: Hits) -> str:
+def _listed(hits: SearchResults) -> str:
     # The query is never repeated here: any address in this text becomes one that read_web accepts.
     entries: dict[str, str] = {}
     for title, url, snippet in hits:
