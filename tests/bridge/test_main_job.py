@@ -1,4 +1,4 @@
-"""The main job: bugs planted in a real package, toolz, are found, fixed and tested through each door."""
+"""The main job: bugs planted in a real package, toolz, are found, fixed and tested through each front end."""
 
 import json
 import os

@@ -35,7 +35,7 @@ def old_conversation(messages, **more):
     return header | binding | {"model": "deepseek-reasoner", "messages": messages} | more
 
 
-class Scene:
+class OldExtension:
     def __init__(self, base):
         self.source = base / "extension"
         self.home = self.source / "whalepod"
@@ -59,8 +59,8 @@ class Scene:
 
 
 @pytest.fixture
-def scene(tmp_path):
-    return Scene(tmp_path)
+def extension(tmp_path):
+    return OldExtension(tmp_path)
 
 
 def refusal_of_next_request(conversation):
@@ -79,7 +79,7 @@ def refusal_of_next_request(conversation):
     return recipe_refusal(json.dumps(request).encode())
 
 
-async def test_an_imported_conversation_shows_as_it_was_and_can_be_continued(scene):
+async def test_an_imported_conversation_shows_as_it_was_and_can_be_continued(extension):
     timeline = [
         {"id": "t1", "type": "reasoning", "content": "Hm."},
         {"id": "t2", "type": "tool-group", "round": 1, "toolCallIds": ["c1", "c2"]},
@@ -90,14 +90,14 @@ async def test_an_imported_conversation_shows_as_it_was_and_can_be_continued(sce
     usage = {"requests": 2, "inputTokens": 50, "byPhase": {}}
     messages = old_turn(timeline=timeline, toolCalls=calls, usage=usage, **stopped) + old_turn(2)[:1]
     messages[0]["imageAttachments"] = [{"name": "shot.png", "fileId": "lapsed"}]
-    scene.write(
+    extension.write(
         "history/old.json", old_conversation([*messages, {"id": "e", "role": "error", "content": "402"}])
     )
-    before = scene.theirs()
-    assert await importable(scene.source, scene.home) == 1
-    assert await scene.run() == (1, [])
-    assert scene.theirs() == before
-    conversation = await loaded(FileStore(scene.home), "old")
+    before = extension.theirs()
+    assert await importable(extension.source, extension.home) == 1
+    assert await extension.run() == (1, [])
+    assert extension.theirs() == before
+    conversation = await loaded(FileStore(extension.home), "old")
     _, answer, _, failed = conversation.messages
     assert (conversation.title, conversation.model, conversation.updated_at) == ("Old", "deepseek-flash", 9)
     assert (to_plain(answer.timeline), answer.generation_status) == (timeline, "cancelled")
@@ -106,19 +106,19 @@ async def test_an_imported_conversation_shows_as_it_was_and_can_be_continued(sce
     assert [entry.role for entry in answer.transcript] == ["user", "assistant", "tool", "tool", "assistant"]
     assert (answer.transcript[1].reasoning, answer.transcript[2].content) == ("Hm.", "Found.")
     assert "shot.png" in answer.transcript[0].content
-    assert refusal_of_next_request(await play(scene.store, "old", turn("old", "More"))) is None
+    assert refusal_of_next_request(await play(extension.store, "old", turn("old", "More"))) is None
 
 
-async def test_a_runtime_continues_an_imported_conversation_even_after_damage(scene, tmp_path):
-    scene.write("history/parts/1.json", old_turn(1, toolCalls=[old_call("c1", "running")]) + old_turn(2))
-    scene.segmented(["parts/1.json"])
-    await scene.run()
-    path = scene.home / "history/old.json"
+async def test_a_runtime_continues_an_imported_conversation_even_after_damage(extension, tmp_path):
+    extension.write("history/parts/1.json", old_turn(1, toolCalls=[old_call("c1", "running")]) + old_turn(2))
+    extension.segmented(["parts/1.json"])
+    await extension.run()
+    path = extension.home / "history/old.json"
     path.write_bytes(path.read_bytes()[:-7])
     (workspace := tmp_path / "work").mkdir()
     async with (
         simulation(Reply("Going on.")) as sim,
-        whalepod.open_runtime(workspace, home=scene.home, base_url=sim.url, api_key=sim.key) as runtime,
+        whalepod.open_runtime(workspace, home=extension.home, base_url=sim.url, api_key=sim.key) as runtime,
     ):
         chat = await runtime.conversation("old")
         await chat.rebind()
@@ -132,11 +132,11 @@ async def test_a_runtime_continues_an_imported_conversation_even_after_damage(sc
     ]
 
 
-async def test_the_model_goes_on_from_the_extensions_summary(scene):
+async def test_the_model_goes_on_from_the_extensions_summary(extension):
     summary = {"content": "We met.", "coveredGenerationIds": ["g1"]}
-    scene.write("history/old.json", old_conversation(old_turn(1) + old_turn(2), contextSummary=summary))
-    await scene.run()
-    state = State(await loaded(scene.store, "old"))
+    extension.write("history/old.json", old_conversation(old_turn(1) + old_turn(2), contextSummary=summary))
+    await extension.run()
+    state = State(await loaded(extension.store, "old"))
     assert len(state.conversation.messages) == 4
     assert "We met." in state.view[0].content
     assert [entry.content for entry in state.view[1:]] == ["Question 2", "Answer 2"]
@@ -175,54 +175,59 @@ def test_any_valid_old_history_keeps_its_calls_and_gives_a_request_that_deepseek
     assert refusal_of_next_request(conversation) is None
 
 
-async def test_a_second_import_adds_nothing_and_revives_nothing(scene):
+async def test_a_second_import_adds_nothing_and_revives_nothing(extension):
     for id in ("kept", "deleted"):
-        scene.write(f"history/{id}.json", old_conversation(old_turn(), id=id))
-    await scene.run()
-    await play(scene.store, "kept", turn("kept", "More"))
-    async with scene.store.claim("deleted") as claim:
+        extension.write(f"history/{id}.json", old_conversation(old_turn(), id=id))
+    await extension.run()
+    await play(extension.store, "kept", turn("kept", "More"))
+    async with extension.store.claim("deleted") as claim:
         await claim.delete()
-    scene.write("history/copy.json", old_conversation(old_turn(), id="kept"))
-    assert await scene.run() == (0, [])
-    assert await importable(scene.source, scene.home) == 0
-    assert [summary.id for summary in (await scene.store.listing()).summaries] == ["kept"]
-    assert len((await loaded(scene.store, "kept")).messages) == 4
+    extension.write("history/copy.json", old_conversation(old_turn(), id="kept"))
+    assert await extension.run() == (0, [])
+    assert await importable(extension.source, extension.home) == 0
+    assert [summary.id for summary in (await extension.store.listing()).summaries] == ["kept"]
+    assert len((await loaded(extension.store, "kept")).messages) == 4
 
 
-async def test_a_segmented_conversation_is_joined_in_order(scene):
-    scene.write("history/parts/old/b.json", old_turn(1))
-    scene.write("history/parts/old/a.json", old_turn(2))
-    scene.segmented(["parts/old/b.json", "parts\\old\\a.json"])
-    assert await scene.run() == (1, [])
-    assert [message.id for message in (await loaded(scene.store, "old")).messages] == ["u1", "a1", "u2", "a2"]
+async def test_a_segmented_conversation_is_joined_in_order(extension):
+    extension.write("history/parts/old/b.json", old_turn(1))
+    extension.write("history/parts/old/a.json", old_turn(2))
+    extension.segmented(["parts/old/b.json", "parts\\old\\a.json"])
+    assert await extension.run() == (1, [])
+    assert [message.id for message in (await loaded(extension.store, "old")).messages] == [
+        "u1",
+        "a1",
+        "u2",
+        "a2",
+    ]
 
 
 @pytest.mark.parametrize("chunk", ["../../outside.json", "{outside}", "link"])
-async def test_a_part_outside_the_source_is_not_read(scene, tmp_path, chunk):
-    scene.write("../outside.json", old_turn())
-    scene.segmented([chunk.format(outside=tmp_path / "outside.json")])
-    (scene.source / "history/link").symlink_to(tmp_path / "outside.json")
-    count, (problem,) = await scene.run()
+async def test_a_part_outside_the_source_is_not_read(extension, tmp_path, chunk):
+    extension.write("../outside.json", old_turn())
+    extension.segmented([chunk.format(outside=tmp_path / "outside.json")])
+    (extension.source / "history/link").symlink_to(tmp_path / "outside.json")
+    count, (problem,) = await extension.run()
     assert (count, "is outside" in problem) == (0, True)
 
 
-async def test_a_bad_file_is_named_and_tried_again_but_not_offered_again(scene):
-    scene.write("history/good.json", old_conversation(old_turn(), id="../not a file name"))
-    scene.write("history/bad.json", old_conversation([{"id": "u", "role": "user"}]))
-    count, (problem,) = await scene.run()
+async def test_a_bad_file_is_named_and_tried_again_but_not_offered_again(extension):
+    extension.write("history/good.json", old_conversation(old_turn(), id="../not a file name"))
+    extension.write("history/bad.json", old_conversation([{"id": "u", "role": "user"}]))
+    count, (problem,) = await extension.run()
     assert (count, "bad.json" in problem, "content" in problem) == (1, True, True)
-    assert await importable(scene.source, scene.home) == 0
-    scene.write("history/bad.json", old_conversation(old_turn()))
-    assert await scene.run() == (1, [])
+    assert await importable(extension.source, extension.home) == 0
+    extension.write("history/bad.json", old_conversation(old_turn()))
+    assert await extension.run() == (1, [])
 
 
-async def test_no_source_is_nothing_to_do(scene):
-    assert (await importable(scene.source, scene.home), await scene.run()) == (0, (0, []))
-    assert not scene.source.exists()
+async def test_no_source_is_nothing_to_do(extension):
+    assert (await importable(extension.source, extension.home), await extension.run()) == (0, (0, []))
+    assert not extension.source.exists()
 
 
-async def test_settings_are_mapped_once_and_the_users_own_win(scene):
-    file = SettingsFile(scene.home)
+async def test_settings_are_mapped_once_and_the_users_own_win(extension):
+    file = SettingsFile(extension.home)
     await file.update({"maxConcurrent": 2})
     old = {
         "model": "deepseek-chat",
@@ -231,8 +236,8 @@ async def test_settings_are_mapped_once_and_the_users_own_win(scene):
         "autoContext": False,
     }
     old |= {"interfaceLanguage": "zh-CN", "webSearchEnabled": False, "historyRetentionDays": 1}
-    scene.write("settings.json", old | {"permissionMode": "custom", "baseUrl": "http://example.com"})
-    _, (note,) = await scene.run()
+    extension.write("settings.json", old | {"permissionMode": "custom", "baseUrl": "http://example.com"})
+    _, (note,) = await extension.run()
     assert "baseUrl" in note
     expected = {
         "maxConcurrent": 2,
@@ -243,11 +248,11 @@ async def test_settings_are_mapped_once_and_the_users_own_win(scene):
     }
     assert json.loads(file.path.read_text()) == expected
     await file.update(dict.fromkeys(expected))
-    await scene.run()
+    await extension.run()
     assert await file.load() == Settings()
 
 
-async def test_a_mode_that_acts_without_asking_is_announced(scene):
-    scene.write("settings.json", {"permissionMode": "full-access"})
-    _, (note,) = await scene.run()
-    assert ("full-access" in note, (await SettingsFile(scene.home).load()).mode) == (True, "full-access")
+async def test_a_mode_that_acts_without_asking_is_announced(extension):
+    extension.write("settings.json", {"permissionMode": "full-access"})
+    _, (note,) = await extension.run()
+    assert ("full-access" in note, (await SettingsFile(extension.home).load()).mode) == (True, "full-access")
