@@ -128,7 +128,11 @@ class ConversationActor(Actor[m.ToConversation]):
             if await self._ledger.settle():
                 return
             # The trash takes the history alone, so it would lack the turns that are only in the journal.
-            self._refuse_deletes(StorageError(f"Nothing was deleted. {self._ledger.unsaved_because}"))
+            self._refuse_deletes(
+                StorageError(f"Nothing was deleted. {self._ledger.unsaved_because}").coded(
+                    "not_deleted", detail=self._ledger.unsaved_because
+                )
+            )
             if self._closing:
                 return
             with trio.move_on_after(RETRY_SECONDS) as waiting:
@@ -173,7 +177,10 @@ class ConversationActor(Actor[m.ToConversation]):
         except WhalepodError as error:
             refuse(message, error)
         except BaseException:
-            refuse(message, Closed("The conversation stopped while handling this. Try again."))
+            refuse(
+                message,
+                Closed("The conversation stopped while handling this. Try again.").coded("chat_stopped"),
+            )
             raise
 
     async def _dispatch(self, message: m.ToConversation) -> None:
@@ -199,7 +206,7 @@ class ConversationActor(Actor[m.ToConversation]):
                 message.answer(running)
             case m.Decide() | m.AnswerSpending():
                 if generation is None or generation.name != message.generation_id:
-                    raise NotFound("That generation is not running.")
+                    raise NotFound("That generation is not running.").coded("not_running")
                 generation.tell(message)
             case m.EditQueued():
                 self._ports.note_prompt(message.text or "")
@@ -217,7 +224,9 @@ class ConversationActor(Actor[m.ToConversation]):
                 message.answer(None)
             case m.Update(title, choices, binding):
                 if binding and generation:
-                    raise Busy("Stop the running turn before moving its conversation to another workspace.")
+                    raise Busy(
+                        "Stop the running turn before moving its conversation to another workspace."
+                    ).coded("stop_first")
                 await ledger.commit(
                     events.ConversationUpdated(self.name, self._ports.now(), title, choices, binding)
                 )
@@ -258,10 +267,12 @@ class ConversationActor(Actor[m.ToConversation]):
         state, generation = self._ledger.state, self._generation
         request_id = send.prompt.client_request_id
         if self._deletes:
-            raise NotFound("That conversation is being deleted.")
+            raise NotFound("That conversation is being deleted.").coded("being_deleted")
         if not turns.has_request(state, request_id):
             if send.prompt.replacing and generation:
-                raise Busy("Stop the running turn before retrying or editing an earlier one.")
+                raise Busy("Stop the running turn before retrying or editing an earlier one.").coded(
+                    "stop_first"
+                )
             prompt = turns.admit(
                 state, send.prompt, send.seen, steerable=bool(generation and generation.steerable)
             )

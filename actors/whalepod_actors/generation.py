@@ -76,7 +76,9 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
                 await (compact(turn) if turn.prompt.task == "compact" else self._converse())
                 self._completed = True
         if deadline.cancelled_caught and not self._completed:
-            raise TurnFailed("deadline", f"The turn reached its deadline of {timeout:g} seconds.")
+            raise TurnFailed("deadline", f"The turn reached its deadline of {timeout:g} seconds.").coded(
+                "out_of_time", seconds=f"{timeout:g}"
+            )
 
     def stopped(self, error: Exception | None) -> None:
         ids, now = self._turn.log.ids, self._turn.now()
@@ -105,7 +107,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
                     self._spending.answer(message.proceed)
                     message.answer(None)
                 case _:
-                    message.fail(NotFound("Nothing is waiting for that answer."))
+                    message.fail(NotFound("Nothing is waiting for that answer.").coded("answered"))
 
     # The loop
 
@@ -147,7 +149,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
                 "no_progress",
                 f"No progress: for {MAX_FRUITLESS_ROUNDS} rounds in a row, every call was refused "
                 "or gave the same result as before.",
-            )
+            ).coded("fruitless")
         await briefing.follow_work(turn, done)
 
     def _with_fresh_id(self, call: Call) -> Call:
@@ -167,7 +169,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
                 raise TurnFailed(
                     "output_limit",
                     "The answer keeps reaching the output limit. Raise `outputReserve` in the settings.",
-                )
+                ).coded("cut_off")
             if said:
                 turn.log.record(events.TextCut(*turn.log.ids, said[-1].id))
             turn.log.tell_model(notes.CUT_OFF)
@@ -179,7 +181,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
             raise TurnFailed(
                 "incomplete",
                 "Incomplete: the model stopped twice before finishing the task. Continue to try again.",
-            )
+            ).coded("stopped_early")
         self._nudged = True
         turn.log.notify(Notice("nudged", "The model stopped early and was told to go on."))
         turn.log.tell_model(notes.GO_ON)
@@ -198,4 +200,6 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
             if proceed:
                 self._spending_allowed = spent + (turn.settings.spending_limit_usd or math.inf)
                 return
-        raise TurnFailed("spending_limit", f"The turn reached its spending limit, at ${spent:.4f}.")
+        raise TurnFailed("spending_limit", f"The turn reached its spending limit, at ${spent:.4f}.").coded(
+            "spent", dollars=f"{spent:.4f}"
+        )

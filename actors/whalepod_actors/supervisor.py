@@ -102,7 +102,7 @@ class Supervisor(Actor[ToSupervisor]):
     def _handle(self, message: ToSupervisor) -> None:
         match message:
             case Route() if self._closing:
-                refuse(message, Closed("The runtime is closing."))
+                refuse(message, Closed("The runtime is closing.").coded("closing"))
             case Route(conversation_id, inner):
                 self._wake(conversation_id).tell(inner)
             case Asleep(conversation_id):

@@ -119,7 +119,7 @@ class ToolCallActor(Actor[Decide]):
         answer = await self.receive()
         answer.answer(None)
         self._step = "answered"
-        self.refuse_mail(NotFound("That call has already been answered."))
+        self.refuse_mail(NotFound("That call has already been answered.").coded("answered"))
         turn.log.record(events.ToolCallMoved(*turn.log.ids, call.id, "pending"))
         turn.log.enter("working", by=self._call.id)
         return answer.decision

@@ -1,10 +1,27 @@
 """Everything that Whalepod raises on purpose. Each message is fit to show to a user."""
 
-from typing import overload
+from collections.abc import Callable
+from typing import Self, overload
+
+from attrs import frozen
+
+
+@frozen
+class Cause:
+    """Exactly what went wrong, for a front end that says it in its own words, or in another language."""
+
+    code: str
+    values: dict[str, str]
 
 
 class WhalepodError(Exception):
     code = "error"
+    cause: Cause | None = None
+
+    def coded(self, code: str, /, **values: object) -> Self:
+        """Every error that a user of the page can meet has this. Its phrases are in `i18n/errors.ts`."""
+        self.cause = Cause(code, {name: str(value) for name, value in values.items()})
+        return self
 
 
 class InvalidInput(WhalepodError):
@@ -52,6 +69,13 @@ def first_cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
+
+
+def shown_cause(error: BaseException, redact: Callable[[str], str]) -> Cause | None:
+    """Its values are parts of the message, so they need the same redaction."""
+    if isinstance(error, WhalepodError) and (cause := error.cause):
+        return Cause(cause.code, {name: redact(value) for name, value in cause.values.items()})
+    return None
 
 
 def reason_of(error: BaseException) -> str:

@@ -81,7 +81,9 @@ def _room_beside_prompt(turn: Assignment, room: int) -> int:
     # The user may well restart the server with a larger window, and try again.
     turn.gateway().forget_window(turn.settings.model)
     advice = "Attach less, or shorten it" if files else "Shorten it, or put the text in a file"
-    raise TurnFailed("context_overflow", f"This prompt does not fit the model's window. {advice}.")
+    raise TurnFailed("context_overflow", f"This prompt does not fit the model's window. {advice}.").coded(
+        "prompt_overflow"
+    )
 
 
 def _fixed_tokens(turn: Assignment) -> int:

@@ -68,13 +68,13 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
             if stream.markup.leaked and not reply.calls:
                 raise ModelError(
                     "unavailable", "The model wrote its tool calls as text. Try again.", retry_after=0
-                )
+                ).coded("calls_as_text")
         except ModelError as error:
             if error.code == "content_refused":
                 stream.discard()
                 turn.log.record(Withheld())
                 advice = "The last prompt or tool result is no longer sent to the model, so you can go on."
-                raise TurnFailed(error.code, f"{error} {advice}") from None
+                raise TurnFailed(error.code, f"{error} {advice}").coded("filtered") from None
             if error.code == "context_overflow" and overflows < MAX_OVERFLOWS:
                 overflows += 1
                 stream.discard()
@@ -97,9 +97,9 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
                 "output_limit",
                 "The model reached its output limit before answering. "
                 "Raise `outputReserve` in the settings, or lower the effort.",
-            )
+            ).coded("cut_off")
         if empty_replies > 1:
             raise TurnFailed(
                 "empty_reply", "The model gave no answer, twice. Try again, or reword the prompt."
-            )
+            ).coded("no_answer")
         stream.discard()

@@ -83,8 +83,12 @@ async def _extend(turn: Assignment, summary: str, piece: str, longest: int) -> s
             return text
     advice = "Try again, or choose another model."
     if reply.finish == "length":
-        raise TurnFailed("output_limit", f"{_NOTHING_LOST} The summary was cut off, twice. {advice}")
-    raise TurnFailed("empty_reply", f"{_NOTHING_LOST} The model gave no summary, twice. {advice}")
+        raise TurnFailed("output_limit", f"{_NOTHING_LOST} The summary was cut off, twice. {advice}").coded(
+            "no_summary"
+        )
+    raise TurnFailed("empty_reply", f"{_NOTHING_LOST} The model gave no summary, twice. {advice}").coded(
+        "no_summary"
+    )
 
 
 def _instruction(tokens: int) -> str:

@@ -291,7 +291,9 @@ class Chat:
     @guarded
     async def rename(self, title: str) -> None:
         if not title.strip() or len(title) > MAX_TITLE_LENGTH:
-            raise InvalidInput(f"A title has 1 to {MAX_TITLE_LENGTH} characters.")
+            raise InvalidInput(f"A title has 1 to {MAX_TITLE_LENGTH} characters.").coded(
+                "title_length", most=MAX_TITLE_LENGTH
+            )
         await self._ask(m.Update(title=title.strip()))
 
     @guarded

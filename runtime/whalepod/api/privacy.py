@@ -43,7 +43,9 @@ class StoreWithPrivacy:
                 claim = await stack.enter_async_context(self._store.claim(conversation_id))
             except NotFound:
                 if await self._is_trashed(conversation_id):
-                    raise NotFound("That prompt was sent before, and its conversation was deleted.") from None
+                    raise NotFound("That prompt was sent before, and its conversation was deleted.").coded(
+                        "no_chat"
+                    ) from None
                 self._store.create(self._if_missing[conversation_id])
                 claim = await stack.enter_async_context(self._store.claim(conversation_id))
             self._if_missing.pop(conversation_id, None)

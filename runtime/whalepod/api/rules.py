@@ -24,7 +24,7 @@ def rule_with_id(rule_id: str, rules: Collection[str]) -> str:
     for rule in rules:
         if allowing.id_of(rule) == rule_id:
             return rule
-    raise NotFound(f"There is no rule with the id {rule_id!r:.40}.")
+    raise NotFound(f"There is no rule with the id {rule_id!r:.40}.").coded("no_rule")
 
 
 def _passed_rule(text: str, own_tools: Collection[str]) -> str:

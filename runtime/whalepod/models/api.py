@@ -83,7 +83,9 @@ class Api:
                     raise failures.broken_reply(
                         f"{endpoint.origin} did not answer within {seconds:g} seconds."
                     )
-            raise ModelError("bad_request", f"{endpoint.origin} redirects in a loop. Check the base URL.")
+            raise ModelError(
+                "bad_request", f"{endpoint.origin} redirects in a loop. Check the base URL."
+            ).coded("not_a_model", server=endpoint.origin)
         except HttpError as error:
             raise self._redacted(failures.unreachable(endpoint, error)) from None
         except ModelError as error:
@@ -96,7 +98,9 @@ class Api:
         headers = {**request.headers, "User-Agent": "whalepod", "Accept-Encoding": "identity"}
         if key := key or await self._keys.get(endpoint):
             if not is_sendable(key):
-                raise ModelError("bad_key", "The API key holds a space or a stray character. Copy it again.")
+                raise ModelError(
+                    "bad_key", "The API key holds a space or a stray character. Copy it again."
+                ).coded("not_a_key")
             headers["Authorization"] = f"Bearer {key}"
         elif not endpoint.loopback:
             raise failures.no_key(endpoint)
@@ -136,5 +140,5 @@ def _redirected(endpoint: Endpoint, request: HttpRequest, location: str) -> Http
             "bad_request",
             f"{endpoint.origin} redirects to {origin.scheme}://{origin.authority}, which was not sent your "
             "key or prompt. If you trust that address, make it the base URL.",
-        )
+        ).coded("redirected", server=endpoint.origin, to=f"{origin.scheme}://{origin.authority}")
     return request._replace(url=url)

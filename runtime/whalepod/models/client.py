@@ -88,7 +88,9 @@ class DeepSeek:
             if refusal.status == 401:
                 # The usual advice is to enter a key, which is what the user is doing.
                 advice = "Check that it is whole, and has not been revoked."
-                raise ModelError("bad_key", f"{endpoint.origin} refused the API key. {advice}") from refusal
+                raise ModelError("bad_key", f"{endpoint.origin} refused the API key. {advice}").coded(
+                    "key_refused", server=endpoint.origin
+                ) from refusal
             # An empty balance belongs to a real key, and a server may have no list of models.
             if refusal.status not in (402, 404, 405, 501):
                 raise

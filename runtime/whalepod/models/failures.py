@@ -53,33 +53,35 @@ def no_key(endpoint: Endpoint) -> ModelError:
         "no_key",
         f"There is no API key for {endpoint.origin}.{where} Enter it in Settings or with "
         f"`whalepod login`, or set {variables}.",
-    )
+    ).coded("key_missing", server=endpoint.origin)
 
 
 def broken_reply(what: str) -> ModelError:
-    return ModelError("unavailable", f"{what} Try again in a moment.")
+    return ModelError("unavailable", f"{what} Try again in a moment.").coded("broken_reply", detail=what)
 
 
 def unreachable(endpoint: Endpoint, error: HttpError) -> ModelError:
     if isinstance(error, ProxyError):
-        return ModelError("unavailable", f"The proxy failed: {error}. Check HTTPS_PROXY and NO_PROXY.")
+        return ModelError("unavailable", f"The proxy failed: {error}. Check HTTPS_PROXY and NO_PROXY.").coded(
+            "proxy_failed", detail=error
+        )
     if isinstance(error.__cause__, ssl.SSLCertVerificationError):
         return ModelError(
             "bad_request",
             f"The certificate of {endpoint.origin} is not trusted ({error.__cause__.verify_message}). "
             "If your network has its own certificate authority, add it to the system's store, "
             "or name its file in SSL_CERT_FILE.",
-        )
+        ).coded("certificate", server=endpoint.origin, detail=error.__cause__.verify_message)
     if not isinstance(error, ConnectError):
         return broken_reply(f"The connection to {endpoint.origin} broke: {error}.")
     if endpoint.loopback and isinstance(error.__cause__, ConnectionRefusedError):
         return ModelError(
             "unavailable",
             f"Nothing is listening at {endpoint.origin}. Start the server, or change the base URL.",
-        )
+        ).coded("not_listening", server=endpoint.origin)
     return ModelError(
         "unavailable", f"Cannot connect to {endpoint.origin}: {error}. Check the network and the base URL."
-    )
+    ).coded("cannot_connect", server=endpoint.origin, detail=error)
 
 
 def refusal(endpoint: Endpoint, status: int, body: str, retry_after: str | None) -> Refusal:
@@ -120,18 +122,25 @@ def _read_error(document: Any) -> tuple[str, dict[str, Any]]:
 def _classify(endpoint: Endpoint, status: int, said: str, details: dict[str, Any]) -> Refusal:
     server = "DeepSeek" if is_deepseek(endpoint) else endpoint.origin
     quote = f" The server said: {quoted}" if (quoted := excerpt(said)) else ""
+    facts = {"server": server, "status": status, "said": quoted}
     clues = f"{said} {details.get('type')} {details.get('code')}"
     if "max_tokens" in said:
         quote = f" A lower `outputReserve` in the settings may help.{quote}"
     if status == 401:
         advice = "Enter a valid one in Settings or with `whalepod login`, or correct DEEPSEEK_API_KEY."
-        return Refusal("bad_key", f"{server} refused the API key. {advice}{quote}")
+        return Refusal("bad_key", f"{server} refused the API key. {advice}{quote}").coded(
+            "key_refused", **facts
+        )
     if status == 402 or "insufficient_quota" in clues:
         where = " at https://platform.deepseek.com/top_up" if is_deepseek(endpoint) else ""
-        return Refusal("no_balance", f"Your balance with {server} has run out. Top it up{where}.{quote}")
+        return Refusal(
+            "no_balance", f"Your balance with {server} has run out. Top it up{where}.{quote}"
+        ).coded("balance_out", **facts)
     if status == 429:
         advice = "Wait a moment, or run fewer conversations at once."
-        return Refusal("rate_limited", f"{server} is limiting your requests. {advice}{quote}")
+        return Refusal("rate_limited", f"{server} is limiting your requests. {advice}{quote}").coded(
+            "limiting", **facts
+        )
     if status == 413 or _OVERFLOW.search(clues):
         named = _WINDOW.search(said)
         window = details.get("n_ctx") or (named and int(named[1]))
@@ -139,28 +148,34 @@ def _classify(endpoint: Endpoint, status: int, said: str, details: dict[str, Any
             "context_overflow",
             f"The conversation is too long for the model. Compact it, or start a new one.{quote}",
             context_window=window if isinstance(window, int) and window > 0 else None,
-        )
+        ).coded("too_long", **facts)
     if any(words in said for words in _LAPSED):
         lapsed = FilesLapsed(
             "bad_request", f"{server} has lost an uploaded image. Send the prompt again.{quote}"
-        )
+        ).coded("image_lapsed", **facts)
         lapsed.said = said
         return lapsed
     if status == 503 and "Loading model" in said:
-        return StillLoading("unavailable", f"{server} is still loading its model. Try again in a moment.")
+        return StillLoading(
+            "unavailable", f"{server} is still loading its model. Try again in a moment."
+        ).coded("loading", **facts)
     # To a model without vision, llama.cpp answers 500 and OpenRouter 404.
     bad_image = "image input" in said or (status in (400, 422) and _ABOUT_AN_IMAGE.search(said))
     if "Content Exists Risk" in said or bad_image or (status == 403 and "flagged" in said):
-        return Refusal("content_refused", f"{server} refused something in this conversation.{quote}")
+        return Refusal("content_refused", f"{server} refused something in this conversation.{quote}").coded(
+            "filtered", **facts
+        )
     if status >= 500 or status == 408:
         return Refusal(
             "unavailable", f"{server} is busy or down (HTTP {status}). Try again in a moment.{quote}"
-        )
+        ).coded("server_down", **facts)
     advice = {
         403: " Check what your key is allowed to use.",
         404: " Check the model's name and the base URL, which on most servers ends in /v1.",
     }.get(status, "")
-    return Refusal("bad_request", f"{server} refused the request (HTTP {status}).{advice}{quote}")
+    return Refusal("bad_request", f"{server} refused the request (HTTP {status}).{advice}{quote}").coded(
+        "request_refused", **facts
+    )
 
 
 def _seconds(retry_after: str | None) -> float | None:

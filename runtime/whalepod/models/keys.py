@@ -72,7 +72,7 @@ class Keys:
         if not is_sendable(key := _cleaned(pasted)):
             raise InvalidInput(
                 "That is not an API key: a key has only ASCII letters, digits and punctuation."
-            )
+            ).coded("not_a_key")
         self._note(key, "memory")
         return key
 

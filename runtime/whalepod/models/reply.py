@@ -70,7 +70,7 @@ class ReplyReader:
                     "bad_request",
                     f"{self._endpoint.url} did not answer as a model does. Check the base URL. "
                     f"It sent: {_quote(document)}",
-                )
+                ).coded("not_a_model", server=self._endpoint.url, said=_quote(document))
 
     def reply(self, usage: Usage) -> ModelReply:
         self._flush(final=True)

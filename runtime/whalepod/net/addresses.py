@@ -17,7 +17,7 @@ def searxng_endpoint(url: str) -> Endpoint:
         raise InvalidInput(
             "searxngUrl: must be an https:// address, or http:// on this machine, "
             "with no user name, password or query"
-        ) from None
+        ).coded("searxng_url") from None
     return endpoint._replace(url=endpoint.url.removesuffix("/search"))
 
 

@@ -28,14 +28,22 @@ class Endpoint(NamedTuple):
             if parts.scheme not in DEFAULT_PORTS or port == 0 or not is_one_word:
                 raise ValueError
         except ValueError:
-            raise InvalidInput(f"The base URL must be a web address, {_EXAMPLE}.") from None
+            raise InvalidInput(f"The base URL must be a web address, {_EXAMPLE}.").coded(
+                "url_malformed"
+            ) from None
         if "@" in parts.netloc:
-            raise InvalidInput("The base URL may not hold a user name or password. Set an API key instead.")
+            raise InvalidInput(
+                "The base URL may not hold a user name or password. Set an API key instead."
+            ).coded("url_password")
         if parts.query or parts.fragment:
-            raise InvalidInput("The base URL may not have a query or a fragment (`?` or `#`).")
+            raise InvalidInput("The base URL may not have a query or a fragment (`?` or `#`).").coded(
+                "url_query"
+            )
         loopback = is_loopback(host)
         if parts.scheme == "http" and not loopback:
-            raise InvalidInput(f"The base URL must use https://, since {host} is not this machine.")
+            raise InvalidInput(f"The base URL must use https://, since {host} is not this machine.").coded(
+                "url_insecure", host=host
+            )
         origin = f"{parts.scheme}://{f'[{host}]' if ':' in host else host}"
         if port not in (None, DEFAULT_PORTS[parts.scheme]):
             origin += f":{port}"

@@ -34,7 +34,9 @@ def read(path: Path) -> dict[str, Any]:
         if not isinstance(plain, dict):
             raise InvalidInput("expected an object, in { and }")
     except InvalidInput as error:
-        raise InvalidInput(f"{path}: {error}. The file is left as it is.") from None
+        raise InvalidInput(f"{path}: {error}. The file is left as it is.").coded(
+            "file_invalid", path=path, detail=error
+        ) from None
     return plain
 
 

@@ -131,7 +131,7 @@ def reading(path: Path) -> Iterator[HistoryReader]:
         with path.open("rb") as file:
             yield HistoryReader(path, file)
     except InvalidInput as error:
-        raise Damaged(f"{path} is damaged: {error}.") from None
+        raise Damaged(f"{path} is damaged: {error}.").coded("damaged", path=path) from None
 
 
 def write(

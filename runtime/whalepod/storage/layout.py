@@ -28,11 +28,11 @@ def check_new_id(text: str) -> None:
 
 
 def no_such(conversation_id: str) -> NotFound:
-    return NotFound(f"There is no conversation {conversation_id!r:.140}.")
+    return NotFound(f"There is no conversation {conversation_id!r:.140}.").coded("no_chat")
 
 
 def not_in_trash(conversation_id: str) -> NotFound:
-    return NotFound(f"There is no conversation {conversation_id!r:.140} in the trash.")
+    return NotFound(f"There is no conversation {conversation_id!r:.140} in the trash.").coded("not_in_trash")
 
 
 def claimed_elsewhere(conversation_id: str) -> str:

@@ -27,7 +27,9 @@ class PlainTrash:
 
     async def trashed(self, before: int | None = None) -> list[Trashed]:
         if before is None:
-            raise InvalidInput("This store cannot list or erase its trash: it lacks the methods of `Trash`.")
+            raise InvalidInput(
+                "This store cannot list or erase its trash: it lacks the methods of `Trash`."
+            ).coded("no_trash")
         return []
 
     async def read_trashed(self, conversation_id: str) -> Conversation:

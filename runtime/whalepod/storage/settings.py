@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
 from whalepod_protocol.codec import camel_case, from_plain
 from whalepod_protocol.errors import InvalidInput
-from whalepod_protocol.settings import Settings
+from whalepod_protocol.settings import MAX_CONCURRENT, Settings
 
 from ..net.addresses import searxng_endpoint
 from ..net.endpoint import Endpoint
@@ -17,6 +17,11 @@ from . import document
 from .spelling import misspelt_base_url, no_such_setting, respell
 
 _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}
+_NUMBERS = {
+    "maxConcurrent": ("count_up_to", f"a whole number from 1 to {MAX_CONCURRENT}"),
+    "outputReserve": ("count", "a whole number above 0"),
+    "spendingLimitUsd": ("amount", "a number above 0"),
+}
 
 
 class SettingsFile:
@@ -50,7 +55,9 @@ class SettingsFile:
         try:
             settings, problems = read_settings(values)
         except InvalidInput as error:
-            raise InvalidInput(f"{self.path}: {error}") from None
+            raise InvalidInput(f"{self.path}: {error}").coded(
+                "file_invalid", path=self.path, detail=error
+            ) from None
         self.problems = [f"{self.path}: {problem}" for problem in problems]
         self.misspelt_base_url = misspelt_base_url(values, settings)
         return settings
@@ -74,10 +81,7 @@ def _checked(given: dict[str, Any]) -> Settings:
     try:
         settings: Settings = from_plain(given, Settings)
     except InvalidInput as error:
-        message = str(error)
-        for name, field in _FIELDS.items():
-            message = message.replace(f"'{field}' must", f"{name}: must")
-        raise InvalidInput(message) from None
+        raise _in_plain_words(given) or error from None
     try:
         Endpoint.parse(settings.base_url)
     except InvalidInput as error:
@@ -89,3 +93,19 @@ def _checked(given: dict[str, Any]) -> Settings:
         if min(model.context_window, model.max_output) < 1:
             raise InvalidInput(f"models[{name!r}]: contextWindow and maxOutput must be above 0")
     return settings
+
+
+def _in_plain_words(given: dict[str, Any]) -> InvalidInput | None:
+    """For a number or a choice that is refused, what would do. The decoder says that in Python's terms."""
+    for field in attrs.fields(Settings):
+        if (name := camel_case(field.name)) not in given:
+            continue
+        try:
+            from_plain({name: given[name]}, Settings)
+        except InvalidInput:
+            if name in _NUMBERS:
+                code, wanted = _NUMBERS[name]
+                return InvalidInput(f"{name} must be {wanted}.").coded(code, most=MAX_CONCURRENT)
+            if get_origin(field.type) is Literal:
+                return InvalidInput(f"{name} must be one of: {', '.join(get_args(field.type))}.")
+    return None

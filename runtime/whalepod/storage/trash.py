@@ -65,7 +65,9 @@ class FileTrash:
         entry = self._find(conversation_id)
         with layout.lock(conversation_id, HANDOVER_SECONDS), ExitStack() as rollback:
             if history.exists():
-                raise InvalidInput(f"Another conversation has the id {conversation_id}. Delete it first.")
+                raise InvalidInput(
+                    f"Another conversation has the id {conversation_id}. Delete it first."
+                ).coded("id_taken")
             header = _header(entry.path)
             # The marker first, so that no crash can hide the queue from `unsettled`.
             if (header is None or header.queue) and not checkpoint.exists():
@@ -78,7 +80,9 @@ class FileTrash:
     def read(self, conversation_id: str) -> Conversation:
         path = self._find(conversation_id).path
         if (history := _whole(path)) is None:
-            raise StorageError(f"{path} is damaged, or from a newer version of Whalepod.")
+            raise StorageError(f"{path} is damaged, or from a newer version of Whalepod.").coded(
+                "damaged", path=path
+            )
         return evolve(history.conversation, id=conversation_id)
 
     def listing(self, before: int | None) -> list[Trashed]:

@@ -63,7 +63,9 @@ def reporting(doing: str) -> Iterator[None]:
         yield
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        raise StorageError(f"Could not {doing}: {error.strerror or error}{where}.") from error
+        raise StorageError(f"Could not {doing}: {error.strerror or error}{where}.").coded(
+            "disk", detail=f"{error.strerror or error}{where}"
+        ) from error
 
 
 def make_folder(folder: Path) -> None:

@@ -33,7 +33,7 @@ class FileLock:
         deadline = time.monotonic() + wait_seconds
         while (descriptor := _take(path)) is None:
             if time.monotonic() >= deadline:
-                raise Busy(refusal)
+                raise Busy(refusal).coded("in_use")
             time.sleep(0.005)
         lock = cls(path, descriptor)
         # Each queued conversation holds one, and those that run must still be able to open their files.

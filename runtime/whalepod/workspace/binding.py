@@ -19,7 +19,9 @@ def bind(folders: Sequence[Path]) -> Binding:
     """The same folders give the same `uri`, `revision` and aliases, in any order and by any route."""
     paths = list(dict.fromkeys(map(_real_folder, folders)))
     if len(paths) > MAX_FOLDERS:
-        raise WorkspaceError(f"A workspace can have at most {MAX_FOLDERS} folders.")
+        raise WorkspaceError(f"A workspace can have at most {MAX_FOLDERS} folders.").coded(
+            "many_folders", most=MAX_FOLDERS
+        )
     aliases = _aliases(sorted(paths))
     bound = tuple(Folder(path.as_uri(), _name(path), aliases[path]) for path in paths)
     revision = hashlib.sha256("\n".join(sorted(each.uri for each in bound)).encode()).hexdigest()[:24]
@@ -46,7 +48,7 @@ def _path_of(folder: Folder) -> Path:
 def _real_folder(folder: Path) -> Path:
     if not os.path.isdir(folder):
         problem = "is not a folder" if os.path.exists(folder) else "does not exist"
-        raise WorkspaceError(f"The workspace {folder} {problem}.")
+        raise WorkspaceError(f"The workspace {folder} {problem}.").coded("folder_missing", path=folder)
     return Path(os.path.realpath(folder))
 
 

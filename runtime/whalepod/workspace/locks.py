@@ -150,4 +150,6 @@ async def _in_thread(step: Callable[[], LockHolder | None]) -> LockHolder | None
     try:
         return await trio.to_thread.run_sync(step)
     except OSError as error:
-        raise WorkspaceError(f"The workspace cannot be locked: {error}.") from None
+        raise WorkspaceError(f"The workspace cannot be locked: {error}.").coded(
+            "cannot_lock", detail=error
+        ) from None

@@ -59,7 +59,7 @@ class Roots:
                     f"This conversation's folder {path if folder.scheme == 'file' else folder.uri} is gone. "
                     "If it moved, open Whalepod in its new place and rebind the conversation to that "
                     "workspace: from the chat, or with `whalepod run --resume ID --workspace DIR`."
-                )
+                ).coded("folder_gone", path=path if folder.scheme == "file" else folder.uri)
             folders[folder.alias] = _real(path)
         return cls(folders, _real(home), active_file and _real(active_file))
 

@@ -45,7 +45,7 @@ class Attachments:
             with contextlib.suppress(OSError):
                 data = await trio.to_thread.run_sync(self._cache.get, image_id)
         if not data or not (media_type := image_type(data)):
-            raise NotFound("This image is no longer kept. Attach it again.")
+            raise NotFound("This image is no longer kept. Attach it again.").coded("image_gone")
         return media_type, data
 
     def snapshot(self, snapshot_id: str) -> str | None:

@@ -29,7 +29,7 @@ def locate(roots: Roots, attachment: Attachment) -> tuple[Attachment, bytes | No
             raise InvalidInput(
                 f"{attachment.location} is not in this conversation's workspace. "
                 "Remove it and attach it again, to send a copy."
-            )
+            ).coded("file_outside", name=attachment.location)
         attachment = evolve(attachment, name=name, location="")
     try:
         path = roots.resolve(attachment.name).path
@@ -58,5 +58,7 @@ def read_to_attach(roots: Roots, path: Path) -> tuple[str, bytes | None]:
         with path.open("rb") as file:
             data = file.read(MAX_IMAGE_BYTES + 1)
     except OSError as error:
-        raise InvalidInput(f"Cannot attach {path}: {error.strerror}.") from None
+        raise InvalidInput(f"Cannot attach {path}: {error.strerror}.").coded(
+            "file_unreadable", name=path, detail=error.strerror
+        ) from None
     return (shown, None) if shown and not image_type(data) else (path.name, data)
