@@ -13,13 +13,16 @@ from whalepod import Host, open_runtime
 
 from ..server import page
 from ..server.listener import Address, open_bridge
+from ..server.usual_port import open_bridge_on_usual_port
 from .options import add_runtime_options, follow_settings, logging_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_runtime_options(parser, mode_help="what may run unasked (default: the saved setting)")
     parser.add_argument("--max-concurrent", type=int, metavar="N", help="generations at once, 1 to 16")
-    parser.add_argument("--port", type=int, default=0, metavar="N", help="default: a free one")
+    parser.add_argument(
+        "--port", type=int, metavar="N", help="0 for a free one (default: the same as last time)"
+    )
     parser.add_argument("--json", action="store_true", help="print the address as JSON, and open no browser")
     parser.add_argument("--exit-with-stdin", action="store_true", help="exit when standard input closes")
     parser.add_argument("--editor", action="store_true", help="serve an editor's extension, not the page")
@@ -35,7 +38,11 @@ async def run(arguments: argparse.Namespace) -> None:
                 attended=True,
                 host=Host(trusted=not arguments.editor),
             ) as runtime,
-            open_bridge(runtime, port=arguments.port, editor=arguments.editor) as address,
+            (
+                open_bridge_on_usual_port(runtime)
+                if arguments.port is None and not arguments.editor
+                else open_bridge(runtime, port=arguments.port or 0, editor=arguments.editor)
+            ) as address,
             trio.open_nursery() as nursery,
         ):
             _announce(address, arguments)

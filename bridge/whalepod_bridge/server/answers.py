@@ -243,7 +243,7 @@ class Answers:
         for activity in self._runtime.activity():
             if activity.generation_id == generation_id:
                 return self._runtime.chat(activity.conversation_id)
-        raise NotFound("That generation is not running.")
+        raise NotFound("That generation is not running.").coded("not_running")
 
 
 def _imported(count: int, told: list[str]) -> replies.Imported:

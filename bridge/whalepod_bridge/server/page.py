@@ -9,6 +9,9 @@ STATIC = Path(__file__).parent.parent / "static"
 
 MISSING = "The chat page is not in this installation. Install Node.js 20.19+, then install Whalepod again."
 
+TOKEN_CHECK = "/token"
+"""A browser hides why a websocket was refused. Here the page can ask whether its token is the reason."""
+
 _FILES = {
     "/": ("index.html", "text/html"),
     "/app.js": ("app.js", "text/javascript"),
@@ -23,6 +26,8 @@ def is_built() -> bool:
 
 
 async def page_response(path: str, host: str) -> bytes:
+    if path == TOKEN_CHECK:
+        return response(HTTPStatus.OK)
     if path not in _FILES:
         return response(HTTPStatus.NOT_FOUND)
     name, media_type = _FILES[path]
@@ -32,7 +37,7 @@ async def page_response(path: str, host: str) -> bytes:
         return response(HTTPStatus.NOT_FOUND, MISSING.encode())
     policy = (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
-        f"font-src 'self'; connect-src ws://{host}; base-uri 'none'; form-action 'none'; "
+        f"font-src 'self'; connect-src 'self' ws://{host}; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     )
     return response(HTTPStatus.OK, body, media_type, policy)
