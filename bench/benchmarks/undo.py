@@ -23,6 +23,7 @@ from whalepod.tools.files.versions import Versions
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
+from whalepod.workspace.writes import Writes
 from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.settings import Settings
 
@@ -61,11 +62,16 @@ def tool_context(folder: Path, home: Path, store: UndoStore) -> ToolContext:
     binding, editor = bind([folder]), Editor()
     turn = TurnFacts("bench", str(uuid.uuid4()), binding, Settings(), False, lambda _: None, ())
     roots = Roots.capture(binding, home)
-    unused: Any = None
-    undo, mask = store.turn(turn, roots, editor), WorkspaceMasker()
-    return ToolContext(
-        turn, roots, undo, mask, {}, lambda: True, None, editor, None, Versions(), unused, unused, unused
-    )
+    fields: dict[str, Any] = dict.fromkeys(ToolContext._fields) | {
+        "turn": turn,
+        "roots": roots,
+        "undo": store.turn(turn, roots, editor),
+        "mask": WorkspaceMasker(),
+        "editor": editor,
+        "versions": Versions(),
+        "writes": Writes(),
+    }
+    return ToolContext(**fields)
 
 
 def options(description: str | None) -> argparse.Namespace:

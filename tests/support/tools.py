@@ -10,6 +10,7 @@ from whalepod.tools.registry import offered_tools
 from whalepod.undo import UndoStore
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
+from whalepod.workspace.writes import Writes
 from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.settings import Settings
 
@@ -54,6 +55,7 @@ def make_context(
         "editor": editor,
         "terminal": terminal,
         "versions": Versions(),
+        "writes": Writes(),
     }
     return ToolContext(**defaults | fields)
 

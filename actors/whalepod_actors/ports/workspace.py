@@ -29,6 +29,7 @@ class TurnFacts(NamedTuple):
     """Whether a URL came from the user, or from a search in this conversation."""
     was_shown: Callable[[str], bool] = lambda text: False
     """Whether the model has been sent this text, other than in the user's words of this turn."""
+    title: str = ""
 
 
 class Context(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from uuid import uuid4
 
 from attrs import evolve
@@ -14,6 +15,7 @@ from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt
 from whalepod_protocol.lifecycle import TOOL_CALL
 from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Choices, Settings
+from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import ToolCall, ToolGroup
 from whalepod_protocol.transcript import Call, Entry
 from whalepod_protocol.usage import Usage
@@ -25,6 +27,8 @@ from .seen import Seen
 MAX_PROMPT_LENGTH = 2_000_000
 MAX_ATTACHMENTS = 100
 MAX_QUEUE = 200
+MAX_EARLIER_PROMPTS = 8
+MAX_EARLIER_PROMPT_LENGTH = 1_500
 
 # The queue
 
@@ -172,6 +176,7 @@ def facts_of(state: State, settings: Settings) -> TurnFacts:
         ],
         mentioned=lambda url: _mentions(conversation, url),
         was_shown=lambda text: _was_shown(conversation, text),
+        title=conversation.title,
     )
 
 
@@ -203,14 +208,30 @@ def _mentions(conversation: Conversation, url: str) -> bool:
 
 def task_of(messages: Sequence[Message]) -> str:
     """The user's words behind the running turn, with those of the turns that it guides or continues."""
-    words, wanted = [], messages[-1].generation_id
+    return "\n\n".join(prompt.content for prompt in reversed(_prompts_of_task(messages)))
+
+
+def earlier_prompts(messages: Sequence[Message]) -> list[str]:
+    """The user's latest words that are not in `task_of`, oldest first."""
+    task = {prompt.generation_id for prompt in _prompts_of_task(messages)}
+    earlier = (
+        clip(message.content, MAX_EARLIER_PROMPT_LENGTH)
+        for message in reversed(messages)
+        if message.role == "user" and message.generation_id not in task and message.task in (None, "guide")
+    )
+    return list(islice(earlier, MAX_EARLIER_PROMPTS))[::-1]
+
+
+def _prompts_of_task(messages: Sequence[Message]) -> list[Message]:
+    """Newest first."""
+    prompts, wanted = [], messages[-1].generation_id
     for message in reversed(messages):
         if message.role == "user" and message.generation_id == wanted:
-            words.append(message.content)
+            prompts.append(message)
             if message.source_generation_id is None:
                 break
             wanted = message.source_generation_id
-    return "\n\n".join(reversed(words))
+    return prompts
 
 
 def tool_group(

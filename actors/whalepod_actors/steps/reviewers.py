@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
@@ -17,10 +17,10 @@ from whalepod_protocol.usage import Purpose
 from ..assignment import Assignment
 from ..kit import Ask, log
 from ..ports.model import Collector, ModelError
-from ..ports.tools import Action
+from ..ports.tools import Action, ToolError
 from ..rules.calls import prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
-from ..rules.turns import task_of
+from ..rules.turns import earlier_prompts, task_of
 from .attempts import attempt, side_request
 
 TIMEOUT_SECONDS = 30
@@ -33,6 +33,7 @@ _CHANGE = f"""You are Whalepod's change reviewer. A coding agent is about to tak
 "risk": "routine" for narrow, reversible development work; "elevated" for privileges, system settings,
 global installs, credentials, publishing, remote changes or bounded destruction; "critical" if it could
 break the machine or lose data broadly.
+"earlierRequests" are the same user's prompts before "userRequest", oldest first, which it may refer to.
 "decision": "approve" if it serves the user's request; "revise" if it goes beyond that or a safer way is
 plain; "manual_confirmation" if you cannot tell what it does.
 "confidence": very_low, low, medium_low, medium, medium_high, high or very_high.
@@ -66,12 +67,28 @@ async def evidence_of(action: Action) -> str:
     return await action.evidence() if action.evidence else ""
 
 
+class _Review(NamedTuple):
+    action: Action
+    evidence: str
+    verdict: Ask[Verdict]
+
+    async def holds_for(self, action: Action, evidence: str) -> bool:
+        """Given the same call, prepared at another time."""
+        if (action.preview, evidence) == (self.action.preview, self.evidence):
+            return True
+        # An edit's preview moves with the lines around it. Its evidence says whether it is still the same.
+        with suppress(ToolError):
+            return action.is_edit and await evidence_of(self.action) == self.evidence
+        return False
+
+
 class ChangeReviewer:
     """Reviews one round's changes. A review begun while the reply streamed counts if its facts still hold."""
 
     def __init__(self, turn: Assignment, nursery: trio.Nursery) -> None:
         self._turn, self._nursery = turn, nursery
-        self._reviews: dict[object, Ask[Verdict]] = {}
+        self._reviews: dict[tuple[str, str], _Review] = {}
+        self._looking_up = trio.Lock()
         self._anticipated = 0
 
     def anticipate(self, call: Call) -> None:
@@ -84,11 +101,13 @@ class ChangeReviewer:
             self._nursery.start_soon(self._review_early, call)
 
     async def judge(self, call: Call, action: Action, evidence: str) -> Verdict:
-        key = (call.name, call.arguments, action.preview, evidence)
-        if key not in self._reviews:
-            self._reviews[key] = Ask()
-            self._nursery.start_soon(self._deliberate, call, action, evidence, self._reviews[key])
-        return await self._reviews[key].wait()
+        key = call.name, call.arguments
+        async with self._looking_up:
+            review = self._reviews.get(key)
+            if review is None or not await review.holds_for(action, evidence):
+                review = self._reviews[key] = _Review(action, evidence, Ask())
+                self._nursery.start_soon(self._deliberate, call, *review)
+        return await review.verdict.wait()
 
     async def _review_early(self, call: Call) -> None:
         # Whatever goes wrong here goes wrong again in the call itself, which reports it.
@@ -105,6 +124,7 @@ class ChangeReviewer:
         # A command is the model's own text, and a mask in it could hide what it does.
         mask = self._turn.workspace.mask
         facts = {
+            "earlierRequests": earlier_prompts(self._turn.log.messages),
             "tool": call.name,
             "action": preview.title,
             "arguments": preview.command or clip(mask(preview.diff or call.arguments), MAX_ACTION_LENGTH),

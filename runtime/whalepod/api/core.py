@@ -46,6 +46,7 @@ from ..tools.web.client import Web
 from ..undo import UndoStore
 from ..workspace.locks import FolderLocks
 from ..workspace.roots import Roots
+from ..workspace.writes import Writes
 from . import views
 from .configuration import Configuration
 from .feed import Feed
@@ -98,6 +99,7 @@ class Core:
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)
         self.versions = Versions()
+        self.writes = Writes()
         self.web = Web(home, self.processes, self.deepseek.search)
         self.mcp = McpServers(home, host, lambda: self.supervisor.settings, self.keys.redact, nursery)
         self.processes.on_jobs_changed = lambda: self.changes.publish("jobs")

@@ -59,6 +59,7 @@ class LocalWorkspaces:
         core, host = self._core, self._core.host
         active = await host.editor.active()
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
+        core.writes.join(turn)
         context = ToolContext(
             turn,
             roots,
@@ -71,6 +72,7 @@ class LocalWorkspaces:
             host.editor,
             host.terminal,
             core.versions,
+            core.writes,
             core.processes,
             core.sandboxes,
             core.web,

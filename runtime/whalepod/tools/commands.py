@@ -1,7 +1,7 @@
 """Tools that run commands, in the foreground or as background jobs."""
 
 import signal
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Access, Preview
+from whalepod_protocol.workspace import FileChange
 
 from ..commands.live import run_showing
 from ..commands.processes import BackgroundJob
@@ -21,6 +22,7 @@ from ..host import LEASES_VARIABLE, Command, Terminal
 from ..system.environment import UNATTENDED, adding_to
 from ..workspace.roots import Place, Roots
 from ..workspace.untouched import untouched_from_now
+from ..workspace.writes import MAX_PATHS_OF_A_COMMAND
 from .builtin import builtin
 from .context import ToolContext
 
@@ -179,20 +181,29 @@ async def _run(
         plain = ToolResult(f"{outcome}\n{screen.text().rstrip() or '(no output)'}", ok, conclusive=False)
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
+    began, changed = context.writes.mark(), list[Path]()
     try:
         async with nullcontext() if access == "read_only" else context.undo.command() as effects:
             status = await run_showing(terminal, command, screen, context.mask, progress.output)
     except* trio.Cancelled:
         progress.cancelled(result("Cancelled, and its processes were ended.", ok=False))
         raise
-    if status is None:
-        return result(f"Timed out after {timeout_seconds:g} s, and its processes were ended.", ok=False)
-    ended = result(f"{_exit(status)}.", ok=status == 0)
+    finally:
+        if effects and effects.changes:
+            with trio.CancelScope(shield=True):
+                changed = await trio.to_thread.run_sync(_changed_files, context.roots, effects.changes)
+            context.writes.note_command(context.turn, changed)
+    timed_out = f"Timed out after {timeout_seconds:g} s, and its processes were ended."
+    ended = result(timed_out if status is None else f"{_exit(status)}.", ok=status == 0)
+    if not ended.ok:
+        news = context.writes.take_news(context.turn, context.roots)
+        return ended._replace(text=f"{ended.text}\n{news}") if news else ended
+    context.writes.looked(context.turn, began)
     # What changed while it ran is taken for its own work, unless that is in doubt.
-    if not (ended.ok and ended.changes) or beside_a_job or _only_looks(line):
+    if not ended.changes or beside_a_job or _only_looks(line):
         return ended
     with trio.CancelScope(shield=True):  # The result must not be lost.
-        stands = await trio.to_thread.run_sync(untouched_from_now, _changed_files(context.roots, ended))
+        stands = await trio.to_thread.run_sync(untouched_from_now, changed)
     return ended._replace(conclusive=True, stands=stands)
 
 
@@ -203,10 +214,12 @@ def _only_looks(text: str) -> bool:
     return line.plain and all(words[0] in _POLLING_PROGRAMS for words in line.commands)
 
 
-def _changed_files(roots: Roots, result: ToolResult) -> Iterator[Path]:
-    for change in result.changes:
+def _changed_files(roots: Roots, changes: Sequence[FileChange]) -> list[Path]:
+    paths = []
+    for change in changes[:MAX_PATHS_OF_A_COMMAND]:
         with suppress(ToolError):
-            yield roots.resolve(change.path, follow=False).path
+            paths.append(roots.resolve(change.path, follow=False).path)
+    return paths
 
 
 async def _start(

@@ -14,6 +14,7 @@ from ..host import Editor, Terminal
 from ..masking.workspace import WorkspaceMasker
 from ..undo import TurnUndo
 from ..workspace.roots import Roots
+from ..workspace.writes import Writes
 from .files.versions import Versions
 from .web.client import Web
 
@@ -36,6 +37,7 @@ class ToolContext(NamedTuple):
     editor: Editor
     terminal: Terminal | None
     versions: Versions
+    writes: Writes
     processes: Processes
     sandboxes: Sandboxes
     web: Web

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from whalepod_actors.ports.tools import ToolError
 
@@ -13,8 +14,14 @@ from .matching import MAX_PLACES, FileLines, line_numbers, reindented
 MAX_REPLACEMENTS = 1_000_000
 
 
-def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> tuple[str, str]:
-    """The new text, and where the edit landed."""
+class Edited(NamedTuple):
+    text: str
+    where: str
+    anchors: tuple[range, ...]
+    """As in a `Plan`."""
+
+
+def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edited:
     view = view_of(stored)
     search, replacement = search.replace("\r\n", "\n"), replacement.replace("\r\n", "\n")
     if not search and view:
@@ -28,8 +35,8 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> tup
         if count * (len(replacement) - len(search)) > MAX_FILE_BYTES:
             raise ToolError(f"The edit would add more than {MAX_FILE_BYTES >> 20} MiB.")
         starts = _starts(view, search, len(search) or 1)
-        first = view.count("\n", 0, view.find(search)) + 1
-        where = f"at line {first}" if count == 1 else f"in {count} places"
+        index = view.count("\n", 0, view.find(search))
+        where = f"at line {index + 1}" if count == 1 else f"in {count} places"
     else:
         file = FileLines(view)
         index, search, replacement = _loosely(file, search, replacement)
@@ -37,7 +44,8 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> tup
         where = f"at line {index + 1}, where the white space differed from yours and was kept"
     steps = narrowed(search, replacement)
     spans = (Replacement(at + start, at + end, text) for at in starts for start, end, text in steps)
-    return replace(stored, spans), where
+    anchor = range(index, index + search.removesuffix("\n").count("\n") + 1)
+    return Edited(replace(stored, spans), where, () if everywhere else (anchor,))
 
 
 def _starts(view: str, search: str, stride: int) -> Iterator[int]:

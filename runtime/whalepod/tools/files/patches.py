@@ -10,12 +10,14 @@ from .matching import FileLines, line_numbers, reindented
 from .patch_format import Hunk, Patch
 
 
-def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> str:
+def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> tuple[str, tuple[range, ...]]:
+    """The new text, and the anchors of its `Plan`."""
     view = view_of(stored)
     file = FileLines(view)
     was_unended = bool(view) and not file.ends_with_newline
     unended = was_unended
     replacements: list[Replacement] = []
+    anchors: list[range] = []
     drift = done = 0
     for number, hunk in enumerate(patch.hunks, 1):
         lines = _without_bom(hunk) if had_bom else hunk.lines
@@ -29,6 +31,7 @@ def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> str:
             raise ToolError(f"Nothing was applied: hunk {number} of {len(patch.hunks)} {error}") from None
         replacements += _replacements(file, index, lines, iter(added))
         drift, done = index - (index if hunk.index is None else hunk.index), index + len(old)
+        anchors.append(range(index, done))
         if (hunk.old_unended or hunk.new_unended) and done == len(file.lines):
             unended = hunk.new_unended
     replacements.sort(key=lambda each: each[:2])
@@ -39,7 +42,9 @@ def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> str:
     if was_unended:
         stored += "\r\n" if stored.endswith("\r") else ending
     result = replace(stored, replacements, verbatim=patch.verbatim)
-    return result.removesuffix(ending_near(result, len(result))) if unended else result
+    if unended:
+        result = result.removesuffix(ending_near(result, len(result)))
+    return result, tuple(anchors)
 
 
 def _without_bom(hunk: Hunk) -> list[tuple[str, str]]:

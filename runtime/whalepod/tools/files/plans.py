@@ -42,6 +42,8 @@ class Plan(NamedTuple):
     """For the model, once it is done."""
     note: str = ""
     """For the user beforehand, and for the model afterwards."""
+    anchors: tuple[range, ...] = ()
+    """For an edit or a patch: the indexes of the lines by which it found each of its places."""
 
 
 def carry_out(plan: Plan, undo: TurnUndo) -> None:

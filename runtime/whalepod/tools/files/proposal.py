@@ -1,26 +1,31 @@
 """The guards that every change passes: planned for its preview, and checked again under the lock."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.diffs import LineDiff, unified
 from whalepod_protocol.timeline import Preview
+from whalepod_protocol.workspace import FileChange
 
 from ...workspace.diffs import line_diff
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
+from ...workspace.writes import Write, blocks_of
 from ..context import ToolContext
 from .disk import digest_of
 from .masks import refuse_new_masks
 from .plans import FileStep, Plan, carry_out
+from .sameness import is_same_edit
 from .snapshot import Snapshot
 
 MAX_EVIDENCE_CHARACTERS = 12_000
 MAX_DIAGNOSTICS = 20
 _MAX_STALE_DIFF_CHARACTERS = 4000
+_FOLLOWED = "Other conversations had edited it since the preview, and their changes are kept."
 
 
 class Proposal:
@@ -33,9 +38,9 @@ class Proposal:
     async def action(self, planner: Callable[..., Plan]) -> Action:
         """`planner` gets a `Snapshot` of each path, in a thread, and may raise `ToolError`."""
         self._planner = planner
-        encodings = await self._ask_editor()
+        self._encodings = await self._ask_editor()
         try:
-            await trio.to_thread.run_sync(self._draw_up, encodings)
+            await trio.to_thread.run_sync(self._draw_up)
         except ToolError as error:
             if not self._sensitive:
                 raise
@@ -80,12 +85,34 @@ class Proposal:
             encodings.append(buffer.encoding if buffer else None)
         return encodings
 
-    def _draw_up(self, encodings: list[str | None]) -> None:
-        self._before = list(map(Snapshot, self._places, encodings))
-        self._plan = self._planner(*self._before)
-        for step in self._plan.steps:
+    def _draw_up(self) -> None:
+        self._before = list(map(Snapshot, self._places, self._encodings))
+        self._plan = self._plan_for(self._before)
+        self._changes = self._changes_of(self._plan)
+
+    def _plan_for(self, files: list[Snapshot]) -> Plan:
+        plan = self._planner(*files)
+        for step in plan.steps:
             refuse_new_masks(self._context, step)
-        self._changes = tuple(step.change(self._diff(step)) for step in self._plan.steps)
+        return plan
+
+    def _changes_of(self, plan: Plan) -> tuple[FileChange, ...]:
+        return tuple(step.change(self._diff(step)) for step in plan.steps)
+
+    def _plan_now(self, present: list[Snapshot]) -> Plan | None:
+        """The previewed change as it is to be made to these files, or None if the preview does not hold."""
+        if [file.place for file in present] != self._places:
+            return None
+        if list(map(_content, present)) == list(map(_content, self._before)):
+            return self._plan
+        then, now, context = self._before[0], present[0], self._context
+        if not (self._plan.anchors and then.digest and now.digest):
+            return None
+        if edits := context.writes.by_others(context.turn, now.place.path, then.digest, now.digest):
+            with suppress(ToolError):
+                if is_same_edit(self._plan, again := self._plan_for(present), edits):
+                    return again
+        return None
 
     def _diff(self, step: FileStep) -> LineDiff | None:
         # Diffs are stored with the conversation, so a secret file's show no more than they must.
@@ -100,15 +127,20 @@ class Proposal:
 
     def _facts(self) -> str:
         facts = [f"{self._plan.title}. {self._plan.note}".strip()]
-        for place in self._resolve():
-            now = Snapshot(place, None)
+        present = list(map(Snapshot, self._resolve(), self._encodings))
+        # The facts stay the same, and so the verdict stands, for as long as the change does.
+        for now in self._before if self._plan_now(present) else present:
             state = "no file yet" if now.data is None else f"{len(now.data)} bytes, SHA-256 {now.digest}"
-            facts.append(f"{place.shown} is inside the workspace: {state}.")
+            facts.append(f"{now.place.shown} is inside the workspace: {state}.")
         if self._sensitive:
             return "\n".join([*facts, "It may hold secrets, so its content is not shown."])
         step = self._plan.steps[0]
-        diff = line_diff(step.before.place.shown, step.before.view, step.view, limit=MAX_EVIDENCE_CHARACTERS)
-        return "\n".join([*facts, unified(diff)])
+        # The reviewer gets the preview too, and only that of a move has no diff.
+        if step.moved_from:
+            facts.append(
+                unified(line_diff(step.before.place.shown, None, step.view, limit=MAX_EVIDENCE_CHARACTERS))
+            )
+        return "\n".join(facts)
 
     async def _run(self, progress: Progress) -> ToolResult:
         result = await trio.to_thread.run_sync(self._commit, await self._ask_editor())
@@ -133,22 +165,27 @@ class Proposal:
                 f"Stale: {self._paths[0]} leads elsewhere since the preview. Nothing was changed."
             )
         present = list(map(Snapshot, self._places, encodings))
-        for then, now in zip(self._before, present, strict=True):
-            if (then.digest, then.is_link) != (now.digest, now.is_link):
-                raise ToolError(
-                    f"Stale: {now.place.shown} changed after this call's preview, so nothing was written. "
-                    f"{self._way_on(present)}{what_changed(then.view, now)}"
-                )
-        carry_out(self._plan, self._context.undo)
+        if (plan := self._plan_now(present)) is None:
+            then, now = next(
+                p for p in zip(self._before, present, strict=True) if _content(p[0]) != _content(p[1])
+            )
+            raise ToolError(
+                f"Stale: {now.place.shown} changed after this call's preview, so nothing was written. "
+                f"{self._way_on(present)}{what_changed(then.view, now)}"
+            )
+        changes = self._changes if plan is self._plan else self._changes_of(plan)
+        writes = list(map(_write, plan.steps, changes))
+        with self._context.writes.making(self._context.turn, writes):
+            carry_out(plan, self._context.undo)
         seen = {}
-        for step in self._plan.steps:
-            if step.known and step.after is not None:
-                seen[step.before.place.shown] = digest = digest_of(step.after)
+        for step, write in zip(plan.steps, writes, strict=True):
+            if step.known and (digest := write.after):
+                seen[step.before.place.shown] = digest
                 if step.view is not None:
                     self._context.versions.keep(digest, step.view)
-        report = f"{self._plan.report} {self._plan.note}".strip()
+        report = " ".join(filter(None, [plan.report, plan.note, "" if plan is self._plan else _FOLLOWED]))
         stands = untouched_from_now(place.path for place in self._places)
-        return ToolResult(report, changes=self._changes, seen=seen, stands=stands)
+        return ToolResult(report, changes=changes, seen=seen, stands=stands)
 
     def _way_on(self, present: list[Snapshot]) -> str:
         try:
@@ -156,6 +193,15 @@ class Proposal:
         except ToolError:
             return "Read it again and redo your change."
         return "The call still applies: if it is still right, send it again as it is."
+
+
+def _content(file: Snapshot) -> tuple[str | None, bool]:
+    return file.digest, file.is_link
+
+
+def _write(step: FileStep, change: FileChange) -> Write:
+    after = None if step.after is None else digest_of(step.after)
+    return Write(step.before.place.path, step.before.digest, after, blocks_of(change.lines))
 
 
 def what_changed(old: str | None, now: Snapshot) -> str:

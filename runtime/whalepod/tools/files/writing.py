@@ -49,10 +49,9 @@ async def edit_file(
     def plan(file: Snapshot) -> Plan:
         file.existing()
         old_text, new_text = unmasked_edit(context.mask, file, search, replace)
-        new, where = edit(file.text().text, old_text, new_text, everywhere=replace_all)
-        return _rewrite(
-            file, new, "Edit", f"Edited {file.place.shown} {where}.", known=_has_seen(context, file)
-        )
+        new, where, anchors = edit(file.text().text, old_text, new_text, everywhere=replace_all)
+        report = f"Edited {file.place.shown} {where}."
+        return _rewrite(file, new, "Edit", report, known=_has_seen(context, file), anchors=anchors)
 
     return await Proposal(context, "edit_file", path).action(plan)
 
@@ -68,7 +67,7 @@ async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
             raise ToolError(f"The diff creates {shown}, which exists. Read it and patch what is there.")
         if patch.deletes or any(mark != "+" for hunk in patch.hunks for mark, _ in hunk.lines):
             file.existing()
-        new = patched(file.text().text, patch, had_bom=bool(file.text().bom))
+        new, anchors = patched(file.text().text, patch, had_bom=bool(file.text().bom))
         if patch.deletes:
             if new:
                 raise ToolError(f"The diff deletes {shown}, but the file has lines that the diff does not.")
@@ -80,7 +79,7 @@ async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
         report = f"Patched {shown}." + (
             " Its mode was left as it is: use chmod." if patch.changes_mode else ""
         )
-        return _rewrite(file, new, "Patch", report, known=_has_seen(context, file))
+        return _rewrite(file, new, "Patch", report, known=_has_seen(context, file), anchors=anchors)
 
     return await Proposal(context, "apply_patch", path).action(plan)
 
@@ -123,7 +122,9 @@ def _deletion(file: Snapshot) -> Plan:
     return Plan(f"Delete {file.place.shown}", (FileStep(file, None),), f"Deleted {file.place.shown}.", note)
 
 
-def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -> Plan:
+def _rewrite(
+    file: Snapshot, new: str, verb: str, report: str, *, known: bool, anchors: tuple[range, ...] = ()
+) -> Plan:
     step = FileStep(file, file.encode(new), view_of(new), known)
     if step.after == file.data:
         raise ToolError(f"That would leave {file.place.shown} exactly as it is.")
@@ -133,7 +134,7 @@ def _rewrite(file: Snapshot, new: str, verb: str, report: str, *, known: bool) -
         notes.append("Only line endings change.")
     if file.hard_links > 1:
         notes.append("It is split from its other hard links, which keep the old content.")
-    return Plan(f"{verb} {file.place.shown}", (step,), report, " ".join(notes))
+    return Plan(f"{verb} {file.place.shown}", (step,), report, " ".join(notes), anchors)
 
 
 def _has_seen(context: ToolContext, file: Snapshot) -> bool:

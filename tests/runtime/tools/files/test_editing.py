@@ -119,7 +119,7 @@ stored_texts = st.lists(st.sampled_from(["a", "b", "é", " ", "\t", "\n", "\r\n"
 def test_only_the_bytes_of_the_match_change(head, middle, tail, replacement):
     search = f"<{middle}>".replace("\r\n", "\n")
     assume(search != replacement)
-    new, _ = edit(f"{head}<{middle}>{tail}", search, replacement, everywhere=False)
+    new, *_ = edit(f"{head}<{middle}>{tail}", search, replacement, everywhere=False)
     assert new.startswith(head)
     assert new.endswith(tail)
     assert new[len(head) : len(new) - len(tail)].replace("\r\n", "\n") == replacement

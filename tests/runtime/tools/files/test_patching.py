@@ -123,7 +123,7 @@ views = st.builds(lambda lines, last: "".join(lines) + last, line_lists, st.samp
 def test_a_recorded_diff_rebuilds_the_new_text(head, old, new, tail, context):
     assume(old != new)
     old, new = head + old + tail, head + new + tail
-    assert patched(old, Patch(unified(line_diff("./f", old, new, context=context)))) == new
+    assert patched(old, Patch(unified(line_diff("./f", old, new, context=context))))[0] == new
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -134,7 +134,7 @@ def test_a_patch_changes_only_its_own_lines(endings, ended, data):
     end = data.draw(st.integers(start, len(endings)))
     marks = [" "] * start + ["-"] * (end - start) + [" "] * (len(lines) - end)
     body = [f"{mark}{line.rstrip()}\n" for mark, line in zip(marks, lines, strict=True)]
-    result = patched("".join(lines), Patch("".join(["@@\n", *body[:end], "+new\n", *body[end:]])))
+    result, _ = patched("".join(lines), Patch("".join(["@@\n", *body[:end], "+new\n", *body[end:]])))
     assert result in ["".join([*lines[:start], new, *lines[end:]]) for new in ("new\n", "new\r\n")]
 
 
