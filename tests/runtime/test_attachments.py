@@ -64,7 +64,7 @@ async def test_text_named_as_an_image_is_a_snapshot_and_is_never_stored(text, en
     ("data", "cause"),
     [
         (gzip.compress(b"a", mtime=0), "GZ data"),
-        (b"%PDF-1.4\n1 0 obj\n", "PDF data"),
+        (b"%PDF-1.4\n1 0 obj\n", "damaged PDF"),
         (bytes(range(256)), "binary data"),
         (PNG[:12], "damaged"),
         (PNG[:16] + struct.pack(">II", 1280, 9000) + PNG[24:], "1280 by 9000"),

@@ -6,10 +6,12 @@ from pathlib import Path
 import trio
 
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.transcript import Attachment
 
 from ..host import Buffer, Editor
 from ..text.delimit import digest
+from ..text.documents import MAX_DOCUMENT_BYTES, document_text
 from ..workspace.reading import SECRET, Reading, read_text, too_long
 from ..workspace.roots import Place, Roots, is_git_folder, printable
 from ..workspace.secrets import is_secret
@@ -60,7 +62,9 @@ def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) ->
 
 def _lines(path: Path, buffer: Buffer, first: int, last: int | None) -> Reading:
     text, shortfall = Reading(buffer.unsaved_text)
-    if text is None:
+    if text is None and (document := _document(path)):
+        text, shortfall = document
+    elif text is None:
         text, shortfall = read_text(
             path, MAX_BYTES if first == 1 else MAX_BYTES_SEARCHED_FOR_LINES, buffer.encoding
         )
@@ -73,6 +77,19 @@ def _lines(path: Path, buffer: Buffer, first: int, last: int | None) -> Reading:
     if first > 1 and not text:
         return Reading(None, shortfall or "the file has no such lines")
     return _bounded(text, shortfall)
+
+
+def _document(path: Path) -> Reading | None:
+    """None unless it is a PDF or a notebook that can be opened."""
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_DOCUMENT_BYTES:
+            return None
+        text = document_text(path.name, path.read_bytes())
+    except InvalidInput as error:
+        return Reading(None, str(error))
+    except OSError:
+        return None
+    return None if text is None else Reading(text)
 
 
 def _bounded(text: str, shortfall: str = "") -> Reading:

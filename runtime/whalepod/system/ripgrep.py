@@ -74,6 +74,8 @@ async def ripgrep(
             found = await trio.to_thread.run_sync(read, output)
         if not log and (complaint := await child.stderr.receive_some()):
             said = complaint.decode(errors="replace").removeprefix("rg: ")
+            # Its advice is about flags, which the model cannot give.
+            said = said.partition("\n\nConsider ")[0]
             raise ToolError(f"The search failed: {said[:1000]}")
     return Scan(found, timed_out)
 

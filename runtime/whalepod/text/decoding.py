@@ -1,8 +1,18 @@
 """Bytes to text: the one rule for every file that Whalepod reads."""
 
 import codecs
+import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from chardet import DetectionDict
+
+STRAY = "\ufffd"
+"""Stands for one byte that is not UTF-8, in a text that otherwise is."""
+_ESCAPED = re.compile("[\udc80-\udcff]")
+_SURE = 0.2
+"""Of chardet's confidence. A sentence in a legacy encoding is above it, and a word or two below."""
 
 # A marked file is decoded with the codec of its own byte order, so that it can be written back as it was.
 _MARKS = {
@@ -29,17 +39,37 @@ def decode(data: bytes, encoding: str | None = None, *, partial: bool = False) -
     """
     bom = next((mark for mark in _MARKS if data.startswith(mark)), b"")
 
-    def read_as(codec: str) -> Decoded | None:
+    def read_as(codec: str, errors: str = "strict") -> Decoded | None:
         with suppress(UnicodeError, LookupError):
             name = codecs.lookup(codec).name.removesuffix("-sig")
-            text = codecs.getincrementaldecoder(name)().decode(data[len(bom) :], final=not partial)
+            text = codecs.getincrementaldecoder(name)(errors).decode(data[len(bom) :], final=not partial)
             return None if "\0" in text else Decoded(text, name, bom)
         return None
 
-    return read_as(_MARKS.get(bom) or encoding or "utf-8") or read_as(_detect(data) or "utf-8")
+    return (
+        read_as(_MARKS.get(bom) or encoding or "utf-8")
+        or _mostly_utf8(read_as("utf-8", "surrogateescape"))
+        or read_as(_detect(data)["encoding"] or "utf-8")
+    )
 
 
-def _detect(data: bytes) -> str | None:
+def is_sure_guess(data: bytes) -> bool:
+    """Whether the legacy encoding that `decode` chose for it is beyond doubt."""
+    return _detect(data)["confidence"] >= _SURE
+
+
+def _mostly_utf8(escaped: Decoded | None) -> Decoded | None:
+    """Legacy text forms a valid UTF-8 character far less often than it fails to."""
+    if escaped is None or escaped.bom not in (b"", codecs.BOM_UTF8):
+        return None
+    text = escaped.text
+    valid = len(text.encode(errors="ignore").decode())
+    strays, beyond_ascii = len(text) - valid, valid - len(text.encode("ascii", "ignore"))
+    fits = escaped.bom or beyond_ascii >= max(strays, 1)
+    return escaped._replace(text=_ESCAPED.sub(STRAY, text)) if fits else None
+
+
+def _detect(data: bytes) -> "DetectionDict":
     import chardet
 
     # chardet weighs only the start of what it is given, and a source file's may be all ASCII.
@@ -51,4 +81,4 @@ def _detect(data: bytes) -> str | None:
         max_bytes=len(data) + 1,
         prefer_superset=True,
         compat_names=False,
-    )["encoding"]
+    )

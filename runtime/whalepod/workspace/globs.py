@@ -50,4 +50,10 @@ def _readings(pattern: str) -> list[str]:
         readings = [inside]
     else:
         readings = [whole] if re.search(r"[*?.]", names[-1]) else [whole, inside]
-    return readings + [each.replace("[", "[[]") for each in readings if "[" in each]
+    # All of them, or only those that start a name, as in `[id]/*.[jt]s`.
+    literal = (
+        re.sub(brackets, lambda found: "[[]" * len(found[0]), each)
+        for each in readings
+        for brackets in (r"\[+", r"(?<![^/])\[+")
+    )
+    return list(dict.fromkeys([*readings, *literal]))

@@ -18,6 +18,7 @@ from .binding import folders_of
 MAX_PATH_LENGTH = 4096
 _NOT_RELATIVE = re.compile(r"[/\\]|~(?:[/\\]|$)|[A-Za-z]:[/\\]|file:|[A-Za-z][\w+.-]*://")
 _UNSPEAKABLE = re.compile("[\0\ud800-\udfff]")
+_OUTSIDE = "To look at a file outside, such as a dependency's source, run a read-only command."
 _ODD_SPACES = re.compile("[\u00a0\u202f]")
 """macOS puts one in the name of each screenshot."""
 
@@ -81,7 +82,7 @@ class Roots:
             raise ToolError(f"Cannot use {path}: {error.strerror}.") from None
         shown = self.shown(real)
         if shown is None:
-            raise ToolError(f"{path} leads outside the workspace through a link, so it cannot be used.")
+            raise ToolError(f"{path} leads outside the workspace through a link. {_OUTSIDE}")
         if self.in_home(real):
             raise ToolError(f"{path} is in Whalepod's own folder, which tools do not touch.")
         if write and any(map(is_git_folder, (*parts, *real.parts))):
@@ -93,6 +94,21 @@ class Roots:
         if len(self.folders) > 1 and not self._parts(path):
             return [self.resolve(f"./{alias}") for alias in self.folders]
         return [self.resolve(path)]
+
+    def respelt(self, path: str) -> str:
+        """An absolute path inside a root in its `./` form, and any other as it is."""
+        if not os.path.isabs(path) or len(path) > MAX_PATH_LENGTH or _UNSPEAKABLE.search(path):
+            return path
+        whole = Path(path)
+        if shown := self.shown(whole):
+            return shown
+        # A link may lead to the root, as /tmp does on macOS. To look at a share would contact its server.
+        for folder in () if whole.drive.startswith("\\") else (*reversed(whole.parents), whole):
+            if not os.path.isdir(folder):
+                break
+            if (real := _real(folder)) in self.folders.values():
+                return self.shown(real / whole.relative_to(folder)) or path
+        return path
 
     def shown(self, path: Path) -> str | None:
         """The `./` name of a real path, or None if it is outside. It does not look at the disk."""
@@ -123,15 +139,20 @@ class Roots:
             raise ToolError(
                 f"A path must be valid text of at most {MAX_PATH_LENGTH} characters, without NUL."
             )
+        path = self.respelt(path)
         parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
         # On Windows a colon would name a drive or a hidden stream.
         if _NOT_RELATIVE.match(path) or ".." in parts or (WINDOWS and ":" in path):
-            example = self.shown(Path(os.path.normpath(path.removeprefix("file://")))) or (
-                f"./{next(iter(self.folders))}/src/a.py" if len(self.folders) > 1 else "./src/a.py"
-            )
+            meant = self.respelt(os.path.normpath(path.removeprefix("file://").replace("\\", "/")))
+            if (".." in parts or path.startswith("file:")) and not re.match(
+                r"[/\\]|\.\.(?:$|[/\\])|.*:", meant
+            ):
+                raise ToolError(
+                    f"{path} is refused, as are all URIs and '..'. Write ./{meant.removeprefix('./')}"
+                )
+            example = f"./{next(iter(self.folders))}/src/a.py" if len(self.folders) > 1 else "./src/a.py"
             raise ToolError(
-                f"{path} is not a workspace path: absolute paths, URIs and '..' are refused. "
-                f"Write it from the workspace's root, like {example}"
+                f"{path} is not in the workspace, whose paths are written like {example}. {_OUTSIDE}"
             )
         return parts
 

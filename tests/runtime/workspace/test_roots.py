@@ -52,16 +52,17 @@ def test_the_usual_spellings_of_a_path_agree(roots, tmp_path, path):
 
 
 @pytest.mark.parametrize(
-    "path", ["../a", "a/../b", "a\\..\\b", "/a", "C:\\a", "\\\\a\\b", "~/a", "file:///a"]
+    "path", ["../a", "a/../../b", "a\\..\\..\\b", "/a", "C:\\a", "\\\\a\\b", "~/a", "file:///a"]
 )
 def test_other_forms_are_refused_with_the_accepted_one(roots, path):
     with pytest.raises(ToolError, match=r"like \./src/a\.py"):
         roots.resolve(path)
 
 
-def test_an_absolute_path_inside_the_workspace_is_refused_with_its_own_accepted_form(roots, tmp_path):
-    with pytest.raises(ToolError, match=r"like \./lib/b\.py"):
-        roots.resolve(f"{tmp_path}/work/lib/b.py")
+@pytest.mark.parametrize("path", ["file://{}/lib/b.py", "{}/a/../lib/b.py", "a/../lib/b.py"])
+def test_a_uri_or_a_detour_inside_the_workspace_is_refused_with_its_own_accepted_form(roots, tmp_path, path):
+    with pytest.raises(ToolError, match=r"Write \./lib/b\.py"):
+        roots.resolve(path.format(tmp_path / "work"))
 
 
 @pytest.mark.parametrize("path", ["a\0", "\ud800", "a" * 300, "a/" * 3000])

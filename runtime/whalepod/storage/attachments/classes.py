@@ -5,6 +5,8 @@ import io
 from whalepod_protocol.errors import InvalidInput
 
 from ...text.decoding import decode
+from ...text.documents import MAX_DOCUMENT_BYTES, document_text
+from ...text.pdf import is_pdf
 
 MAX_IMAGE_BYTES = 32 * 1024 * 1024
 MAX_IMAGE_SIDE = 8192
@@ -40,13 +42,22 @@ def check_image(name: str, data: bytes) -> None:
 def text_of(name: str, data: bytes) -> str:
     import filetype
 
+    try:
+        document = document_text(name, data) if len(data) <= MAX_DOCUMENT_BYTES else None
+    except InvalidInput as error:
+        raise InvalidInput(f"{name} cannot be attached: {error}.") from None
+    if document is not None:
+        _check_size(name, document.encode(errors="replace"), "a document's text", MAX_TEXT_BYTES)
+        return document
+    if is_pdf(data):
+        _check_size(name, data, "a PDF", MAX_DOCUMENT_BYTES)
     kind = filetype.guess(data)
     decoded = decode(data[:MAX_TEXT_BYTES], partial=len(data) > MAX_TEXT_BYTES)
-    # Prose can begin with a short signature such as "BM" or "MZ". A PDF can be all ASCII, yet is unreadable.
-    if decoded is None or (kind and kind.extension == "pdf"):
+    # Prose can begin with a short signature such as "BM" or "MZ".
+    if decoded is None:
         what = f"{kind.extension.upper()} data" if kind else "binary data"
         raise InvalidInput(
-            f"{name} holds {what}. You can attach text files, and PNG, JPEG, GIF or WebP images."
+            f"{name} holds {what}. You can attach text files, PDFs, and PNG, JPEG, GIF or WebP images."
         )
     _check_size(name, data, "a text file", MAX_TEXT_BYTES)
     return decoded.text

@@ -10,6 +10,7 @@ from ...workspace.diffs import changed_blocks, narrowed
 from ...workspace.lines import Replacement, replace, view_of
 from .disk import MAX_FILE_BYTES
 from .matching import MAX_PLACES, FileLines, line_numbers, reindented
+from .unseen import alike_edits
 
 MAX_REPLACEMENTS = 1_000_000
 
@@ -37,6 +38,11 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
         starts = _starts(view, search, len(search) or 1)
         index = view.count("\n", 0, view.find(search))
         where = f"at line {index + 1}" if count == 1 else f"in {count} places"
+    elif alike := list(alike_edits(view, search, replacement)):
+        _require_one([index for index, _ in alike])
+        index, edits = alike[0]
+        where = f"at line {index + 1}, where invisible characters differed from yours"
+        return Edited(replace(stored, edits), where, () if everywhere else (_lines_of(search, index),))
     else:
         file = FileLines(view)
         index, search, replacement = _loosely(file, search, replacement)
@@ -44,8 +50,11 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
         where = f"at line {index + 1}, where the white space differed from yours and was kept"
     steps = narrowed(search, replacement)
     spans = (Replacement(at + start, at + end, text) for at in starts for start, end, text in steps)
-    anchor = range(index, index + search.removesuffix("\n").count("\n") + 1)
-    return Edited(replace(stored, spans), where, () if everywhere else (anchor,))
+    return Edited(replace(stored, spans), where, () if everywhere else (_lines_of(search, index),))
+
+
+def _lines_of(search: str, index: int) -> range:
+    return range(index, index + search.removesuffix("\n").count("\n") + 1)
 
 
 def _starts(view: str, search: str, stride: int) -> Iterator[int]:

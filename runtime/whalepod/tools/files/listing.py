@@ -16,7 +16,7 @@ from ...workspace.roots import Place, Roots, is_git_folder, printable
 from ..builtin import builtin
 from ..context import ToolContext
 from .disk import explaining
-from .scope import IGNORED, TIMED_OUT, Scope
+from .scope import TIMED_OUT, Scope, has_files, ignored_note
 
 MAX_NAMES = 500
 _IGNORING = re.compile(rb": ignoring \./(.+?): Ignore\(IgnoreMatch")
@@ -55,7 +55,11 @@ async def find_files(
     include_ignored: bool = False,
 ) -> Action:
     """Find files by name."""
-    glob = Glob(pattern)
+    glob = Glob(context.roots.respelt(pattern))
+
+    async def is_among_ignored() -> bool:
+        scopes = await trio.to_thread.run_sync(Scope.all_at, context.roots, path, glob, True)
+        return await has_files(context.roots, scopes)
 
     async def run(_: Progress) -> ToolResult:
         names: list[str] = []
@@ -69,7 +73,12 @@ async def find_files(
         if len(names) > MAX_NAMES:
             notes.add(f"There are more than these {MAX_NAMES}. Narrow the pattern or the path.")
         if not names and not notes:
-            notes.add("No files match." if include_ignored else f"No files match. {IGNORED}")
+            cause = "" if include_ignored else await ignored_note(is_among_ignored)
+            if not cause and "/" in pattern.rstrip("/") and not pattern.startswith("**"):
+                cause = (
+                    " A pattern with a slash starts from the root or from `path`; **/ lets it start anywhere."
+                )
+            notes.add(f"No files match.{cause}")
         return ToolResult("\n".join([*sorted(names[:MAX_NAMES]), *(f"[{note}]" for note in sorted(notes))]))
 
     return Action("read", Preview(f"Find {pattern}"), run)

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from ...masking.masker import without_cut_word
+from .unseen import hidden_difference, look_of
 
 MAX_PLACES = 10
 _EXCERPT_LINES = 40
@@ -34,9 +35,10 @@ class FileLines:
             line if len(line) <= _EXCERPT_WIDTH else f"{without_cut_word(line[:_EXCERPT_WIDTH])}…"
             for line in excerpt
         )
+        hidden = hidden_difference(real[wrong], wanted[wrong]) if real else ""
         return (
             f"The closest lines are {first + 1}-{first + len(excerpt)}, and the first to differ is "
-            f"{start + wrong + 1}. Copy from these:\n{shown}"
+            f"{start + wrong + 1}.{hidden} Copy from these:\n{shown}"
         )
 
     @cached_property
@@ -45,8 +47,8 @@ class FileLines:
 
     @cached_property
     def loose(self) -> "LineIndex":
-        """Finds lines whatever the white space at either end of each."""
-        return LineIndex(self.lines, str.strip)
+        """Finds lines whatever the white space at either end of each, and whatever cannot be seen."""
+        return LineIndex(self.lines, lambda line: look_of(line).strip())
 
     def _most_lines_shared(self, wanted: Sequence[str]) -> int | None:
         indexes = {line.strip(): index for index, line in enumerate(wanted) if len(line.strip()) > 3}

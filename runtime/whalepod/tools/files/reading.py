@@ -7,12 +7,15 @@ from typing import Annotated, BinaryIO, NamedTuple
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
-from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.errors import InvalidInput, WhalepodError
 from whalepod_protocol.timeline import Preview
 
 from ...host import Buffer
 from ...masking.masker import Masker
-from ...text.decoding import Decoded, decode
+from ...text.decoding import STRAY, Decoded, decode
+from ...text.documents import without_base64
+from ...text.notebooks import HOW_TO_EDIT, Notebook
+from ...text.pdf import is_pdf, pdf_text
 from ...workspace.lines import view_of
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
@@ -42,6 +45,7 @@ async def read_file(
     if offset < 0 or limit < 1 or column < 1:
         raise ToolError("offset, limit and column count from 1.")
     wanted = _Range(max(offset, 1), column, min(limit, MAX_LINES))
+    path = context.roots.respelt(path)
     # A few `lstat` calls cost less than a thread hop would, and only the real name shows what is secret.
     place = context.roots.resolve(path)
 
@@ -65,7 +69,7 @@ def _read(
     mask = None if approved else context.mask
     notes = [f"This is {place.shown}"] if renamed(asked, place) else []
     if buffer.unsaved_text is not None:
-        view = view_of(buffer.unsaved_text)
+        view = without_base64(_by_cell(place, view_of(buffer.unsaved_text), notes))
         notes.append("Unsaved text from the editor: searches and commands see the older file on disk")
         return ToolResult(_framed(page_of([view], *wanted), wanted, notes, view, mask))
     with explaining("read", place):
@@ -73,26 +77,56 @@ def _read(
         with file:
             if status.st_size > MAX_FILE_BYTES:
                 size = f"{status.st_size:,} bytes"
-                head = decode(file.read(_CHUNK_BYTES), buffer.encoding, partial=True)
-                if head is None:
+                head = decode(start := file.read(_CHUNK_BYTES), buffer.encoding, partial=True)
+                if head is None or is_pdf(start):
                     return ToolResult(f"[{place.shown} is a binary file of {size}.]")
                 page = page_of(_stream(file, head), *wanted)
+                page = page._replace(text=without_base64(page.text))
                 return ToolResult(_framed(page, wanted, [*notes, f"The file has {size}"], None, None))
             data = file.read()
+    if is_pdf(data):
+        view = _pdf_text(context, place, data)
+        return ToolResult(
+            _framed(page_of([view], *wanted), wanted, [*notes, "The text of a PDF"], view, mask)
+        )
     if (decoded := decode(data, buffer.encoding)) is None:
         return data
-    view = view_of(decoded.text)
+    stored = view_of(decoded.text)
+    whole = _by_cell(place, stored, notes)
+    view = without_base64(whole)
     page = page_of([view], *wanted)
     if not decoded.encoding.startswith("utf"):
         notes.append(f"Read as {decoded.encoding}")
+    elif decoded.encoding == "utf-8" and STRAY in page.text and STRAY.encode() not in data:
+        notes.append(f"Each {STRAY} is a byte that is not UTF-8, which edits keep")
     text = _framed(page, wanted, notes, view, mask)
+    if len(view) < len(whole):
+        return ToolResult(text)  # It has not seen all that an overwrite would lose.
     digest, end = digest_of(data), page.start + len(page.text)
     if len(page.text) < len(view):
         reached = context.versions.read_up_to(context.turn.conversation_id, digest, page.start, end)
         if reached < len(view):
             return ToolResult(text)
-    context.versions.keep(digest, view)
+    context.versions.keep(digest, stored)
     return ToolResult(text, seen={place.shown: digest})
+
+
+def _by_cell(place: Place, view: str, notes: list[str]) -> str:
+    if notebook := Notebook.of(place.shown, view):
+        notes.append(HOW_TO_EDIT)
+        return notebook.text()
+    return view
+
+
+def _pdf_text(context: ToolContext, place: Place, data: bytes) -> str:
+    """Remembered, since it is slow to get and is read a range at a time."""
+    key = f"text of {digest_of(data)}"
+    if (text := context.versions.text(key)) is None:
+        try:
+            context.versions.keep(key, text := pdf_text(data))
+        except InvalidInput as error:
+            raise ToolError(f"{place.shown} cannot be read: {error}.") from None
+    return text
 
 
 def _stream(file: BinaryIO, head: Decoded) -> Iterator[str]:

@@ -1,16 +1,22 @@
 """Which files a search covers."""
 
 import os
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import IO
+
+import trio
 
 from whalepod_actors.ports.tools import ToolError
 
+from ...system.ripgrep import names_in, ripgrep
 from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, printable
 from .disk import missing
 
 TIMED_OUT = "The search ran out of time, so there may be more. Narrow it with a path."
-IGNORED = "Files that Git ignores were left out; includeIgnored takes them in."
+_PROBE_SECONDS = 1.0
 
 
 class Scope:
@@ -58,3 +64,23 @@ class Scope:
         if self._holds_home and self._roots.in_home(Path(os.path.join(self.folder, name))):
             return None
         return printable(shown)
+
+
+async def has_files(roots: Roots, scopes: Sequence[Scope]) -> bool:
+    def admits_any(scope: Scope, output: IO[bytes]) -> bool:
+        return any(map(scope.admit, names_in(output)))
+
+    for scope in scopes:
+        scan = await ripgrep(roots, scope.folder, ["--files", *scope.arguments], partial(admits_any, scope))
+        if scan.found or scan.timed_out:
+            return True
+    return False
+
+
+async def ignored_note(is_among_ignored: Callable[[], Awaitable[bool]]) -> str:
+    """For an empty result. Ignored folders can be huge, so they get only a moment."""
+    with trio.move_on_after(_PROBE_SECONDS):
+        found = await is_among_ignored()
+        await trio.lowlevel.checkpoint()  # A look that was cut short has shown nothing.
+        return " Files that Git ignores do match: set includeIgnored." if found else ""
+    return " Files that Git ignores were left out; includeIgnored takes them in."

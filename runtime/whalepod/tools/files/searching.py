@@ -16,10 +16,12 @@ from ..builtin import builtin
 from ..context import ToolContext
 from .hits import FORMAT, Hits
 from .legacy import LegacySearch
-from .scope import IGNORED, TIMED_OUT, Scope
+from .scope import TIMED_OUT, Scope, has_files, ignored_note
 
 MAX_QUERY_LENGTH = 4000
 MAX_CONTEXT_LINES = 20
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\n", re.DOTALL)
+_LINE_BREAK = re.compile(r"\\[nr]|\\x0[aAdD]|[\n\r]")
 
 
 @builtin(kind="search", subject="query")
@@ -34,46 +36,72 @@ async def search_content(
     include_ignored: bool = False,
 ) -> Action:
     """Search files for literal text, or for a ripgrep regex."""
-    if not 0 < len(query) <= MAX_QUERY_LENGTH or re.search("[\n\r\0]", query):
-        raise ToolError(f"The query must be one line of 1 to {MAX_QUERY_LENGTH} characters.")
+    if not 0 < len(query) <= MAX_QUERY_LENGTH or "\0" in query:
+        raise ToolError(f"The query must have 1 to {MAX_QUERY_LENGTH} characters, and no NUL.")
     if is_secret(path):
         raise ToolError(f"{path} may hold secrets, so it is never searched. read_file asks the user for it.")
-    glob = Glob(file_pattern) if file_pattern else None
+    roots = tool_context.roots
+    glob = Glob(roots.respelt(file_pattern)) if file_pattern else None
     context = min(max(context, 0), MAX_CONTEXT_LINES)
     arguments = [
         *FORMAT,
-        *(["--crlf"] if regex else ["--fixed-strings"]),
         "--ignore-case" if ignore_case else "--case-sensitive",
         f"--context={context}",
-        "--regexp",
-        query,
+        *_pattern_arguments(query, regex),
     ]
 
-    async def run(_: Progress) -> ToolResult:
-        hits = Hits(tool_context.mask)
-        notes = []
-        legacy = None
+    async def scopes(with_ignored: bool) -> list[Scope]:
+        return await trio.to_thread.run_sync(Scope.all_at, roots, path, glob, with_ignored)
+
+    async def search(with_ignored: bool) -> tuple[Hits, bool]:
+        """And whether it ran out of time."""
+        hits, legacy = Hits(tool_context.mask), None
         if not (regex or query.isascii()):
             legacy = await trio.to_thread.run_sync(LegacySearch, query, ignore_case, context)
-        for scope in await trio.to_thread.run_sync(
-            Scope.all_at, tool_context.roots, path, glob, include_ignored
-        ):
+        for scope in await scopes(with_ignored):
             scan = await ripgrep(
-                tool_context.roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
+                roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
             )
             if legacy and legacy.arguments and not (scan.timed_out or hits.full):
                 likely = ["--files-with-matches", *legacy.arguments, *scope.arguments]
-                scan = await ripgrep(
-                    tool_context.roots, scope.folder, likely, partial(legacy.collect, hits, scope)
-                )
+                scan = await ripgrep(roots, scope.folder, likely, partial(legacy.collect, hits, scope))
             if scan.timed_out or hits.full:
-                notes.append("There are more matches. Narrow the search." if hits.full else TIMED_OUT)
-                break
+                return hits, scan.timed_out
+        return hits, False
+
+    async def is_among_ignored() -> bool:
+        return bool((await search(True))[0])
+
+    async def why_none() -> str:
+        cause = "" if include_ignored else await ignored_note(is_among_ignored)
+        if glob and not await has_files(roots, await scopes(include_ignored)):
+            return f" filePattern matches no file, so nothing was searched.{cause}"
+        return cause
+
+    async def run(_: Progress) -> ToolResult:
+        hits, timed_out = await search(include_ignored)
         if hits:
             text = await trio.to_thread.run_sync(hits.text)
-            return ToolResult(f"{text}\n[{notes[0]}]" if notes else text)
+            note = "There are more matches. Narrow the search." if hits.full else TIMED_OUT
+            return ToolResult(f"{text}\n[{note}]" if hits.full or timed_out else text)
+        cause = f" {TIMED_OUT}" if timed_out else await why_none()
         if not regex and re.search(r"[|\\^$]|\.[*+]", query):
-            notes.append("The query was taken literally; set regex for a pattern.")
-        return ToolResult(f"[{' '.join(['No matches.', *notes, *([] if include_ignored else [IGNORED])])}]")
+            cause += " The query was taken literally; set regex for a pattern."
+        return ToolResult(f"[No matches.{cause}]")
 
     return Action("read", Preview(f"Search for {query[:200]}"), run)
+
+
+def _pattern_arguments(query: str, regex: bool) -> list[str]:
+    """A query with a line break matches across lines, whichever endings they have."""
+    query = query.replace("\r\n", "\n")
+    if not regex and "\n" not in query:
+        return ["--fixed-strings", "--regexp", query]
+    if not regex:
+        query = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", query)
+    spans_lines = any(
+        _LINE_BREAK.fullmatch(each) or (each[0] == "[" and each[1] != "^" and _LINE_BREAK.search(each))
+        for each in [*_ESCAPE_OR_CLASS.findall(query), *re.findall("\r", query)]
+    )
+    pattern = _ESCAPE_OR_CLASS.sub(lambda each: r"(?:\r?\n)" if each[0] in ("\n", r"\n") else each[0], query)
+    return ["--crlf", *(["--multiline"] if spans_lines else []), "--regexp", pattern]

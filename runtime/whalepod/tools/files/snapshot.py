@@ -1,11 +1,13 @@
 """A file as it was at one moment, and the bytes that a new text for it would be."""
 
 import os
+import re
+from collections import Counter
 from functools import cached_property
 
 from whalepod_actors.ports.tools import ToolError
 
-from ...text.decoding import Decoded, decode
+from ...text.decoding import STRAY, Decoded, decode, is_sure_guess
 from ...workspace.diffs import narrowed
 from ...workspace.lines import view_of
 from ...workspace.roots import Place
@@ -70,10 +72,14 @@ class Snapshot:
         """`new` in this file's encoding, with the very same bytes wherever the text is the same."""
         old, encoding, bom = self.text()
         body = (self.data or b"")[len(bom) :]
+        self._refuse_unsure_bytes(old, new, encoding)
         try:
-            data = (
-                new.encode(encoding) if old.encode(encoding) == body else _spliced(body, old, new, encoding)
-            )
+            if old.encode(encoding) == body:
+                data = new.encode(encoding)
+            elif encoding == "utf-8":
+                return _bounded(bom + self._around_strays(body, old, new))
+            else:
+                data = _spliced(body, old, new, encoding)
             misfit = None if data.decode(encoding) == new else "the new text"
         except UnicodeEncodeError as error:
             misfit = ascii(error.object[error.start])
@@ -84,9 +90,47 @@ class Snapshot:
                 f"{self.place.shown} is encoded in {encoding}, which cannot hold {misfit}. "
                 "Write it another way, such as an escape, or ask the user about converting the file."
             )
-        if len(data) > MAX_FILE_BYTES:
-            raise ToolError(f"File tools write no file over {MAX_FILE_BYTES >> 20} MiB.")
-        return bom + data
+        return _bounded(bom + data)
+
+    def _refuse_unsure_bytes(self, old: str, new: str, encoding: str) -> None:
+        """ASCII is right whatever the encoding is, and so is a character that the file already uses."""
+        if encoding.startswith("utf") or (
+            self._encoding and decode(b"", self._encoding) == ("", encoding, b"")
+        ):
+            return
+        had, has = (Counter(re.sub("[\0-\x7f]+", "", text)) for text in (old, new))
+        # A single such byte may as well be a stray one in UTF-8.
+        added = [each for each in has - had if each not in had or had.total() == 1]
+        if added and not is_sure_guess(self.existing()):
+            raise ToolError(
+                f"{self.place.shown} is not valid UTF-8, and {encoding} is only a guess, so "
+                f"{added[0]!a} might be written as the wrong bytes. "
+                "Keep to ASCII, as with an escape, or ask the user about converting the file."
+            )
+
+    def _around_strays(self, body: bytes, old: str, new: str) -> bytes:
+        """Each stray byte that the new text still shows is written back as it was."""
+        new.encode()  # Half a surrogate pair must not pass for one.
+        exact, pieces, done = body.decode(errors="surrogateescape"), [], 0
+        for start, end, text in narrowed(old, new):
+            strays = [
+                real for real, shown in zip(exact[start:end], old[start:end], strict=True) if shown == STRAY
+            ]
+            *parts, last = text.split(STRAY)
+            if parts and len(parts) != len(strays):
+                raise ToolError(
+                    f"In {self.place.shown}, {STRAY} stands for a byte that is not UTF-8, and it is not "
+                    "clear which you mean. Leave each where it is, or write the right character there."
+                )
+            pieces += [exact[done:start], *map(str.__add__, parts, strays), last]
+            done = end
+        return "".join([*pieces, exact[done:]]).encode(errors="surrogateescape")
+
+
+def _bounded(data: bytes) -> bytes:
+    if len(data) > MAX_FILE_BYTES:
+        raise ToolError(f"File tools write no file over {MAX_FILE_BYTES >> 20} MiB.")
+    return data
 
 
 def _spliced(body: bytes, old: str, new: str, encoding: str) -> bytes:

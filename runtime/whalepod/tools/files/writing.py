@@ -8,8 +8,9 @@ from ...workspace.diffs import narrowed
 from ...workspace.lines import replace, view_of
 from ..builtin import builtin
 from ..context import ToolContext
-from .edits import edit
+from .edits import Edited, edit
 from .masks import unmasked_edit, unmasked_patch
+from .notebooks import as_stored, changed
 from .patch_format import Patch
 from .patches import patched
 from .placeholders import refuse_placeholders
@@ -23,11 +24,12 @@ async def create_file(context: ToolContext, path: str, content: str) -> Action:
     """Create a file and its folders, or overwrite one that you have read in full."""
 
     def plan(file: Snapshot) -> Plan:
+        new = as_stored(file, content)
         if file.data is None:
-            return _creation(file, content)
+            return _creation(file, new)
         stored, _, bom = file.text()
         _require_seen(context, file)
-        new = content.removeprefix("\ufeff") if bom else content
+        new = new.removeprefix("\ufeff") if bom else new
         # Content that spells out CRLF means it. Otherwise each line keeps the ending that it had.
         if "\r" not in new:
             new = replace(stored, narrowed(view_of(stored), new))
@@ -49,7 +51,9 @@ async def edit_file(
     def plan(file: Snapshot) -> Plan:
         file.existing()
         old_text, new_text = unmasked_edit(context.mask, file, search, replace)
-        new, where, anchors = edit(file.text().text, old_text, new_text, everywhere=replace_all)
+        new, where, anchors = changed(
+            file, lambda text: edit(text, old_text, new_text, everywhere=replace_all), old_text
+        )
         report = f"Edited {file.place.shown} {where}."
         return _rewrite(file, new, "Edit", report, known=_has_seen(context, file), anchors=anchors)
 
@@ -67,7 +71,12 @@ async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
             raise ToolError(f"The diff creates {shown}, which exists. Read it and patch what is there.")
         if patch.deletes or any(mark != "+" for hunk in patch.hunks for mark, _ in hunk.lines):
             file.existing()
-        new, anchors = patched(file.text().text, patch, had_bom=bool(file.text().bom))
+
+        def apply(text: str) -> Edited:
+            new, anchors = patched(text, patch, had_bom=bool(file.text().bom))
+            return Edited(new, "", anchors)
+
+        new, _, anchors = changed(file, apply, diff)
         if patch.deletes:
             if new:
                 raise ToolError(f"The diff deletes {shown}, but the file has lines that the diff does not.")
