@@ -8,7 +8,7 @@ import trio
 from attrs import evolve
 
 from whalepod_protocol import events
-from whalepod_protocol.errors import NotFound, WorkspaceError
+from whalepod_protocol.errors import NotFound, WorkspaceError, shown_cause
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.lifecycle import StopReason
 from whalepod_protocol.timeline import Notice
@@ -93,7 +93,10 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         else:
             code: FailureCode = "workspace" if isinstance(error, WorkspaceError) else "internal"
             code = error.code if isinstance(error, TurnFailed | ModelError) else code
-            terminal = events.StreamError(*ids, self._turn.redact(describe(error)), code, now)
+            redact = self._turn.redact
+            terminal = events.StreamError(
+                *ids, redact(describe(error)), code, now, cause=shown_cause(error, redact)
+            )
         self._turn.report(terminal)
 
     async def _listen(self) -> None:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
+from .errors import Cause
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome
 from .settings import Choices
@@ -226,6 +227,7 @@ class StreamError(GenerationEvent):
     code: FailureCode
     at: int
     saved: bool = True
+    cause: Cause | None = None
 
 
 Terminal = StreamDone | StreamError

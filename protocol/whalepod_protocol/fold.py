@@ -172,6 +172,7 @@ class State:
             accepted.prompt.created_at,
             accepted.generation_id,
             generation_status="running",
+            planned=accepted.settings.mode == "plan",
         )
         self.conversation.messages += [accepted.prompt, self.running]
         self.conversation.model = accepted.settings.model or self.conversation.model
@@ -183,6 +184,7 @@ class State:
         if isinstance(terminal, ev.StreamError):
             answer.generation_status = "error"
             answer.error, answer.error_code = terminal.error, terminal.code
+            answer.error_cause = terminal.cause
         else:
             answer.generation_status = terminal.status
             answer.generation_stop_reason = terminal.reason

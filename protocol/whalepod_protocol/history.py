@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import Factory, define, frozen
 
+from .errors import Cause
 from .lifecycle import GenerationStatus, StopReason
 from .settings import Choices, Mode
 from .timeline import ContextItem, Notice, TimelineEvent, ToolCall
@@ -87,6 +88,9 @@ class Message:
     undone: bool = False
     transcript: list[Entry] = Factory(list)
     """All that the turn added to what the model sees. Stored, but not sent to clients."""
+    error_cause: Cause | None = None
+    planned: bool = False
+    """Whether the turn began in plan mode."""
 
 
 @frozen
@@ -147,6 +151,8 @@ class Summary:
     workspace_uri: str
     workspace_name: str
     status: Status = "idle"
+    excerpt: str = ""
+    """In the results of a search: the text around a word that is not in the title."""
 
     @classmethod
     def of(cls, conversation: Conversation, status: Status | None = None) -> "Summary":

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
+from .errors import Cause
 from .events import PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
@@ -42,6 +43,7 @@ class RequestRejected(Reply):
     error: str
     code: str
     client_request_id: str = ""
+    cause: Cause | None = None
 
 
 @frozen

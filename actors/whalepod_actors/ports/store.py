@@ -54,7 +54,10 @@ class Store(Protocol):
         """Settled messages before that index, or the last ones. Needs no claim."""
 
     async def listing(self, query: str = "") -> Listing:
-        """The settled conversations whose title or messages hold `query`, in any case."""
+        """The settled conversations whose title or messages hold `query`, in any case.
+
+        Of a search for several words it is given one. The runtime looks for the rest in `page`.
+        """
 
     async def restore(self, conversation_id: str) -> None:
         """Take a conversation back from the trash."""

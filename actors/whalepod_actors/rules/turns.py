@@ -52,13 +52,17 @@ def admit(state: State, prompt: Prompt, seen: Seen | None, *, steerable: bool) -
     """The prompt as it is to be queued, or the reason why not."""
     messages = state.conversation.messages
     if len(state.conversation.queue) >= MAX_QUEUE:
-        raise InvalidInput(f"This conversation already has {MAX_QUEUE} prompts waiting.")
+        raise InvalidInput(f"This conversation already has {MAX_QUEUE} prompts waiting.").coded(
+            "queue_full", most=MAX_QUEUE
+        )
     if prompt.replacing is not None:
         old, *later = messages[finished_turn(state, prompt.replacing) :]
         if any(queued.replacing and not queued.held for queued in state.conversation.queue):
-            raise Busy("A retry is already waiting in this conversation.")
+            raise Busy("A retry is already waiting in this conversation.").coded("already_waiting")
         if seen and not seen.covers([m.generation_id for m in later if m.generation_id != old.generation_id]):
-            raise Busy("This would drop a turn that was made elsewhere. Load the conversation again first.")
+            raise Busy(
+                "This would drop a turn that was made elsewhere. Load the conversation again first."
+            ).coded("unseen_turn")
         prompt = evolve(prompt, attachments=old.attachments, last_generation_id=messages[-1].generation_id)
         if not prompt.text:
             prompt = evolve(
@@ -74,16 +78,18 @@ def admit(state: State, prompt: Prompt, seen: Seen | None, *, steerable: bool) -
             messages[-1].generation_id != prompt.source_generation_id
             or messages[-1].generation_status == "completed"
         ):
-            raise InvalidInput("Only the last turn can be continued, and only if it did not complete.")
+            raise InvalidInput("Only the last turn can be continued, and only if it did not complete.").coded(
+                "not_continuable"
+            )
         if any(queued.task == "continue" and not queued.held for queued in state.conversation.queue):
-            raise InvalidInput("That turn is already waiting to be continued.")
+            raise InvalidInput("That turn is already waiting to be continued.").coded("already_waiting")
     return _checked(prompt)
 
 
 def edit_queued(state: State, client_request_id: str, text: str | None) -> journal.QueueRecord:
     position = position_of(state, client_request_id)
     if not position:
-        raise NotFound("That prompt is no longer queued.")
+        raise NotFound("That prompt is no longer queued.").coded("not_queued")
     if text is None:
         return journal.PromptRemoved(client_request_id)
     return journal.PromptQueued(_checked(evolve(state.conversation.queue[position - 1], text=text)))
@@ -109,13 +115,15 @@ def release_draft(state: State, sent_again: Prompt) -> journal.PromptQueued | No
 
 def _checked(prompt: Prompt) -> Prompt:
     if not prompt.text.strip() and not prompt.attachments:
-        raise InvalidInput("The prompt is empty.")
+        raise InvalidInput("The prompt is empty.").coded("empty_prompt")
     if len(prompt.text) + sum(len(each.text or "") for each in prompt.attachments) > MAX_PROMPT_LENGTH:
         raise InvalidInput(
             f"A prompt may have {MAX_PROMPT_LENGTH:,} characters. Put the text in a file and name that."
-        )
+        ).coded("long_prompt", most=MAX_PROMPT_LENGTH)
     if len(prompt.attachments) > MAX_ATTACHMENTS:
-        raise InvalidInput(f"A prompt may have {MAX_ATTACHMENTS} attachments.")
+        raise InvalidInput(f"A prompt may have {MAX_ATTACHMENTS} attachments.").coded(
+            "many_attachments", most=MAX_ATTACHMENTS
+        )
     return prompt
 
 
@@ -288,9 +296,9 @@ def finished_turn(state: State, generation_id: str) -> int:
     """The index of its first message."""
     index = state.index_of(generation_id) if generation_id else None
     if index is None:
-        raise NotFound("This conversation has no such turn.")
+        raise NotFound("This conversation has no such turn.").coded("no_turn")
     if state.running and state.running.generation_id == generation_id:
-        raise Busy("That turn is still running. Stop it first.")
+        raise Busy("That turn is still running. Stop it first.").coded("stop_first")
     return index
 
 
@@ -309,7 +317,7 @@ def turns_before(state: State, before: str | None, *, with_running: bool = False
     messages = state.conversation.messages
     end = len(messages) - 2 * (state.running is not None) if before is None else state.index_of(before)
     if end is None:
-        raise NotFound("This conversation has no such turn.")
+        raise NotFound("This conversation has no such turn.").coded("no_turn")
     copies = [evolve(message, transcript=list(message.transcript)) for message in messages[:end]]
     if with_running:
         copies += map(detached, messages[end:])

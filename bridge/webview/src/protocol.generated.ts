@@ -538,6 +538,7 @@ export interface RequestRejected {
   error: string;
   code: string;
   clientRequestId?: string;
+  cause?: Cause;
 }
 
 export interface MessageQueued {
@@ -877,6 +878,7 @@ export interface StreamError {
   code: FailureCode;
   at: number;
   saved: boolean;
+  cause?: Cause;
 }
 
 export interface WorkspaceOpened {
@@ -1002,6 +1004,11 @@ export interface Choices {
   mode?: Mode;
 }
 
+export interface Cause {
+  code: string;
+  values: Record<string, string>;
+}
+
 export interface LiveGeneration {
   conversationId: string;
   generationId: string;
@@ -1032,6 +1039,7 @@ export interface Summary {
   workspaceUri: string;
   workspaceName: string;
   status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "completed" | "error" | "interrupted";
+  excerpt?: string;
 }
 
 export interface Job {
@@ -1070,6 +1078,8 @@ export interface Message {
   usage?: Usage;
   undone?: boolean;
   transcript: Entry[];
+  errorCause?: Cause;
+  planned?: boolean;
 }
 
 export interface Conversation {

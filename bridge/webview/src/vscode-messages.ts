@@ -2,7 +2,8 @@
 
 import type { Attachment, LineDiff } from "./protocol.generated";
 
-export type ConnectionState = "starting" | "open" | "closed" | "failed";
+/** `refused` is for a browser whose token is missing, or is that of an earlier run. */
+export type ConnectionState = "starting" | "open" | "closed" | "failed" | "refused";
 
 export type ToExtension =
   /** Sent on every mount. The extension opens a fresh socket for the page. */

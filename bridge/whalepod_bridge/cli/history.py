@@ -11,10 +11,10 @@ from .screen import DIM, YELLOW, Console, one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(action="list", query="", limit=30)
+    parser.set_defaults(action="list", query=[], limit=30)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     listing = actions.add_parser("list", help="newest first (the default)")
-    listing.add_argument("query", nargs="?", default="", help="only those that mention this")
+    listing.add_argument("query", nargs="*", metavar="WORD", help="only those that have all of these")
     listing.add_argument("--limit", type=int, default=30, metavar="N", help="0 for all (default: 30)")
     actions.add_parser("show", help="as Markdown").add_argument("id", metavar="ID")
     export = actions.add_parser("export", help="whole, to standard output")
@@ -55,9 +55,11 @@ async def run(arguments: argparse.Namespace) -> None:
             case "erase":
                 await (runtime.empty_trash() if arguments.all else runtime.erase(arguments.id))
             case _:
-                summaries, problems = await runtime.history(arguments.query)
+                summaries, problems = await runtime.history(" ".join(arguments.query))
                 for each in summaries[: arguments.limit or None]:
                     screen.write(_row(each, each.updated_at), answer=True)
+                    if each.excerpt:
+                        screen.line(f"    {one_line(each.excerpt, 150)}", DIM)
                 for problem in problems if summaries or problems else ["No conversations."]:
                     screen.line(problem, YELLOW)
 

@@ -13,7 +13,7 @@ from trio_websocket import ConnectionClosed, WebSocketConnection, wrap_server_st
 from whalepod import InvalidInput, Runtime, WhalepodError
 
 from .gate import SUBPROTOCOL, Gate, offered_protocols
-from .page import page_response, response
+from .page import TOKEN_CHECK, page_response, response
 from .session import open_session
 from .stream import ClientStream
 
@@ -84,7 +84,7 @@ class _Listener(NamedTuple):
             headers = {name.decode(): value.decode("latin-1") for name, value in request.headers}
             path = request.target.decode().partition("?")[0]
             is_socket = headers.get("upgrade", "").lower() == "websocket"
-            refusal = self.gate.refusal(headers, needs_token=is_socket)
+            refusal = self.gate.refusal(headers, needs_token=is_socket or path == TOKEN_CHECK)
             if refusal or request.method != b"GET" or (self.editor and not is_socket):
                 await stream.send_all(response(refusal or HTTPStatus.NOT_FOUND))
                 return

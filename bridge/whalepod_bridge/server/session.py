@@ -12,7 +12,7 @@ from whalepod import Runtime
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies, requests
 from whalepod_protocol.codec import from_plain, loads
-from whalepod_protocol.errors import InvalidInput, WhalepodError
+from whalepod_protocol.errors import InvalidInput, WhalepodError, shown_cause
 from whalepod_protocol.requests import PROTOCOL_VERSION, ClientMessage
 from whalepod_protocol.status import StatusChange
 
@@ -174,7 +174,9 @@ class Session:
             value = plain.get(key) if isinstance(plain, dict) else None
             return value[:MAX_ID_LENGTH] if isinstance(value, str) else ""
 
-        text = self._runtime.redact(str(error))
+        text, cause = self._runtime.redact(str(error)), shown_cause(error, self._runtime.redact)
         self._outbox.put_answer(
-            replies.RequestRejected(text, error.code, echo("clientRequestId"), request_id=echo("requestId"))
+            replies.RequestRejected(
+                text, error.code, echo("clientRequestId"), cause, request_id=echo("requestId")
+            )
         )

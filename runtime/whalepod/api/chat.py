@@ -22,7 +22,7 @@ from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
 from ..storage.attachments.sending import read_to_attach
-from ..storage.conversations import images_of
+from ..storage.conversations import images_of, numbered
 from ..storage.paging import page_of
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
@@ -317,6 +317,9 @@ class Chat:
         original = await self._ask(m.Copy(before))
         fork = evolve(turns.as_new(original), created_at=at, updated_at=at)
         fork.choices = core.supervisor.choices_of(original)
+        if original.title:
+            taken = {each.title for each in (await core.store.listing()).summaries}
+            fork.title = numbered(original.title, taken, MAX_TITLE_LENGTH)
         await core.adopt(fork)
         chat = Chat(self._core, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)

@@ -171,7 +171,7 @@ class Core:
 
     def _settings_for_requests(self) -> Settings:
         if problem := self.configuration.endpoint_in_doubt:
-            raise ModelError("bad_request", problem)
+            raise ModelError("bad_request", problem).coded("endpoint_in_doubt")
         return self.supervisor.settings
 
     # Prompts
@@ -187,7 +187,7 @@ class Core:
         ):
             raise InvalidInput(
                 "That image was stored when it was attached. Attach it again in this private chat."
-            )
+            ).coded("image_not_private")
         if any(each.kind == "path" for each in prompt.attachments):
             roots = await self.roots_of(conversation_id)
             located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]

@@ -13,6 +13,7 @@ from ..storage.memory import MemoryStore
 from ..storage.other_writers import Elsewhere
 from ..storage.paging import page_of
 from ..storage.plain_trash import PlainTrash
+from ..storage.search import search_by_pages
 
 
 class StoreWithPrivacy:
@@ -74,7 +75,9 @@ class StoreWithPrivacy:
         return [*await self._store.unsettled(), *await self._memory.unsettled()]
 
     async def listing(self, query: str = "") -> Listing:
-        return await self._store.listing(query)
+        if isinstance(self._store, FileStore):  # It finds all the words in one reading of each file.
+            return await self._store.listing(query)
+        return await search_by_pages(self._store, query)
 
     async def private_listing(self) -> Listing:
         return await self._memory.listing()

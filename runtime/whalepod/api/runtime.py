@@ -32,7 +32,8 @@ from ..commands.sandboxes import why_unwanted
 from ..host import Host
 from ..net.endpoint import Endpoint
 from ..storage.attachments.sending import lost_among
-from ..storage.conversations import is_blank, matches, newest_first
+from ..storage.conversations import is_blank, newest_first
+from ..storage.search import found, words_of
 from ..workspace.binding import bind
 from ..workspace.roots import Roots
 from . import views
@@ -107,7 +108,7 @@ class Runtime:
 
     @guarded
     async def history(self, query: str = "") -> Listing:
-        """The conversations whose title or messages hold `query`, newest first."""
+        """The conversations with each word of `query` in their title or messages, newest first."""
         await self._core.recover()
         # Looked at on both sides of the wait, or one that is settled meanwhile could be in neither.
         live = self._live_summaries(query)
@@ -163,12 +164,13 @@ class Runtime:
         return result
 
     def _live_summaries(self, query: str) -> dict[str, Summary]:
+        words = words_of(query)
         live = (state.conversation for state in self._core.supervisor.states())
         return {
-            each.id: Summary.of(each)
+            each.id: match
             for each in live
             if not each.private and not is_blank(each)
-            if matches(query, [each.title]) or matches(query, (message.content for message in each.messages))
+            if (match := found(Summary.of(each), (message.content for message in each.messages), words))
         }
 
     # What is going on. None of these waits, so each shows one instant.

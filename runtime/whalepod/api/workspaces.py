@@ -103,7 +103,7 @@ class LocalWorkspaces:
         core = self._core
         roots = await trio.to_thread.run_sync(Roots.capture, binding, core.home)
         if not (preview or core.host.trusts(roots.folders.values())):
-            raise WorkspaceError(_UNDO_UNTRUSTED)
+            raise WorkspaceError(_UNDO_UNTRUSTED).coded("undo_untrusted")
         return await core.undo.undo(roots, generation_id, preview=preview, redo=redo, editor=core.host.editor)
 
 

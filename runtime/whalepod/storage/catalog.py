@@ -15,9 +15,10 @@ from ..system import disk
 from ..system.disk import Stamp
 from . import repair
 from .checkpoint import read_origin
-from .conversations import matches, newest_first
+from .conversations import newest_first
 from .history_file import HistoryReader
 from .layout import Layout, ids_in, is_id
+from .search import found, words_of
 
 # Reading this many headers again costs a new process less than rewriting the cache costs every turn.
 _CHANGES_PER_SAVE = 32
@@ -38,8 +39,8 @@ class Catalog:
         problems: list[str] = []
         with self._lock:
             summaries = self._refresh(problems)
-        if query:
-            summaries = [summary for summary in summaries if self._mentions(summary, query, problems)]
+        if words := words_of(query):
+            summaries = [match for each in summaries if (match := self._found(each, words, problems))]
         for conversation_id in ids_in(self._layout.checkpoints, ".jsonl"):
             with _noting(problems):
                 read_origin(self._layout.checkpoint(conversation_id))
@@ -76,14 +77,14 @@ class Catalog:
             raise StorageError(f"{path} is left out: give it a name of letters, digits, - and _.")
         return repair.read(self._layout, name, lambda reader: (Summary.of(reader.header), reader.stamp))
 
-    def _mentions(self, summary: Summary, query: str, problems: list[str]) -> bool:
-        def in_messages(reader: HistoryReader) -> bool:
-            return matches(query, reader.contents())
+    def _found(self, summary: Summary, words: list[str], problems: list[str]) -> Summary | None:
+        def in_messages(reader: HistoryReader) -> Summary | None:
+            return found(summary, reader.contents(), words)
 
         trio.from_thread.check_cancelled()
         with _noting(problems):
-            return matches(query, [summary.title]) or repair.read(self._layout, summary.id, in_messages)
-        return False
+            return found(summary, (), words) or repair.read(self._layout, summary.id, in_messages)
+        return None
 
     def _load(self) -> dict[str, Row]:
         with suppress(OSError, InvalidInput, TypeError):

@@ -1,6 +1,8 @@
 """What every store does to a conversation in memory."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import count
 
 from attrs import evolve
 
@@ -34,13 +36,16 @@ def leftovers_of(conversation: Conversation) -> Leftovers:
     return Leftovers(turns, {image.id for image in images_of(conversation)})
 
 
-def matches(query: str, texts: Iterable[str]) -> bool:
-    wanted = query.casefold()
-    return any(wanted in text.casefold() for text in texts)
-
-
 def mentions(conversation: Conversation, query: str) -> bool:
-    return matches(query, [conversation.title, *(message.content for message in conversation.messages)])
+    texts = [conversation.title, *(message.content for message in conversation.messages)]
+    return any(query.casefold() in text.casefold() for text in texts)
+
+
+def numbered(title: str, taken: Collection[str], longest: int) -> str:
+    """A title for a copy: "Fix it (2)", or the next number that is free."""
+    stem = re.sub(r" \(\d{1,3}\)$", "", title)
+    titles = (stem[: longest - len(f" ({number})")] + f" ({number})" for number in count(2))
+    return next(each for each in titles if each != title and each not in taken)
 
 
 def newest_first(summaries: Iterable[Summary]) -> list[Summary]:

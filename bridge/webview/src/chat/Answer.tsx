@@ -10,6 +10,7 @@ import { ActivityBlock } from "./ActivityBlock";
 import { ContextList } from "./ContextList";
 import { Outcome } from "./Outcome";
 import { segmentsOf } from "./segments";
+import { StartPlan } from "./StartPlan";
 import { TurnUsage } from "./Usage";
 
 function Progress({ tab, quiet }: { tab: Tab; quiet: boolean }) {
@@ -73,6 +74,9 @@ export function Answer({ tab, message, latest }: { tab: Tab; message: Message; l
       ) : (
         <>
           {status !== "completed" && <Outcome tab={tab} message={message} latest={latest} />}
+          {latest && message.planned && status === "completed" && message.content && tab.conversationId && (
+            <StartPlan tab={tab} conversationId={tab.conversationId} />
+          )}
           <ChangedFiles tab={tab} message={message} />
           <Footer tab={tab} message={message} />
         </>

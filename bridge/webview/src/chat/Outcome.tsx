@@ -1,5 +1,6 @@
 import { CircleAlert, CirclePause, CircleStop, Play } from "lucide-react";
-import { useTranslate } from "../i18n";
+import { useLanguage, useTranslate } from "../i18n";
+import { explain } from "../i18n/errors";
 import type { Message } from "../protocol.generated";
 import { showScreen, type Tab } from "../state/store";
 import { Button } from "../ui/buttons";
@@ -9,6 +10,7 @@ import { carryOn, turnOf } from "./actions";
 /** Why a turn ended without a final answer, and how to go on. */
 export function Outcome({ tab, message, latest }: { tab: Tab; message: Message; latest: boolean }) {
   const t = useTranslate();
+  const language = useLanguage();
   const { generationStatus: status, generationStopReason: reason, errorCode: code, error, content } = message;
   const turn = turnOf(tab, message);
   const resume = latest && turn && (
@@ -31,7 +33,7 @@ export function Outcome({ tab, message, latest }: { tab: Tab; message: Message; 
   return (
     <Callout icon={CircleAlert} tone="danger">
       <strong>{t(`failure.${code ?? "internal"}`)}</strong>
-      {error && <span className="prose">{error}</span>}
+      {error && <span className="prose">{explain({ error, cause: message.errorCause }, language)}</span>}
       {content && status && <span className="muted">{t("notFinal")}</span>}
       {resume && (
         <div className="buttons">

@@ -89,6 +89,7 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
           createdAt: event.prompt.createdAt,
           generationId: event.generationId,
           generationStatus: "running",
+          planned: event.settings.mode === "plan" || undefined,
           timeline: [],
           toolCalls: [],
           transcript: [],
@@ -221,7 +222,14 @@ function end(answer: Message, terminal: StreamDone | StreamError): Message {
     .flatMap((event) => (event.type === "content" ? [event.content] : []))
     .join("\n\n");
   return terminal.type === "streamError"
-    ? { ...answer, content, generationStatus: "error", error: terminal.error, errorCode: terminal.code }
+    ? {
+        ...answer,
+        content,
+        generationStatus: "error",
+        error: terminal.error,
+        errorCode: terminal.code,
+        errorCause: terminal.cause,
+      }
     : { ...answer, content, generationStatus: terminal.status, generationStopReason: terminal.reason };
 }
 

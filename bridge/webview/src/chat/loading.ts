@@ -17,7 +17,7 @@ export function adopt(loaded: ConversationLoaded) {
 export function load(id: string) {
   request({ type: "loadConversation", id }).then(adopt, (error) => {
     if (!(error instanceof Refused)) return;
-    if (error.code === "not_found") forget(id);
+    if (error.failure.code === "not_found") forget(id);
     else updateTab(tabOf(getState(), id)?.key, { loadError: error.message });
   });
 }

@@ -1,4 +1,4 @@
-import { ChevronLeft, ChevronRight, CircleAlert, Download, Pencil, Trash2, TriangleAlert } from "lucide-react";
+import { CircleAlert, Download, Pencil, Trash2, TriangleAlert } from "lucide-react";
 import { useState } from "react";
 import { exportChat } from "../chat/actions";
 import { useTranslate } from "../i18n";
@@ -15,11 +15,12 @@ import { Callout } from "../ui/Callout";
 import { Screen } from "../ui/Screen";
 import { TextEditor } from "../ui/TextEditor";
 import { ImportOffer } from "./ImportOffer";
+import { Marked } from "./Marked";
+import { PAGE, Pager } from "./Pager";
+import { Trash } from "./Trash";
 import "./history.css";
 
-const PAGE = 30;
-
-function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) {
+function Entry({ summary, query, refresh }: { summary: Summary; query: string; refresh: () => void }) {
   const t = useTranslate();
   const format = useFormat();
   const { id: conversationId, title, updatedAt, workspaceName } = summary;
@@ -53,7 +54,14 @@ function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) 
       ) : (
         <>
           <button className="entry grow" title={title} onClick={() => openConversation(conversationId, title)}>
-            <span className="truncate">{title || t("untitled")}</span>
+            <span className="truncate">
+              <Marked text={title || t("untitled")} query={query} />
+            </span>
+            {summary.excerpt && (
+              <span className="excerpt small">
+                <Marked text={summary.excerpt} query={query} />
+              </span>
+            )}
             <span className="truncate small muted">
               {[format.ago(updatedAt), workspaceName].filter(Boolean).join(" · ")}
             </span>
@@ -73,22 +81,21 @@ function Entry({ summary, refresh }: { summary: Summary; refresh: () => void }) 
   );
 }
 
-export function HistoryScreen() {
+function Chats({ revision, refresh }: { revision: number; refresh: () => void }) {
   const t = useTranslate();
   const [query, setQuery] = useState("");
   const [offset, setOffset] = useState(0);
-  const [edits, setEdits] = useState(0);
   const importable = useStore((state) => state.runtime?.importable ?? 0);
   const { answer, error, stale } = useQuery(
     { type: "getHistory", query, offset, limit: PAGE },
-    { delayMs: query ? 150 : 0, revision: `${edits} ${importable}` },
+    { delayMs: query ? 150 : 0, revision: `${revision} ${importable}` },
   );
   const total = answer?.total ?? 0;
   // The last entry of the last page has been deleted.
   if (!stale && offset > 0 && offset >= total) setOffset(offset - PAGE);
 
   return (
-    <Screen title={t("history")}>
+    <>
       <input
         type="search"
         className="field"
@@ -109,32 +116,42 @@ export function HistoryScreen() {
       )}
       {answer?.problems?.map((problem) => (
         <Callout key={problem} icon={TriangleAlert} tone="warning">
-          {problem}
+          <strong>{t("historyProblem")}</strong>
+          <span className="prose">{problem}</span>
         </Callout>
       ))}
-      {answer && total === 0 && <p className="muted">{t(query ? "noMatches" : "noHistory")}</p>}
+      {answer && total === 0 && <p className="muted">{t(query.trim() ? "noMatches" : "noHistory")}</p>}
       <ul className="entries" aria-label={t("history")}>
         {answer?.conversations.map((summary) => (
-          <Entry key={summary.id} summary={summary} refresh={() => setEdits((count) => count + 1)} />
+          <Entry key={summary.id} summary={summary} query={query} refresh={refresh} />
         ))}
       </ul>
-      {total > PAGE && (
-        <div className="pager row small muted" data-repeatable>
-          <IconButton
-            icon={ChevronLeft}
-            label={t("newer")}
-            disabled={offset === 0}
-            onClick={() => setOffset(offset - PAGE)}
-          />
-          {t("pageOf", { first: offset + 1, last: Math.min(offset + PAGE, total), total })}
-          <IconButton
-            icon={ChevronRight}
-            label={t("older")}
-            disabled={offset + PAGE >= total}
-            onClick={() => setOffset(offset + PAGE)}
-          />
-        </div>
-      )}
+      <Pager offset={offset} total={total} go={setOffset} />
+    </>
+  );
+}
+
+export function HistoryScreen() {
+  const t = useTranslate();
+  const [view, setView] = useState<"history" | "trash">("history");
+  // Counted here, since the Undo of a deletion can be clicked in either view.
+  const [edits, setEdits] = useState(0);
+  const List = view === "trash" ? Trash : Chats;
+  return (
+    <Screen title={t("history")}>
+      <div className="history-views">
+        {(["history", "trash"] as const).map((each) => (
+          <button
+            key={each}
+            className={each === view ? "" : "muted"}
+            aria-pressed={each === view}
+            onClick={() => setView(each)}
+          >
+            {t(each === "trash" ? "trash" : "storedChats")}
+          </button>
+        ))}
+      </div>
+      <List revision={edits} refresh={() => setEdits((count) => count + 1)} />
     </Screen>
   );
 }

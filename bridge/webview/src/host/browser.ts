@@ -4,6 +4,9 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 const ATTEMPTS_BEFORE_FAILED = 5;
 
+// A restarted server opens its new link in a new browser tab, while the drafts are in the old one.
+const otherTabs = new BroadcastChannel("token");
+
 /** Moves the token out of the address bar, where it would be bookmarked and shared, into the tab's own storage. */
 function takeToken(): string {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
@@ -14,32 +17,58 @@ function takeToken(): string {
   return sessionStorage.getItem("token") ?? "";
 }
 
+async function isRefused(token: string): Promise<boolean> {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(token)}` };
+  const response = await fetch("/token", { headers, signal: AbortSignal.timeout(LONGEST_RETRY_MS) }).catch(
+    () => undefined,
+  );
+  return response?.status === 401;
+}
+
 export function browserHost(): Host {
   let receive: (message: Incoming) => void;
   let socket: WebSocket | undefined;
   let failures = 0;
+  let refused = false;
   let retry: number | undefined;
 
   function connect() {
     if (socket && socket.readyState !== WebSocket.CLOSED) return;
     clearTimeout(retry);
     const address = `${location.protocol.replace("http", "ws")}//${location.host}/`;
-    socket = new WebSocket(address, ["whalepod", `bearer.${encodeURIComponent(takeToken())}`]);
+    const token = takeToken();
+    socket = new WebSocket(address, ["whalepod", `bearer.${encodeURIComponent(token)}`]);
     socket.onmessage = (event: MessageEvent<string>) => receive(JSON.parse(event.data) as Incoming);
     socket.onopen = () => {
       failures = 0;
+      refused = false;
+      otherTabs.postMessage(token);
       receive({ type: "vscode/connection", state: "open" });
     };
     socket.onclose = () => {
       retry = setTimeout(connect, Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
-      receive({ type: "vscode/connection", state: failures < ATTEMPTS_BEFORE_FAILED ? "closed" : "failed" });
+      reportClosed();
+      void isRefused(token).then((answer) => {
+        if (socket?.readyState === WebSocket.OPEN) return;
+        refused = answer;
+        reportClosed();
+      });
     };
+  }
+
+  function reportClosed() {
+    const lost = failures < ATTEMPTS_BEFORE_FAILED ? "closed" : "failed";
+    receive({ type: "vscode/connection", state: refused ? "refused" : lost });
   }
 
   return {
     start(receiver) {
       receive = receiver;
       window.addEventListener("hashchange", connect);
+      otherTabs.onmessage = (event: MessageEvent<string>) => {
+        sessionStorage.setItem("token", event.data);
+        connect();
+      };
       connect();
     },
     send: (message) => socket?.send(JSON.stringify(message)),

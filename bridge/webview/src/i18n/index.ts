@@ -1,12 +1,14 @@
 import { getState, useStore, type State } from "../state/store";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
+import { HISTORY } from "./history";
+import { PLAN } from "./plan";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 import { TOOLS } from "./tools";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...RULES, ...SCREENS, ...TOOLS };
+const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...RULES, ...SCREENS, ...TOOLS };
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

@@ -1,10 +1,14 @@
 import { expect, test } from "vitest";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
+import { HISTORY } from "./history";
+import { PLAN } from "./plan";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 
-const entries = [CHAT, CODES, RULES, SCREENS].flatMap((table) => Object.entries<readonly string[]>(table));
+const entries = [CHAT, CODES, HISTORY, PLAN, RULES, SCREENS].flatMap((table) =>
+  Object.entries<readonly string[]>(table),
+);
 
 test("no key is in two tables", () => {
   expect(new Set(entries.map(([key]) => key)).size).toBe(entries.length);

@@ -14,9 +14,15 @@ export const SCREENS = {
   reconnecting: ["Connection lost. Reconnecting…", "Se perdió la conexión. Reconectando…", "连接已断开，正在重连…"],
   unreachable: ["Whalepod cannot be reached", "No se puede contactar con Whalepod", "无法连接到 Whalepod"],
   unreachableHint: [
-    "Start it again and open its new link; your chats are in History. To keep these tabs and drafts too, start it with --port {port} and open the link here.",
-    "Inícialo de nuevo y abre su nuevo enlace; tus chats están en el historial. Para conservar también estas pestañas y borradores, inícialo con --port {port} y abre el enlace aquí.",
-    "请重新启动并打开新链接，对话都在历史记录中。如需同时保留这些标签页和草稿，请用 --port {port} 启动，并在此处打开链接。",
+    "Start it again and open its new link. This page then reconnects, with its tabs and drafts.",
+    "Inícialo de nuevo y abre su nuevo enlace. Esta página se reconectará, con sus pestañas y borradores.",
+    "请重新启动并打开新链接。此页面随后会自动重连，标签页和草稿都会保留。",
+  ],
+  noToken: ["This page lacks the access token", "A esta página le falta el token de acceso", "此页面缺少访问令牌"],
+  noTokenHint: [
+    "Whalepod is running. Open the whole link that it printed when it started: each start has a new one.",
+    "Whalepod está en marcha. Abre el enlace completo que mostró al iniciarse: cada inicio tiene uno nuevo.",
+    "Whalepod 正在运行。请打开它启动时显示的完整链接，每次启动的链接都不同。",
   ],
   notConnected: ["Not connected to Whalepod.", "Sin conexión con Whalepod.", "未连接到 Whalepod。"],
   restricted: [

@@ -1,4 +1,4 @@
-import { Info, ShieldAlert, Unplug } from "lucide-react";
+import { Info, KeyRound, ShieldAlert, Unplug } from "lucide-react";
 import { host } from "../host";
 import { useTranslate } from "../i18n";
 import { useStore } from "../state/store";
@@ -12,6 +12,14 @@ function ConnectionBanner() {
   const connection = useStore((state) => state.connection);
   const detail = useStore((state) => state.connectionDetail);
   if (!useLasting(connection !== "open", 400)) return null;
+  if (connection === "refused") {
+    return (
+      <Callout role="alert" icon={KeyRound} tone="warning">
+        <strong>{t("noToken")}</strong>
+        <span className="prose">{t("noTokenHint")}</span>
+      </Callout>
+    );
+  }
   if (connection !== "failed") {
     return (
       <Callout role="status">
@@ -23,7 +31,7 @@ function ConnectionBanner() {
   return (
     <Callout role="alert" icon={Unplug} tone="danger">
       <strong>{t("unreachable")}</strong>
-      <span className="prose">{detail ?? t("unreachableHint", { port: location.port })}</span>
+      <span className="prose">{detail ?? t("unreachableHint")}</span>
       <div className="buttons">
         <Button onClick={() => host.reconnect()}>{t("tryAgain")}</Button>
       </div>

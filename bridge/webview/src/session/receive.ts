@@ -7,12 +7,12 @@ import { host } from "../host";
 import type { Incoming } from "../host/host";
 import { translate } from "../i18n";
 import { PROTOCOL_VERSION, type GenerationSnapshot, type RuntimeEvent } from "../protocol.generated";
-import { attempt, toast } from "../state/feedback";
+import { attempt, complain } from "../state/feedback";
 import { currentTab, getState, setState, showScreen, tabOf, updateTab } from "../state/store";
 import { addTab, forget, newChat, openConversation } from "../tabs/actions";
 import { noteActivity, noteTurnEnded, showWorkUnderWay } from "../tabs/attention";
 import { flushEvents, foldEvent } from "./events";
-import { abandonRequests, request, settle, tell } from "./requests";
+import { abandonRequests, Refused, request, settle, tell } from "./requests";
 
 /** Everything that the runtime or the extension says comes through here, in order. */
 export function receive(message: Incoming) {
@@ -30,7 +30,7 @@ export function receive(message: Incoming) {
     case "protocolError":
       return setState({ connection: "failed", connectionDetail: message.error });
     case "requestRejected":
-      return message.requestId ? undefined : toast({ text: message.error, tone: "error" });
+      return message.requestId ? undefined : complain(new Refused(message));
     case "settings":
       return setState({ runtime: message });
     case "activity":

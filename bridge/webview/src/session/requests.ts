@@ -1,15 +1,13 @@
 import { host } from "../host";
-import { translate } from "../i18n";
+import { languageOf, translate } from "../i18n";
+import { explain, type Failure } from "../i18n/errors";
 import type { Answer, AnswerTo, ClientMessage } from "../protocol.generated";
 import { attempt } from "../state/feedback";
 import { getState } from "../state/store";
 
 export class Refused extends Error {
-  constructor(
-    message: string,
-    readonly code: string,
-  ) {
-    super(message);
+  constructor(readonly failure: Failure) {
+    super(explain(failure, languageOf(getState())));
   }
 }
 
@@ -36,7 +34,7 @@ export const tell = (message: ClientMessage) => attempt(request(message));
 
 export function settle(answer: Answer) {
   const id = answer.requestId ?? "";
-  if (answer.type === "requestRejected") waiting.get(id)?.reject(new Refused(answer.error, answer.code));
+  if (answer.type === "requestRejected") waiting.get(id)?.reject(new Refused(answer));
   else waiting.get(id)?.resolve(answer);
   waiting.delete(id);
 }

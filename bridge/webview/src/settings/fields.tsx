@@ -1,6 +1,8 @@
 import { useId, useState, type ComponentProps, type ReactNode } from "react";
+import { useLanguage } from "../i18n";
+import { explain } from "../i18n/errors";
 import type { Settings } from "../protocol.generated";
-import { request } from "../session/requests";
+import { Refused, request } from "../session/requests";
 import { describe } from "../state/feedback";
 import { editingKeys } from "../ui/keys";
 import type { Option } from "./options";
@@ -14,12 +16,18 @@ interface Common {
 /** Saves one setting, and lays out its control with the runtime's refusal, if there is one. */
 function useSetting({ name, label, hint }: Common) {
   const id = useId();
-  const [error, setError] = useState("");
+  const language = useLanguage();
+  const [failure, setFailure] = useState<unknown>();
+  // Worded as it is drawn, since the language is chosen on this very screen.
+  const error = failure instanceof Refused ? explain(failure.failure, language) : failure ? describe(failure) : "";
   return {
     control: { id, "aria-describedby": `${id}-note`, "aria-invalid": !!error },
     async save(value: unknown): Promise<boolean> {
-      const refusal = await request({ type: "updateSettings", changes: { [name]: value } }).then(() => "", describe);
-      setError(refusal);
+      const refusal = await request({ type: "updateSettings", changes: { [name]: value } }).then(
+        () => undefined,
+        (error: unknown) => error,
+      );
+      setFailure(refusal);
       return !refusal;
     },
     layOut: (control: ReactNode) => (

@@ -31,12 +31,12 @@ def check_image(name: str, data: bytes) -> None:
     _check_size(name, data, "an image", MAX_IMAGE_BYTES)
     width, height = imagesize.get(io.BytesIO(data))
     if min(width, height) < 1:
-        raise InvalidInput(f"{name} is a damaged image.")
+        raise InvalidInput(f"{name} is a damaged image.").coded("image_damaged", name=name)
     if max(width, height) > MAX_IMAGE_SIDE:
         raise InvalidInput(
             f"{name} has {width} by {height} pixels, and a side may have up to {MAX_IMAGE_SIDE}. "
             "Crop or scale it."
-        )
+        ).coded("image_sides", name=name, most=MAX_IMAGE_SIDE)
 
 
 def text_of(name: str, data: bytes) -> str:
@@ -58,11 +58,13 @@ def text_of(name: str, data: bytes) -> str:
         what = f"{kind.extension.upper()} data" if kind else "binary data"
         raise InvalidInput(
             f"{name} holds {what}. You can attach text files, PDFs, and PNG, JPEG, GIF or WebP images."
-        )
+        ).coded("file_kind", name=name)
     _check_size(name, data, "a text file", MAX_TEXT_BYTES)
     return decoded.text
 
 
 def _check_size(name: str, data: bytes, kind: str, limit: int) -> None:
     if len(data) > limit:
-        raise InvalidInput(f"{name} is too large to attach: {kind} may have up to {limit >> 20} MiB.")
+        raise InvalidInput(f"{name} is too large to attach: {kind} may have up to {limit >> 20} MiB.").coded(
+            "file_size", name=name, most=limit >> 20
+        )
