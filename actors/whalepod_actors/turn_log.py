@@ -119,10 +119,10 @@ class TurnLog:
 
         The turn's phase is the wait that most needs a person's eye, and of equal ones the oldest.
         """
-        if phase == "working":
-            self._waits.pop(by, None)
-        else:
+        if phase != "working":
             self._waits[by] = events.PhaseChanged(*self.ids, phase, detail, holder, spent)
+        elif self._waits.pop(by, None) is None:
+            return
         old, new = self._state.phase, max(self._waits.values(), key=_urgency, default=None)
         if new != old:
             self.record(new or events.PhaseChanged(*self.ids, "working"))
