@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import trio
 
@@ -11,7 +11,7 @@ from whalepod_actors.kit import beside
 from whalepod_actors.ports.tools import ToolError
 
 from ..host import Command, Terminal
-from ..system.sandbox import WAYS_ON, Policy, Prepared, Sandbox, SandboxError, explain_failure
+from ..system.sandbox import WAYS_ON, Kind, Policy, Prepared, Sandbox, SandboxError, explain_failure
 from ..system.shell import Launch
 from ..workspace.roots import Roots
 
@@ -26,9 +26,11 @@ class EnclosedTerminal(NamedTuple):
 
     terminal: Terminal
     sandbox: Sandbox
-    kind: Literal["read_only", "confined"]
+    kind: Kind
     roots: Roots
     temp: str
+    later: Callable[[Callable[[], None]], None]
+    """Does blocking work for which no one need wait."""
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
         prepared: Prepared | None = None
@@ -67,8 +69,12 @@ class EnclosedTerminal(NamedTuple):
                     on_output(_bracketed(note))
             return status
         finally:
-            with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(closing.close)
+            if self.kind == "read_only":
+                self.later(closing.close)
+            else:
+                # This also takes away what would lead our next Git call astray.
+                with trio.CancelScope(shield=True):
+                    await trio.to_thread.run_sync(closing.close)
 
     def _prepare(self, cwd: Path, environment: Mapping[str, str]) -> Prepared:
         roots = tuple(map(str, self.roots.folders.values()))

@@ -1,6 +1,7 @@
 """Whether a runtime has a sandbox. The sandbox's own code is imported only for the first command."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,18 +16,19 @@ from ..host import Terminal
 from ..masking.formats import secrets_in
 from ..masking.names import holds_secret
 from ..system.platform import may_have_sandbox
+from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 
 if TYPE_CHECKING:
-    from ..system.sandbox import Sandbox
+    from ..system.sandbox import Kind, Sandbox
     from ..system.sandbox.scratch import Scratch
 
 
 class Sandboxes:
     """Owns the trial's result, and the conversations' temporary folders."""
 
-    def __init__(self, home: Path) -> None:
-        self.home = home
+    def __init__(self, home: Path, nursery: trio.Nursery) -> None:
+        self._home, self._nursery = home, nursery
         self._diagnosis = home / "no-sandbox.txt"
         """There while the last trial, of any runtime, has failed. It holds what the user has been told."""
         self._found: dict[bool, Sandbox | str] = {}
@@ -52,14 +54,14 @@ class Sandboxes:
         from ..system.sandbox import Secrets, Unavailable, find_sandbox
         from ..system.sandbox.scratch import Scratch
 
-        found = find_sandbox(str(self.home), Secrets(is_secret, _is_secret_variable), macos=untried)
+        found = find_sandbox(str(self._home), Secrets(is_secret, _is_secret_variable), macos=untried)
         if isinstance(found, Unavailable):
             with suppress(OSError):
                 self._diagnosis.touch()
             return f"{found.reason} {found.remedy}"
         try:
             self._diagnosis.unlink(missing_ok=True)
-            self._temp = self._temp or Scratch(str(self.home))
+            self._temp = self._temp or Scratch(str(self._home))
         except OSError as error:
             raise ToolError(f"The sandbox could not be set up: {error}.") from None
         return found
@@ -71,9 +73,22 @@ class Sandboxes:
             self._diagnosis.write_bytes(told)
         return Notice("sandbox_unavailable", f"Commands run without a sandbox: {diagnosis}")
 
-    def temp_of(self, conversation_id: str) -> str:
+    def around(
+        self, terminal: Terminal, sandbox: "Sandbox", kind: "Kind", roots: Roots, conversation_id: str
+    ) -> Terminal:
+        from .enclosure import EnclosedTerminal
+
         assert self._temp, "It comes with the sandbox."
-        return f"{self._temp.path}/{conversation_id}"
+        temp = f"{self._temp.path}/{conversation_id}"
+        return EnclosedTerminal(terminal, sandbox, kind, roots, temp, self._later)
+
+    def _later(self, work: Callable[[], None]) -> None:
+        async def finish() -> None:
+            # What is left is swept at the next trial.
+            with trio.CancelScope(shield=True), suppress(OSError):
+                await trio.to_thread.run_sync(work)
+
+        self._nursery.start_soon(finish)
 
     async def forget(self, conversation_id: str) -> None:
         if self._temp:

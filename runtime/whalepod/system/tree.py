@@ -27,6 +27,7 @@ GRACE_SECONDS = 1.0
 _GIVE_UP_SECONDS = 5.0
 """A process that is stuck in the kernel cannot be ended."""
 _RLIMIT_LOCKS = 10
+_PF_EXITING = 0x4
 
 
 class Ending(NamedTuple):
@@ -54,7 +55,7 @@ def stamp(pid: int, mark: int) -> bool:
 def any_stamped(mark: int) -> bool:
     """Far cheaper than `end_marked`, and most commands leave nothing behind."""
     pids = _every_pid(lambda: map(int, filter(str.isdigit, os.listdir("/proc"))))
-    return any(_stamp_of(pid) == mark for pid in pids)
+    return any(_stamp_of(pid) == mark and not _is_exiting(pid) for pid in pids)
 
 
 def end_marked(marks: Collection[int], session: int | None = None, wait_seconds: float = 0) -> Ending:
@@ -141,6 +142,16 @@ def _stamp_of(pid: int) -> int | None:
         with suppress(OSError):
             return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
     return None
+
+
+def _is_exiting(pid: int) -> bool:
+    """As a sandbox's first process is, for as long as the kernel takes to undo its mounts."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return False
+    flags, threads = int(fields[6]), int(fields[17])
+    return bool(flags & _PF_EXITING) and threads == 1
 
 
 def _is_in_session(pid: int, session: int | None) -> bool:

@@ -288,7 +288,7 @@ async def test_commands_run_in_the_editors_terminal_if_it_has_one(tmp_path, term
             assert not psutil.pid_exists(int(pid.read_text()))
             await editor.until(lambda: len(editor.released) == 2 * terminal)
     card = editor.cards[0]
-    assert (card["kind"], card["title"]) == ("execute", "echo sum $((40 + 2))")
+    assert (card["kind"], card["title"]) == ("execute", "echo sum $((40 + 2)) (full rights)")
     if terminal:
         assert card["content"] == [{"type": "terminal", "terminalId": f"{session} 0"}]
     assert "sum 42" in (editor.released[0] if terminal else card["content"][0]["content"]["text"])

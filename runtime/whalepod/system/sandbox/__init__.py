@@ -5,13 +5,14 @@ to put before any command, and its environment. All of it blocks, but for `Prepa
 """
 
 from .explanation import WAYS_ON, explain_failure
-from .policy import Discarded, Policy, SandboxError, Secrets
+from .policy import Discarded, Kind, Policy, SandboxError, Secrets
 from .sandbox import Prepared, Sandbox
 from .trial import Unavailable, find_sandbox
 
 __all__ = [
     "WAYS_ON",
     "Discarded",
+    "Kind",
     "Policy",
     "Prepared",
     "Sandbox",

@@ -9,6 +9,8 @@ from whalepod_protocol.errors import WhalepodError
 
 MAX_WRITTEN_BYTES = 8 * 2**30
 
+Kind = Literal["read_only", "confined"]
+
 
 class SandboxError(WhalepodError):
     """The sandbox could not be set up for this command, which has not run."""
@@ -18,7 +20,7 @@ class SandboxError(WhalepodError):
 class Policy:
     """Plain data. Every path is absolute."""
 
-    kind: Literal["read_only", "confined"]
+    kind: Kind
     """Both see the workspace, the system, toolchains and package caches, and nothing else of the user's.
 
     `read_only` sees no secret file and has no network, and its writes are thrown away. `confined` has the

@@ -5,6 +5,7 @@ changed, and a survey costs one `stat` a folder.
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -46,8 +47,14 @@ class Survey:
     def __init__(self, root: str, is_secret: Callable[[str], bool]) -> None:
         self._root, self._is_secret = root, is_secret
         self._listings: dict[str, _Listing] = {}
+        # Commands that start together would each list every folder.
+        self._taking = threading.Lock()
 
     def take(self, git: Git, skipped: str) -> Findings:
+        with self._taking:
+            return self._take(git, skipped)
+
+    def _take(self, git: Git, skipped: str) -> Findings:
         total = Findings([], [], [])
         earlier, listings = self._listings, dict[str, _Listing]()
         folders = [self._root]

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -74,6 +75,7 @@ class Views:
         self._survey = lru_cache(_KEPT_ROOTS)(lambda root: Survey(root, secrets.is_file))
         self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: Indexes())
         self._toolchains: dict[_Lookup, Toolchains] = {}
+        self._looking_up = threading.Lock()
 
     def of(self, policy: Policy, scratch: str) -> View:
         roots = outermost(map(os.path.realpath, policy.roots))
@@ -94,7 +96,8 @@ class Views:
             for name, value in policy.environment.items()
             if name not in _DEAD_VARIABLES and not self._secrets.is_variable(name, value)
         }
-        toolchains = self._toolchains_for(environment, user_home, roots, found.environments)
+        with self._looking_up:
+            toolchains = self._toolchains_for(environment, user_home, roots, found.environments)
         view = View(
             policy,
             user_home,
