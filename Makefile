@@ -15,6 +15,7 @@ WHEEL := dist/whalepod-$(VERSION)-py3-none-any.whl
 VSIX := dist/whalepod-$(VERSION).vsix
 CODE_SERVER_VERSION := 4.114.0
 CODE_SERVER_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whalepod/code-server-$(CODE_SERVER_VERSION)
+BUBBLEWRAP_HOME := $(dir $(CODE_SERVER_HOME))bubblewrap
 
 PIP := "$(BIN)/python" -m pip -qq --disable-pip-version-check
 # uv does the same in a tenth of the time.
@@ -26,7 +27,7 @@ sources = $(shell find $(1) \( -name node_modules -o -name __pycache__ -o -name 
 MAKEFLAGS += --no-print-directory
 .SILENT:
 .DELETE_ON_ERROR:
-.PHONY: help run demo test test-live lint wheel vsix constraints test-setup pytest vitest code-server \
+.PHONY: help run demo test test-live lint wheel vsix constraints test-setup pytest vitest code-server bubblewrap \
 	ruff mypy imports generated-types pins lint-webview lint-vscode
 
 help:
@@ -66,10 +67,10 @@ test:
 
 lint: ruff mypy imports generated-types pins lint-webview lint-vscode
 
-test-setup: $(VSIX) .venv/.dev $(WHEELHOUSE) code-server
+test-setup: $(VSIX) .venv/.dev $(WHEELHOUSE) code-server bubblewrap
 
 pytest: test-setup
-	PATH="$$PATH:$(CODE_SERVER_HOME)/bin" "$(BIN)/pytest" -q -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	PATH="$$PATH:$(CODE_SERVER_HOME)/bin:$(BUBBLEWRAP_HOME)/bin" "$(BIN)/pytest" -q -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-live: .venv/.dev
 	"$(BIN)/pytest" -v tests/live -k deepseek $(ARGS)
@@ -150,6 +151,15 @@ $(WHEELHOUSE): $(REQUIREMENTS) constraints.txt
 	echo "Downloading wheels for the install tests" >&2
 	$(PIP) download -c constraints.txt -d $(@D) -r $<
 	touch $@
+
+# Without it the sandbox's tests are skipped, or fail when CI is set.
+bubblewrap:
+	if [ "$$(uname)" = Linux ] && ! command -v bwrap >/dev/null && [ ! -e "$(BUBBLEWRAP_HOME)/bin/bwrap" ] \
+			&& command -v micromamba >/dev/null; then \
+		echo "Installing bubblewrap" >&2; \
+		micromamba create --yes --quiet -p "$(BUBBLEWRAP_HOME)" --override-channels -c conda-forge \
+			bubblewrap >/dev/null || echo "bubblewrap could not be installed." >&2; \
+	fi
 
 # Without it the tests in VS Code are skipped, or fail when CI is set.
 code-server:

@@ -42,7 +42,9 @@ async def measure(folder: Path, home: Path, rounds: int) -> str | None:
         terminals: dict[str, Terminal] = {"outside": outside}
         for kind in ("read_only", "confined"):
             terminals[kind] = sandboxes.around(outside, sandbox, kind, roots, "bench")
-        print(f"The first, which judges every name: {await milliseconds(terminals['read_only'], folder):.0f} ms")
+        print(
+            f"The first, which judges every name: {await milliseconds(terminals['read_only'], folder):.0f} ms"
+        )
         times: dict[str, list[float]] = {name: [] for name in ("git status", *terminals)}
         for _ in range(rounds):
             times["git status"].append(1000 * git(folder, "--no-optional-locks", "status"))

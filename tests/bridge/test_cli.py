@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import sys
 
@@ -147,7 +148,9 @@ async def test_config_login_and_doctor(tmp_path):
     async with simulation(reads_the_word, refusals=["Authentication Fails"]) as sim:
         assert (await whalepod(sim, tmp_path, "config", "searchEngine", "deepseek"))[:2] == (0, "deepseek\n")
         code, out, _ = await whalepod(sim, tmp_path, "doctor")
-        assert (code, [line.split()[0] for line in out.splitlines()]) == (0, ["ok"] * 7), out
+        marks = {line.split()[1]: line.split()[0] for line in out.splitlines()}
+        assert marks.pop("sandbox") == ("ok" if shutil.which("bwrap") else "note")
+        assert (code, list(marks.values())) == (0, ["ok"] * 6), out
         code, out, _ = await whalepod(sim, tmp_path, "doctor", DEEPSEEK_API_KEY="sk-wrong-wrong-wrong")
         assert (code, "FAIL endpoint" in out) == (1, True)
         code, _, err = await whalepod(sim, tmp_path, "login", stdin=f"{sim.key}\n".encode())

@@ -94,7 +94,7 @@ class Core:
         self.attachments = Attachments(home)
         self.deepseek = DeepSeek(self._settings_for_requests, self.keys, self.attachments)
         self.processes = Processes(home, nursery, redact=self.keys.redact)
-        self.sandboxes = Sandboxes(home)
+        self.sandboxes = Sandboxes(home, nursery)
         self.locks = FolderLocks(home)
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)

@@ -129,10 +129,9 @@ async def _propose(
     async def run_with(place: Place, access: Access, progress: Progress) -> ToolResult:
         terminal = context.processes if background else context.terminal or context.processes
         if sandbox and access != "full":
-            from ..commands.enclosure import EnclosedTerminal
-
-            temp = sandboxes.temp_of(context.turn.conversation_id)
-            terminal = EnclosedTerminal(terminal, sandbox, access, context.roots, temp)
+            terminal = sandboxes.around(
+                terminal, sandbox, access, context.roots, context.turn.conversation_id
+            )
         return told(await run(terminal, place, access, progress))
 
     def told(result: ToolResult) -> ToolResult:

@@ -23,16 +23,15 @@ from whalepod.commands.visible import VisibleTerminal
 from whalepod.system.sandbox import trial
 from whalepod_protocol import events
 
-pytestmark = pytest.mark.usefixtures("bwrap")
-
 # It tells the three apart: by what it leaves, and by whether it sees a file of the user's.
 PROBE = "echo made > made; cat ~/letter"
 EITHER_KIND = pytest.mark.parametrize("read_only", [True, False], ids=["read-only", "confined"])
 
 
 @pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
+def user(tmp_path, monkeypatch, bwrap):
     user = User(tmp_path, None)
+    user.environment["PATH"] += f":{Path(bwrap).parent}"
     user.work = workspace_in(tmp_path)
     user.write({"~/letter": "Dear diary"})
     for name, value in user.environment.items():
@@ -104,7 +103,7 @@ async def test_leading_words_cover_a_command_only_confined(tmp_path, user, uncon
     user.write({"~/bin/probe": f"#!/bin/sh\n{PROBE}"})
     os.environ["PATH"] += f":{user.home}/bin"
     script = in_turn(shell("probe this", unconfined=unconfined))
-    async with rig(tmp_path, script, approve=yes, allow=["words:probe"]) as r:
+    async with rig(tmp_path, script, approve=yes, allow=["probe"]) as r:
         await r.run()
     assert (how_it_ran(r), bool(r.heard(events.ConfirmationRequired))) == (access, unconfined)
 
@@ -144,7 +143,7 @@ async def test_the_model_hears_what_was_thrown_away_and_why_it_failed_and_may_tr
     attempt = shell("rm kept; touch new run.log; cat .env", readOnly=True)
     async with rig(tmp_path, in_turn(attempt, attempt)) as r:
         await (turn := await r.start()).wait()
-        stored = (await turn.chat.history()).messages[1].tool_calls
+        stored = (await turn.chat.view()).conversation.messages[1].tool_calls
     assert [(each.status, each.access, each.changes) for each in stored] == [("error", "read_only", ())] * 2
     assert "thrown away: ./kept (deleted), ./new (created). To keep them" in stored[0].result
     assert "The sandbox is the likely cause: .env is hidden" in stored[0].result
