@@ -208,15 +208,15 @@ class ConversationActor(Actor[m.ToConversation]):
                 if generation is None or generation.name != message.generation_id:
                     raise NotFound("That generation is not running.").coded("not_running")
                 generation.tell(message)
-            case m.EditQueued():
+            case m.EditPrompt():
                 self._ports.note_prompt(message.text or "")
                 await ledger.commit(turns.edit_queued(ledger.state, message.client_request_id, message.text))
                 message.answer(None)
-            case m.HoldQueued():
+            case m.HoldPrompts():
                 for record in turns.hold_queued(ledger.state, message.client_request_ids, message.held):
                     ledger.record(record)
                 message.answer(None)
-            case m.ResumeQueue():
+            case m.ReleasePrompts():
                 ledger.record(journal.QueueHeld(False))
                 message.answer(None)
             case m.MarkRead():

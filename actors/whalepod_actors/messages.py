@@ -58,14 +58,14 @@ class Send(Ask[int]):
 
 
 @define(slots=False)
-class EditQueued(Ask[None]):
+class EditPrompt(Ask[None]):
     client_request_id: str
     text: str | None
     """None removes the prompt."""
 
 
 @define(slots=False)
-class HoldQueued(Ask[None]):
+class HoldPrompts(Ask[None]):
     client_request_ids: frozenset[str]
     held: bool
 
@@ -74,7 +74,7 @@ class MarkRead(Ask[None]):
     pass
 
 
-class ResumeQueue(Ask[None]):
+class ReleasePrompts(Ask[None]):
     pass
 
 
@@ -130,9 +130,9 @@ class UndoFinished:
 
 ToConversation = (
     Send
-    | EditQueued
-    | HoldQueued
-    | ResumeQueue
+    | EditPrompt
+    | HoldPrompts
+    | ReleasePrompts
     | MarkRead
     | Stop
     | Decide

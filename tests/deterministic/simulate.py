@@ -166,7 +166,7 @@ class _User:
                 if move == "repeat":
                     return chat, m.Send(prompt, Seen(judge.agreed.get(prompt.client_request_id, ())))
                 judge.withdrawn.add(prompt.client_request_id)
-                return chat, m.EditQueued(prompt.client_request_id, None)
+                return chat, m.EditPrompt(prompt.client_request_id, None)
             case "answer" if judge.questions:
                 return self.answer(
                     judge.questions.pop(dice.randrange(len(judge.questions))), dice.random() < 0.8
@@ -174,7 +174,7 @@ class _User:
             case "stop":
                 return chat, m.Stop(generation)
             case "resume":
-                return chat, m.ResumeQueue()
+                return chat, m.ReleasePrompts()
             case "mode":
                 return chat, m.Update(choices=Choices(mode=dice.choice(MODES)))
             case "undo":
@@ -195,7 +195,7 @@ class _User:
         with trio.move_on_after(3600) as patience:
             await trio.sleep(1)
             for conversation_id in self.ids:
-                await self.ask(conversation_id, m.ResumeQueue())
+                await self.ask(conversation_id, m.ReleasePrompts())
             while any(map(self.supervisor.is_awake, self.ids)):
                 while self.judge.questions:
                     await self.ask(*self.answer(self.judge.questions.pop(), True))

@@ -25,10 +25,11 @@ from ..storage.attachments.sending import read_to_attach
 from ..storage.conversations import images_of, numbered
 from ..storage.paging import page_of
 from ..workspace.binding import folders_of
+from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
 from .arguments import expect, guarded
 from .core import Core, now
-from .progress import EventReader, Outcome, Progress
+from .progress import EventReader, Outcome, TurnState
 from .rules import rule_with_id
 
 T = TypeVar("T")
@@ -168,7 +169,7 @@ class Chat:
     async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> "Turn":
         core = self._core
         prompt = core.prompt(text, **fields)
-        core.turns.add(progress := Progress(self.id, prompt.client_request_id))
+        core.turns.add(progress := TurnState(self.id, prompt.client_request_id))
         turn = Turn(self, progress)
         try:
             await core.submit(self.id, prompt, seen)
@@ -198,16 +199,16 @@ class Chat:
     @guarded
     async def edit_queued(self, request_id: str, text: str | None) -> None:
         """None removes the prompt."""
-        await self._ask(m.EditQueued(request_id, text))
+        await self._ask(m.EditPrompt(request_id, text))
 
     @guarded
     async def hold_queued(self, request_ids: Collection[str], held: bool = True) -> None:
         """Make these prompts and all behind them wait, as while one is edited, or let them go on."""
-        await self._ask(m.HoldQueued(frozenset(request_ids), held))
+        await self._ask(m.HoldPrompts(frozenset(request_ids), held))
 
     @guarded
     async def resume_queue(self) -> None:
-        await self._ask(m.ResumeQueue())
+        await self._ask(m.ReleasePrompts())
 
     # Its folders and programs
 
@@ -218,7 +219,6 @@ class Chat:
 
     @guarded
     async def complete_path(self, prefix: str) -> list[str]:
-        from ..workspace.completion import complete_path
 
         return await complete_path(await self.roots(), prefix)
 
@@ -366,7 +366,7 @@ class Turn:
 
     chat: Chat
 
-    def __init__(self, chat: Chat, progress: Progress) -> None:
+    def __init__(self, chat: Chat, progress: TurnState) -> None:
         self.chat, self._progress = chat, progress
 
     @property

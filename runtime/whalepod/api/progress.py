@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     saved: bool = True
 
 
-class Progress:
+class TurnState:
     def __init__(self, conversation_id: str, request_id: str) -> None:
         self.conversation_id, self.request_id = conversation_id, request_id
         self.generation_id: str | None = None
@@ -47,7 +47,7 @@ class Progress:
 
 
 class EventReader:
-    def __init__(self, turn: Progress) -> None:
+    def __init__(self, turn: TurnState) -> None:
         self._turn = turn
         self._position = 0
 
@@ -69,14 +69,14 @@ class OpenTurns:
     """Hands each event to the turn that it belongs to, until that turn ends."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, dict[str, Progress]] = {}
-        self._queued: set[Progress] = set()
-        self._running: dict[str, Progress] = {}
+        self._waiting: dict[str, dict[str, TurnState]] = {}
+        self._queued: set[TurnState] = set()
+        self._running: dict[str, TurnState] = {}
 
-    def add(self, turn: Progress) -> None:
+    def add(self, turn: TurnState) -> None:
         self._waiting.setdefault(turn.conversation_id, {})[turn.request_id] = turn
 
-    def discard(self, turn: Progress) -> None:
+    def discard(self, turn: TurnState) -> None:
         waiting = self._waiting.get(turn.conversation_id, {})
         waiting.pop(turn.request_id, None)
         self._queued.discard(turn)

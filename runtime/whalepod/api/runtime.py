@@ -35,6 +35,7 @@ from ..storage.attachments.sending import lost_among
 from ..storage.conversations import is_blank, newest_first
 from ..storage.search import found, words_of
 from ..workspace.binding import bind
+from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
 from . import views
 from .arguments import guarded
@@ -237,7 +238,6 @@ class Runtime:
 
     @guarded
     async def complete_path(self, prefix: str) -> list[str]:
-        from ..workspace.completion import complete_path
 
         return await complete_path(await self.roots(), prefix)
 
