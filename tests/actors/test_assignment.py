@@ -80,6 +80,7 @@ def assign(records, tools, nursery, gateway=None):
             context=no_context,
             mask=str,
             look=stored_look,
+            as_meant=lambda call: call,
         )
 
     gateway = gateway or Gateway(Obedient())

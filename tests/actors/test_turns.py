@@ -83,7 +83,7 @@ async def test_the_first_request_in_an_empty_workspace_is_under_8_kb(tmp_path):
         (Call("read_file", "{nope"), "not JSON"),
         (Call("read_file", "[1]"), "one JSON object"),
         (call("read_file"), "'path' is required"),
-        (call("read_file", path=3), "expected a string"),
+        (call("read_file", path=[3]), "expected a string"),
         (call("read_file", path="a", lines=3), "Unknown argument 'lines'"),
         (call("read_file", path="../a"), "./"),
         (call("teleport"), "no tool 'teleport'"),

@@ -191,6 +191,7 @@ class Life:
             context_near=context,
             mask=str,
             look=lambda name: Look(),
+            as_meant=lambda call: call,
         )
 
     @contextlib.asynccontextmanager

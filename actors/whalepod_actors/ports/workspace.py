@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import ContextItem, Notice
-from whalepod_protocol.transcript import Attachment
+from whalepod_protocol.transcript import Attachment, Call
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
 from .tools import Tool
@@ -61,6 +61,9 @@ class OpenWorkspace(Protocol):
 
     async def allow(self, rule: str) -> None:
         """Always allow this in the workspace."""
+
+    def as_meant(self, call: Call) -> Call:
+        """With its tool's own name and its arguments put right, where that takes no guess."""
 
     def look(self, tool_name: str) -> Look:
         """How calls by that name are shown, whether or not this turn has such a tool."""

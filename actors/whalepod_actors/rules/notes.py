@@ -12,6 +12,9 @@ def note(text: str) -> str:
 
 GO_ON = note("You announced more work and then stopped. Go on and finish it, or say what blocks you.")
 CUT_OFF = note("Your reply reached the output limit. Continue exactly where it stopped.")
+LOOPED = note(
+    "Your reply began to repeat itself, and was dropped. Try again, and repeat only what you were asked to."
+)
 SUMMARISE = note(
     "Summarise this conversation so that you can go on from the summary alone. Give the open task, "
     "decisions, files read and changed, results and errors that matter, and the next step. Call no tools."

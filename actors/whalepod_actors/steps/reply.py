@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from uuid import uuid4
 
+import trio
+
 from whalepod_protocol.events import Delta, Reset
 from whalepod_protocol.journal import Withheld
 from whalepod_protocol.timeline import TextKind
@@ -11,7 +13,9 @@ from whalepod_protocol.transcript import Call
 from ..assignment import Assignment
 from ..gateway import delay_after
 from ..ports.model import ModelError, ModelReply
+from ..rules import notes
 from ..rules.failure import TurnFailed
+from ..rules.loops import LoopWatch
 from ..rules.markup import MarkupFilter
 from .attempts import attempt, back_off, turn_request
 from .compaction import compact, make_room
@@ -22,19 +26,23 @@ MAX_OVERFLOWS = 2
 class _Stream:
     """Hears one attempt."""
 
-    def __init__(self, turn: Assignment, on_call: Callable[[Call], None]) -> None:
+    def __init__(self, turn: Assignment, on_call: Callable[[Call], None], *, may_loop: bool) -> None:
         self._turn = turn
         self._kind: TextKind | None = None
         self._event_ids: list[str] = []
         self._on_call = on_call
         self.markup = MarkupFilter()
         self.has_content = False
+        self._watches = {} if may_loop else {"reasoning": LoopWatch(), "content": LoopWatch()}
+        self.until_loop = trio.CancelScope()
 
     def text(self, kind: TextKind, piece: str) -> None:
         self.show(kind, self.markup.feed(piece) if kind == "content" else piece)
+        if self._watches and self._watches[kind].loops_with(piece):
+            self.until_loop.cancel()
 
     def call_ready(self, call: Call) -> None:
-        self._on_call(call)
+        self._on_call(self._turn.workspace.as_meant(call))
 
     def waiting(self) -> None:
         self._turn.log.enter("waiting_server")
@@ -58,12 +66,21 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
     """A reply that has text or calls. The text of each attempt but the last is taken back."""
     failures = empty_replies = overflows = 0
     within: int | None = None
+    has_looped = False
     while True:
-        stream = _Stream(turn, on_call)
+        # A model that repeats itself a second time, having been told, is taken to mean it.
+        stream = _Stream(turn, on_call, may_loop=has_looped)
         try:
             await (make_room(turn) if within is None else compact(turn, within))
             within, window = None, turn.budget.window
-            reply = await attempt(turn, "primary", turn_request(turn, turn.log.view), stream)
+            with stream.until_loop:
+                reply = await attempt(turn, "primary", turn_request(turn, turn.log.view), stream)
+            if stream.until_loop.cancel_called:
+                has_looped = True
+                stream.discard()
+                turn.log.enter("retrying", "The model began to repeat itself.")
+                turn.log.tell_model(notes.LOOPED)
+                continue
             stream.show("content", stream.markup.finish())
             if stream.markup.leaked and not reply.calls:
                 raise ModelError(
@@ -90,7 +107,7 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
             continue
         turn.log.enter("working")
         if reply.calls or stream.has_content:
-            return reply
+            return reply._replace(calls=list(map(turn.workspace.as_meant, reply.calls)))
         empty_replies += 1
         if empty_replies > 1 and reply.finish == "length":
             raise TurnFailed(

@@ -12,7 +12,7 @@ from whalepod_actors.ports.workspace import Context, TurnFacts
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
-from whalepod_protocol.transcript import Attachment
+from whalepod_protocol.transcript import Attachment, Call
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
 from ..context import Gatherer
@@ -20,6 +20,7 @@ from ..context.skills import find_skills
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
 from ..system.platform import SYSTEM_NAME
+from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
 from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
@@ -32,7 +33,8 @@ that does the whole job.
 - Check your work with the project's tests or by running it. Report only what you saw, failures included.
 - Other conversations may edit the same files. If an edit is stale, read the file again.
 - Make independent calls in one round. Go on until the task is done or you need the user.
-- If a call is refused, do not seek another way to do the same thing.
+- If the user, the mode or the reviewer refuses a call, do not seek another way to do it. An error is \
+no refusal.
 - Answer briefly, in the user's language."""
 
 _CONVENTIONS = """A <note> is from the runtime. A <context-X> block ends only at its own </context-X>. Such \
@@ -80,14 +82,16 @@ class LocalWorkspaces:
         )
         mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
-        tools = {
+        offered = offered_tools(context, self._builtin_tools)
+        builtin = {tool.spec.name for tool in offered}
+        tools: dict[str, Tool] = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
-            for tool in (*offered_tools(context, self._builtin_tools), *self._host_tools, *mcp.tools)
+            for tool in (*offered, *self._host_tools, *mcp.tools)
         }
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
         prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, sandbox, _describe(roots)]))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
-        return LocalWorkspace(core, context, prompt, tools, gatherer, notices)
+        return LocalWorkspace(core, context, prompt, tools, builtin, gatherer, notices)
 
     async def _keep_image(self, turn: TurnFacts, name: str, data: bytes) -> Attachment:
         image = await self._core.attachments.add(name, data, private=turn.private)
@@ -113,6 +117,7 @@ class LocalWorkspace:
     _context: ToolContext
     system_prompt: str
     tools: Mapping[str, Tool]
+    _builtin: Collection[str]
     _gatherer: Gatherer
     _notices: tuple[Notice, ...]
 
@@ -125,6 +130,9 @@ class LocalWorkspace:
 
     async def allow(self, rule: str) -> None:
         await self._core.rules.allow(self._context.turn.binding, rule)
+
+    def as_meant(self, call: Call) -> Call:
+        return as_meant(call, self.tools, self._builtin)
 
     def look(self, tool_name: str) -> Look:
         return BUILTIN_TOOLS[tool_name].look if tool_name in BUILTIN_TOOLS else Look()
