@@ -20,7 +20,7 @@ OUT_OF_REACH = """() => [...document.querySelectorAll("button, input, select, te
 def test_chats_are_forked_found_deleted_restored_and_erased(open_chat):
     chat = open_chat([Reply("Filler. " * 40 + "The <b>cache</b> is a (LRU) of Parsers.")])
     chat.ask("Explain the build", "Parsers")
-    for title in ("Explain the build (2)", "Explain the build (3)"):
+    for title in ("(2) Explain the build", "(3) Explain the build"):
         chat.menu("Fork chat")
         expect(chat.tab(title)).to_have_attribute("aria-selected", "true")
 
@@ -50,7 +50,7 @@ def test_chats_are_forked_found_deleted_restored_and_erased(open_chat):
     chat.button("Delete for good", within=chat.dialog).click()
     expect(chat.page.get_by_text("The trash is empty.")).to_be_visible()
     chat.button("Chats").click()
-    expect(listed).to_contain_text(["Explain the build (2)"])
+    expect(listed).to_contain_text(["(2) Explain the build"])
 
 
 def test_a_plan_is_started_with_one_button_also_in_a_narrow_page(open_chat):
@@ -72,6 +72,10 @@ def test_a_plan_is_started_with_one_button_also_in_a_narrow_page(open_chat):
     expect(chat.approval).to_be_visible()
     expect(mode).to_have_value("default")
     assert chat.page.evaluate(OUT_OF_REACH) == []
+    chat.button("History").click()
+    chat.page.get_by_role("searchbox").fill("notes.txt")
+    expect(chat.page.get_by_role("list", name="History")).to_contain_text("1. Create notes.txt.")
+    chat.button("Back to the chat").click()
     chat.approval.locator(".primary").click()
     chat.answer("Done.")
     assert (chat.work / "notes.txt").read_text() == "hello\n"
@@ -83,6 +87,9 @@ def test_a_plan_is_started_with_one_button_also_in_a_narrow_page(open_chat):
         for screen in ("History", "Trash", "Settings", "Back to the chat"):
             chat.button(screen).click()
             assert chat.page.evaluate(OUT_OF_REACH) == [], (width, screen)
+        chat.button("More").click()
+        assert chat.page.evaluate(OUT_OF_REACH) == [], width
+        chat.page.keyboard.press("Escape")
 
 
 def test_errors_are_in_plain_words_and_in_the_users_language(open_chat):

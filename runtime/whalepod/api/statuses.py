@@ -24,7 +24,7 @@ class Statuses:
 
     def current(self, stored: Summary) -> Summary:
         if state := self._supervisor.state_of(stored.id):
-            return Summary.of(state.conversation, state.status)
+            return evolve(Summary.of(state.conversation, state.status), excerpt=stored.excerpt)
         return evolve(stored, status="elsewhere") if stored.id in self._busy_elsewhere else stored
 
     async def not_idle(self) -> list[Summary]:

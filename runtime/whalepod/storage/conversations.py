@@ -42,9 +42,9 @@ def mentions(conversation: Conversation, query: str) -> bool:
 
 
 def numbered(title: str, taken: Collection[str], longest: int) -> str:
-    """A title for a copy: "Fix it (2)", or the next number that is free."""
-    stem = re.sub(r" \(\d{1,3}\)$", "", title)
-    titles = (stem[: longest - len(f" ({number})")] + f" ({number})" for number in count(2))
+    """A title for a copy, such as "(2) Fix it". The number comes first, since tabs and lists cut the end."""
+    stem = re.sub(r"^\(\d{1,3}\) ", "", title)
+    titles = (f"({number}) {stem}"[:longest] for number in count(2))
     return next(each for each in titles if each != title and each not in taken)
 
 
