@@ -6,7 +6,8 @@ import { HistoryScreen } from "./history/HistoryScreen";
 import { useLanguage } from "./i18n";
 import { Banners } from "./session/Banners";
 import { SettingsScreen } from "./settings/SettingsScreen";
-import { activityOf, currentTab, useStore } from "./state/store";
+import { isUnread, statusOf } from "./state/status";
+import { currentTab, useStore } from "./state/store";
 import { Header } from "./tabs/Header";
 import { Tabs } from "./tabs/Tabs";
 import { ConfirmDialog } from "./ui/ConfirmDialog";
@@ -33,7 +34,9 @@ function CurrentScreen() {
 export function App() {
   const language = useLanguage();
   const wanting = useStore(
-    (state) => state.tabs.filter((tab) => tab.unseen || activityOf(state, tab)?.state === "waiting_user").length,
+    (state) =>
+      state.tabs.map((tab) => statusOf(state, tab)).filter((status) => isUnread(status) || status === "waiting_user")
+        .length,
   );
   useEffect(() => {
     document.documentElement.lang = language;

@@ -8,6 +8,7 @@ import { reportShownChat } from "./host/shownChat";
 import { receive } from "./session/receive";
 import { rescueOrphanedEdits } from "./state/edits";
 import { persist } from "./state/persistence";
+import { reportWhatIsRead } from "./tabs/attention";
 import { ignoreRepeats } from "./ui/repeats";
 import whale from "./ui/whale.svg?inline";
 
@@ -17,4 +18,5 @@ rescueOrphanedEdits();
 ignoreRepeats();
 host.start(receive);
 reportShownChat();
+reportWhatIsRead();
 createRoot(document.getElementById("root")!).render(<App />);

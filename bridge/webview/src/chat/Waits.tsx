@@ -1,12 +1,13 @@
 // What holds a chat up, or needs a decision, other than an approval.
 
-import { CircleDollarSign, Clock, FolderSymlink, Lock, SaveOff } from "lucide-react";
+import { AppWindow, CircleDollarSign, Clock, FolderSymlink, Lock, SaveOff, ShieldAlert } from "lucide-react";
 import { host } from "../host";
 import { useTranslate } from "../i18n";
 import { useFormat } from "../i18n/format";
-import type { Folder, LockHolder } from "../protocol.generated";
+import type { Binding, Folder, LockHolder } from "../protocol.generated";
 import { tell } from "../session/requests";
-import { activityOf, useChat, useStore, type Tab } from "../state/store";
+import { statusOf } from "../state/status";
+import { useChat, useStore, type Tab } from "../state/store";
 import { openConversation } from "../tabs/actions";
 import { Button } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
@@ -16,7 +17,7 @@ const FLICKER_MS = 300;
 
 function LockWait({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
   const t = useTranslate();
-  const title = useStore((state) => state.activity[conversationId]?.title);
+  const title = useStore((state) => state.summaries[conversationId]?.title);
   return (
     <Callout icon={Lock} role="group" aria-label={t("state.waiting_lock")}>
       <span>{pid ? t("lockedByProcess", { pid }) : t("lockedByChat", { title: title ?? t("untitled") })}</span>
@@ -40,8 +41,8 @@ function LockWait({ holder: { conversationId, generationId, activity, since, pid
 
 function SlotWait() {
   const t = useTranslate();
-  const activity = Object.values(useStore((state) => state.activity));
-  const asking = activity.filter(({ state }) => state === "waiting_user");
+  const summaries = Object.values(useStore((state) => state.summaries));
+  const asking = summaries.filter(({ status }) => status === "waiting_user");
   return (
     <Callout icon={Clock} role="status">
       <span>
@@ -49,7 +50,7 @@ function SlotWait() {
       </span>
       {asking[0] && (
         <div className="buttons">
-          <Button onClick={() => openConversation(asking[0]!.conversationId)}>{t("openHolder")}</Button>
+          <Button onClick={() => openConversation(asking[0]!.id)}>{t("openHolder")}</Button>
         </div>
       )}
     </Callout>
@@ -73,13 +74,41 @@ function SpendingQuestion({ generationId, spentUsd }: { generationId: string; sp
   );
 }
 
+/** Not its `uri` or `revision`: an imported chat may have others for the same folders. */
+const foldersOf = ({ folders }: Binding) =>
+  folders
+    .map(({ uri }) => uri)
+    .sort()
+    .join("\n");
+
+function WithheldMode({ tab }: { tab: Tab }) {
+  const t = useTranslate();
+  const mode = useChat(tab, (chat) => chat.withheldMode);
+  const choices = useChat(tab, (chat) => chat.choices);
+  const byDefault = useStore((state) => state.runtime?.settings.mode);
+  const { conversationId } = tab;
+  const inForce = choices?.mode ?? byDefault;
+  if (!conversationId || !mode || !inForce) return null;
+  const names = { own: t(`mode.${mode}`), inForce: t(`mode.${inForce}`) };
+  const choose = (mode: typeof inForce) =>
+    tell({ type: "updateConversation", conversationId, choices: { ...choices, mode } });
+  return (
+    <Callout icon={ShieldAlert} tone="warning" role="status">
+      {t("modeWithheld", names)}
+      <div className="buttons">
+        <Button onClick={() => choose(mode)}>{t("useMode", { mode: names.own })}</Button>
+        <Button onClick={() => choose(inForce)}>{t("keepMode", { mode: names.inForce })}</Button>
+      </div>
+    </Callout>
+  );
+}
+
 function OtherWorkspace({ tab }: { tab: Tab }) {
   const t = useTranslate();
   const here = useStore((state) => state.runtime?.workspace);
   const there = useChat(tab, (chat) => chat.workspaceBinding);
   const { conversationId } = tab;
-  const sameFolders = here?.uri === there?.uri && here?.revision === there?.revision;
-  if (!conversationId || !here || !there || sameFolders) return null;
+  if (!conversationId || !here || !there || foldersOf(here) === foldersOf(there)) return null;
   const isOpen = ({ uri }: Folder) => here.folders.some((open) => `${uri}/`.startsWith(`${open.uri}/`));
   return (
     <Callout icon={FolderSymlink}>
@@ -99,10 +128,8 @@ export function Waits({ tab }: { tab: Tab }) {
   const phase = useChat(tab, (chat) => chat.phase);
   const unsaved = useChat(tab, (chat) => !chat.saved);
   const saveError = useChat(tab, (chat) => chat.saveError);
-  const queued = useLasting(
-    useStore((state) => activityOf(state, tab)?.state === "queued"),
-    FLICKER_MS,
-  );
+  const status = useStore((state) => statusOf(state, tab));
+  const queued = useLasting(status === "queued", FLICKER_MS);
   const locked = useLasting(phase?.phase === "waiting_lock", FLICKER_MS);
   return (
     <>
@@ -115,6 +142,12 @@ export function Waits({ tab }: { tab: Tab }) {
         </Callout>
       )}
       <OtherWorkspace tab={tab} />
+      <WithheldMode tab={tab} />
+      {status === "elsewhere" && (
+        <Callout icon={AppWindow} role="status">
+          {t("runningElsewhere")}
+        </Callout>
+      )}
       {queued && <SlotWait />}
       {locked &&
         (phase?.holder ? <LockWait holder={phase.holder} /> : <Callout icon={Lock}>{t("state.waiting_lock")}</Callout>)}

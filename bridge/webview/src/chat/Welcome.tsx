@@ -1,7 +1,7 @@
-import { HatGlasses, MessageSquare } from "lucide-react";
+import { HatGlasses } from "lucide-react";
 import { ImportOffer } from "../history/ImportOffer";
+import { SummaryLine } from "../history/SummaryLine";
 import { useTranslate } from "../i18n";
-import { useFormat } from "../i18n/format";
 import { useQuery } from "../session/useQuery";
 import { KeyForm } from "../settings/KeyForm";
 import { useStore, type Tab } from "../state/store";
@@ -9,18 +9,19 @@ import { openConversation } from "../tabs/actions";
 
 function Recent() {
   const t = useTranslate();
-  const format = useFormat();
   const importable = useStore((state) => state.runtime?.importable);
-  const recent = useQuery({ type: "getHistory", limit: 4 }, { revision: importable }).answer?.conversations;
+  // A chat that another window starts or ends belongs in the list too.
+  const heardOf = useStore((state) => Object.keys(state.summaries).length);
+  const recent = useQuery({ type: "getHistory", limit: 4 }, { revision: `${importable} ${heardOf}` }).answer
+    ?.conversations;
   if (!recent?.length) return null;
   return (
     <nav className="recent" aria-label={t("recent")}>
       <h2 className="small muted">{t("recent")}</h2>
-      {recent.map(({ id, title, updatedAt }) => (
-        <button key={id} className="row" onClick={() => openConversation(id, title)}>
-          <MessageSquare className="muted" />
-          <span className="grow truncate">{title || t("untitled")}</span>
-          <span className="small muted">{format.ago(updatedAt)}</span>
+      {recent.map((summary) => (
+        <button key={summary.id} className="entry" onClick={() => openConversation(summary.id, summary.title)}>
+          <span className="truncate">{summary.title || t("untitled")}</span>
+          <SummaryLine summary={summary} />
         </button>
       ))}
     </nav>

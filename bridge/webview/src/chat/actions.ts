@@ -3,7 +3,7 @@ import { host } from "../host";
 import { translate } from "../i18n";
 import type { Message } from "../protocol.generated";
 import { request } from "../session/requests";
-import { attempt, confirm } from "../state/feedback";
+import { attempt, confirm, toast } from "../state/feedback";
 import { chatOf, getState, updateDraft, type Tab } from "../state/store";
 import { showLoaded } from "../tabs/actions";
 
@@ -30,10 +30,13 @@ export async function retry(tab: Tab, turn: Turn, text?: string): Promise<boolea
 
 /** Copies the turns before `prompt` into a new chat, and offers the prompt there as a draft. Without one, copies all. */
 export function fork(conversationId: string, prompt?: Message) {
+  const leavesOut = !prompt && getState().chats[conversationId]?.running;
   attempt(
     request({ type: "forkConversation", conversationId, generationId: prompt?.generationId }).then((loaded) => {
       const { key } = showLoaded(loaded);
       if (prompt) updateDraft(key, () => ({ text: prompt.content, attachments: prompt.attachments ?? [] }));
+      if (leavesOut && loaded.conversation.messages.at(-1)?.id !== leavesOut.id)
+        toast({ text: translate("forkLeftOut") });
     }),
   );
 }

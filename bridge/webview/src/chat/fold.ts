@@ -26,16 +26,26 @@ export interface Chat extends Conversation {
   phase?: PhaseChanged;
   saved: boolean;
   saveError?: string;
+  withheldMode?: ConversationLoaded["withheldMode"];
 }
 
 /** The chat as loaded, keeping the earlier pages of `known` if they still join up. */
-export function fromLoaded({ conversation, start, phase, saved }: ConversationLoaded, known?: Chat): Chat {
+export function fromLoaded(loaded: ConversationLoaded, known?: Chat): Chat {
+  const { conversation, start, phase, saved, withheldMode } = loaded;
   const last = conversation.messages.at(-1);
   const running = last?.generationStatus === "running" ? last : undefined;
   const page = running ? conversation.messages.slice(0, -1) : conversation.messages;
   const joint = known ? known.messages.findIndex((message) => message.id === page[0]?.id) : -1;
   const earlier = known?.messages.slice(0, Math.max(joint, 0)) ?? [];
-  return { ...conversation, messages: [...earlier, ...page], start: start - earlier.length, running, phase, saved };
+  return {
+    ...conversation,
+    messages: [...earlier, ...page],
+    start: start - earlier.length,
+    running,
+    phase,
+    saved,
+    withheldMode,
+  };
 }
 
 export function withEarlier(chat: Chat, { conversation, start }: ConversationLoaded): Chat {
@@ -54,6 +64,7 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
         ...chat,
         title: event.title ?? chat.title,
         choices: event.choices ?? chat.choices,
+        withheldMode: event.choices ? undefined : chat.withheldMode,
         workspaceBinding: event.binding ?? chat.workspaceBinding,
         workspaceUri: event.binding?.uri ?? chat.workspaceUri,
       };

@@ -11,9 +11,9 @@ import { TextEditor } from "../ui/TextEditor";
 import { useLasting } from "../ui/time";
 import { Chips } from "./Chips";
 import { textOf } from "./outbox";
-import { editsOfQueue, endQueueEdit, startQueueEdit } from "./queueEdits";
+import { endQueueEdit, startQueueEdit } from "./queueEdits";
 
-function Queued({ conversationId, prompt, queue }: { conversationId: string; prompt: Prompt; queue: Prompt[] }) {
+function Queued({ conversationId, prompt, mixed }: { conversationId: string; prompt: Prompt; mixed: boolean }) {
   const t = useTranslate();
   const subject = { conversationId, kind: "queued", id: prompt.clientRequestId } as const;
   const edit = useEdit(subject);
@@ -30,9 +30,10 @@ function Queued({ conversationId, prompt, queue }: { conversationId: string; pro
           <span className="grow truncate" title={text}>
             {typed ? text : t(`task.${task}`)}
           </span>
+          {mixed && prompt.held && <CirclePause className="warning" role="img" aria-label={t("heldDraft")} />}
           {!!attachments?.length && <Chips attachments={attachments} />}
           {typed && (
-            <IconButton icon={Pencil} label={t("editQueued")} onClick={() => attempt(startQueueEdit(subject, queue))} />
+            <IconButton icon={Pencil} label={t("editQueued")} onClick={() => attempt(startQueueEdit(subject, text))} />
           )}
           <IconButton
             icon={X}
@@ -52,20 +53,27 @@ export function Queue({ tab }: { tab: Tab }) {
   const stored = new Set(queue.map((prompt) => prompt.clientRequestId));
   const outbox = useStore(useShallow((state) => state.outbox.filter(({ tabKey }) => tabKey === tab.key)));
   const unsent = outbox.filter(({ request }) => !stored.has(request.clientRequestId));
-  const held = queue.some((prompt) => prompt.held);
+  const held = queue.filter((prompt) => prompt.held).length;
   const count = queue.length + unsent.length;
   const { conversationId = "" } = tab;
-  const editing = useStore((state) => editsOfQueue(state.edits, conversationId).length > 0);
+  const editing = useStore((state) =>
+    state.edits.some((edit) => edit.kind === "queued" && edit.conversationId === conversationId),
+  );
+  const editedElsewhere = !editing && queue.some((prompt) => prompt.editing && !prompt.held);
+  const counts = [held > 0 && t("heldCount", { n: held }), count > held && t("queuedCount", { n: count - held })];
+  const heading = editing
+    ? t("waitingForEdit")
+    : editedElsewhere
+      ? t("waitingForOtherEdit")
+      : counts.filter(Boolean).join(" · ");
   // Every prompt passes through here, most within a few milliseconds.
   if (!useLasting(count > 0, 200)) return null;
   return (
     <section className="queue card small" aria-label={t("queuedPrompts")}>
       <div className="card-head muted">
-        {held ? <CirclePause className="warning" /> : <Clock />}
-        <span className="grow truncate">
-          {t(editing ? "waitingForEdit" : held ? "heldCount" : "queuedCount", { n: count })}
-        </span>
-        {held && !editing && (
+        {held || editing || editedElsewhere ? <CirclePause className="warning" /> : <Clock />}
+        <span className="grow">{heading}</span>
+        {(held > 0 || editedElsewhere) && !editing && (
           <Button icon={Play} onClick={() => tell({ type: "resumeQueue", conversationId })}>
             {t("sendHeld")}
           </Button>
@@ -73,7 +81,7 @@ export function Queue({ tab }: { tab: Tab }) {
       </div>
       <ul>
         {queue.map((prompt) => (
-          <Queued key={prompt.clientRequestId} conversationId={conversationId} prompt={prompt} queue={queue} />
+          <Queued key={prompt.clientRequestId} conversationId={conversationId} prompt={prompt} mixed={held < count} />
         ))}
         {unsent.map((outgoing) => (
           <li key={outgoing.request.clientRequestId} className="card-head">

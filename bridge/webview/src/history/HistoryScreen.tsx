@@ -2,7 +2,6 @@ import { CircleAlert, Download, Pencil, Trash2, TriangleAlert } from "lucide-rea
 import { useState } from "react";
 import { exportChat } from "../chat/actions";
 import { useTranslate } from "../i18n";
-import { useFormat } from "../i18n/format";
 import type { Summary } from "../protocol.generated";
 import { request } from "../session/requests";
 import { useQuery } from "../session/useQuery";
@@ -18,12 +17,12 @@ import { ImportOffer } from "./ImportOffer";
 import { Marked } from "./Marked";
 import { PAGE, Pager } from "./Pager";
 import { Trash } from "./Trash";
+import { SummaryLine } from "./SummaryLine";
 import "./history.css";
 
 function Entry({ summary, query, refresh }: { summary: Summary; query: string; refresh: () => void }) {
   const t = useTranslate();
-  const format = useFormat();
-  const { id: conversationId, title, updatedAt, workspaceName } = summary;
+  const { id: conversationId, title } = summary;
   const subject = { conversationId, kind: "title", id: conversationId } as const;
   const renaming = useEdit(subject);
 
@@ -62,9 +61,7 @@ function Entry({ summary, query, refresh }: { summary: Summary; query: string; r
                 <Marked text={summary.excerpt} query={query} />
               </span>
             )}
-            <span className="truncate small muted">
-              {[format.ago(updatedAt), workspaceName].filter(Boolean).join(" · ")}
-            </span>
+            <SummaryLine summary={summary} />
           </button>
           <span className="entry-actions row">
             <IconButton icon={Pencil} label={t("rename")} onClick={() => startEdit(subject, title)} />

@@ -5,10 +5,11 @@ import { HISTORY } from "./history";
 import { PLAN } from "./plan";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
+import { STATUS } from "./status";
 import { TOOLS } from "./tools";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...RULES, ...SCREENS, ...TOOLS };
+const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...RULES, ...SCREENS, ...STATUS, ...TOOLS };
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

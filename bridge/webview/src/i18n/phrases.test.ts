@@ -5,8 +5,9 @@ import { HISTORY } from "./history";
 import { PLAN } from "./plan";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
+import { STATUS } from "./status";
 
-const entries = [CHAT, CODES, HISTORY, PLAN, RULES, SCREENS].flatMap((table) =>
+const entries = [CHAT, CODES, HISTORY, PLAN, RULES, SCREENS, STATUS].flatMap((table) =>
   Object.entries<readonly string[]>(table),
 );
 

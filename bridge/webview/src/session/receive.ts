@@ -2,17 +2,16 @@ import { offerDroppedChanges } from "../changes/dropped";
 import { load } from "../chat/loading";
 import { attach, upload } from "../composer/attachments";
 import { deliver } from "../composer/outbox";
-import { leaveQueueHeld } from "../composer/queueEdits";
 import { host } from "../host";
 import type { Incoming } from "../host/host";
 import { translate } from "../i18n";
-import { PROTOCOL_VERSION, type GenerationSnapshot, type RuntimeEvent } from "../protocol.generated";
+import { PROTOCOL_VERSION, type RuntimeEvent } from "../protocol.generated";
 import { attempt, complain } from "../state/feedback";
 import { currentTab, getState, setState, showScreen, tabOf, updateTab } from "../state/store";
-import { addTab, forget, newChat, openConversation } from "../tabs/actions";
-import { noteActivity, noteTurnEnded, showWorkUnderWay } from "../tabs/attention";
+import { forget, newChat, openConversation } from "../tabs/actions";
+import { noteStatuses, noteTurnEnded, watchStatuses } from "../tabs/attention";
 import { flushEvents, foldEvent } from "./events";
-import { abandonRequests, Refused, request, settle, tell } from "./requests";
+import { abandonRequests, Refused, settle } from "./requests";
 
 /** Everything that the runtime or the extension says comes through here, in order. */
 export function receive(message: Incoming) {
@@ -31,16 +30,21 @@ export function receive(message: Incoming) {
       return setState({ connection: "failed", connectionDetail: message.error });
     case "requestRejected":
       return message.requestId ? undefined : complain(new Refused(message));
-    case "settings":
-      return setState({ runtime: message });
-    case "activity":
-      return noteActivity(message.conversations);
+    case "settings": {
+      const mode = getState().runtime?.settings.mode;
+      setState({ runtime: message });
+      // Only the runtime knows which chats follow the default.
+      if (mode && mode !== message.settings.mode) loadOpenChats();
+      return;
+    }
+    case "statuses":
+      return noteStatuses(message);
     case "turnEnded":
       return noteTurnEnded(message);
     case "jobs":
       return setState({ jobs: message.jobs });
     case "generationSnapshot":
-      return message.resync ? loadOpenChats() : offerDrafts(message);
+      return loadOpenChats();
     case "conversationLoaded":
       // It already holds the text that is waiting for a frame, which must not be added to it again.
       return flushEvents();
@@ -67,7 +71,6 @@ function onEvent(event: RuntimeEvent) {
   const id = event.conversationId;
   if (event.type === "conversationRewound") offerDroppedChanges(event);
   foldEvent(event);
-  if (event.type === "streamError" || (event.type === "streamDone" && event.status === "cancelled")) leaveQueueHeld(id);
   if (event.type === "conversationDeleted") forget(id);
   if (event.type === "conversationUpdated" && event.title)
     updateTab(tabOf(getState(), id)?.key, { title: event.title });
@@ -82,10 +85,8 @@ function onEvent(event: RuntimeEvent) {
 
 function resume() {
   setState({ connection: "open", connectionDetail: undefined });
-  tell({ type: "getSettings" });
   loadOpenChats();
-  attempt(request({ type: "watchActivity" }).then(showWorkUnderWay));
-  tell({ type: "getGenerationSnapshot" });
+  attempt(watchStatuses());
   deliver();
 }
 
@@ -93,13 +94,5 @@ function loadOpenChats() {
   const state = getState();
   for (const { key, title, conversationId: id } of state.tabs) {
     if (id && (key === state.currentKey || id in state.chats || !title)) load(id);
-  }
-}
-
-function offerDrafts({ recoveredDrafts }: GenerationSnapshot) {
-  for (const { conversationId, messages } of recoveredDrafts) {
-    if (tabOf(getState(), conversationId)) continue;
-    addTab({ conversationId, title: messages[0]?.text.slice(0, 80) ?? "" });
-    load(conversationId);
   }
 }

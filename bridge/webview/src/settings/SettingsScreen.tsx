@@ -25,6 +25,7 @@ function Sections({ runtime }: { runtime: SettingsState }) {
       </section>
       <section className="settings stack">
         <h2>{t("section.defaults")}</h2>
+        <p className="small muted">{t("defaultsHint")}</p>
         {(["model", "effort", "mode"] as const).map((name) => (
           <Select
             key={name}

@@ -1,7 +1,6 @@
 import { create } from "zustand";
 import type { Chat } from "../chat/fold";
 import type {
-  Activity,
   Attachment,
   Choices,
   CompactConversation,
@@ -11,6 +10,7 @@ import type {
   SendMessage,
   SettingsState,
   SteerGeneration,
+  Summary,
 } from "../protocol.generated";
 import type { ConnectionState } from "../vscode-messages";
 
@@ -23,8 +23,6 @@ export interface Tab {
   private?: boolean;
   /** What the pickers of a new chat are set to. */
   choices?: Choices;
-  /** How a turn ended while the user was looking elsewhere. */
-  unseen?: "completed" | "error";
   selectedAt?: number;
   loadError?: string;
 }
@@ -45,8 +43,6 @@ export interface Subject {
 export interface Edit extends Subject {
   initial: string;
   text: string;
-  /** The queued prompts that are held back until this edit ends. */
-  holds?: string[];
 }
 
 /** A prompt that the runtime has not acknowledged yet. */
@@ -68,6 +64,8 @@ export interface Confirmation {
   title: string;
   text: string;
   paths?: string[];
+  /** Paragraphs that follow the list. */
+  notes?: string[];
   /** The label of the button that agrees. Without one, the dialog only informs. */
   agree?: string;
   answer: (agreed: boolean) => void;
@@ -84,7 +82,8 @@ export interface State {
   currentKey: string;
   /** By conversation id. */
   chats: Record<string, Chat>;
-  activity: Record<string, Activity>;
+  /** By conversation id. One that is not here is idle. */
+  summaries: Record<string, Summary>;
   jobs: Job[];
   /** By tab key. */
   drafts: Record<string, Draft>;
@@ -109,7 +108,7 @@ export const useStore = create<State>(() => {
     tabs: [tab],
     currentKey: tab.key,
     chats: {},
-    activity: {},
+    summaries: {},
     jobs: [],
     drafts: {},
     edits: [],
@@ -135,7 +134,6 @@ export function useChat<T>(tab: Tab, read: (chat: Chat) => T): T | undefined {
 }
 
 export const isSending = ({ outbox }: State, tab: Tab) => outbox.some(({ tabKey }) => tabKey === tab.key);
-export const activityOf = (state: State, tab: Tab): Activity | undefined => state.activity[tab.conversationId ?? ""];
 
 export function updateTab(key: string | undefined, changes: Partial<Tab>) {
   setState(({ tabs }) => ({ tabs: tabs.map((tab) => (tab.key === key ? { ...tab, ...changes } : tab)) }));

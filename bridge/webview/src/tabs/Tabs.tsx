@@ -1,34 +1,23 @@
-import { CircleAlert, CircleCheck, CirclePause, Clock, Hand, HatGlasses, Lock, MessageSquare, X } from "lucide-react";
+import { HatGlasses, X } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
 import { useTranslate } from "../i18n";
 import { attempt } from "../state/feedback";
-import { activityOf, chatOf, isSending, useStore, type State, type Tab } from "../state/store";
+import { isAtWork, isUnread, statusOf } from "../state/status";
+import { isSending, useStore, type Tab } from "../state/store";
 import { IconButton } from "../ui/buttons";
 import { moveFocus } from "../ui/keys";
 import { closeTab, select, titleOf } from "./actions";
+import { StatusIcon } from "./StatusIcon";
 import "./tabs.css";
-
-const ICONS = {
-  idle: <MessageSquare className="muted" />,
-  running: <span className="spinner" />,
-  queued: <Clock className="muted" />,
-  waiting_lock: <Lock className="muted" />,
-  waiting_user: <Hand className="warning" />,
-  held: <CirclePause className="warning" />,
-  completed: <CircleCheck className="success" />,
-  error: <CircleAlert className="danger" />,
-};
-
-function stateOf(state: State, tab: Tab): keyof typeof ICONS {
-  const held = chatOf(state, tab)?.queue.some((prompt) => prompt.held);
-  return activityOf(state, tab)?.state ?? tab.unseen ?? (held ? "held" : "idle");
-}
 
 const TabView = memo(function TabView({ tab, selected }: { tab: Tab; selected: boolean }) {
   const t = useTranslate();
-  const state = useStore((state) => stateOf(state, tab));
+  const known = useStore((state) => statusOf(state, tab));
+  const inSight = useStore((state) => selected && state.screen === "chat");
+  // The mark is about to be cleared, and would only flash.
+  const state = inSight && isUnread(known) ? "idle" : known;
   // A chat that is at work stays in sight.
-  const closable = useStore((state) => !activityOf(state, tab) && !isSending(state, tab));
+  const closable = useStore((state) => !isAtWork(known) && !isSending(state, tab));
   const close = () => closable && attempt(closeTab(tab));
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
@@ -51,7 +40,7 @@ const TabView = memo(function TabView({ tab, selected }: { tab: Tab; selected: b
         onAuxClick={(event) => event.button === 1 && close()}
         onKeyDown={(event) => event.key === "Delete" && close()}
       >
-        {state === "idle" && tab.private ? <HatGlasses className="muted" /> : ICONS[state]}
+        {state === "idle" && tab.private ? <HatGlasses className="muted" /> : <StatusIcon status={state} />}
         <span className="truncate">{titleOf(tab)} </span>
         {status && <span className="status truncate">{status}</span>}
       </button>

@@ -4,18 +4,8 @@ import type { ConversationLoaded } from "../protocol.generated";
 import { request, tell } from "../session/requests";
 import { rescue } from "../state/edits";
 import { attempt, confirm, toast } from "../state/feedback";
-import {
-  activityOf,
-  blankTab,
-  chatOf,
-  getState,
-  isEmpty,
-  isSending,
-  setState,
-  tabOf,
-  updateTab,
-  type Tab,
-} from "../state/store";
+import { isUnread, markRead, statusOf } from "../state/status";
+import { blankTab, getState, isEmpty, isSending, setState, tabOf, updateTab, type Tab } from "../state/store";
 
 const IDLE_TABS = 5;
 
@@ -30,7 +20,7 @@ export function addTab(fields: Partial<Tab> = {}): Tab {
 export function select({ key, conversationId }: Tab) {
   const toasts = getState().toasts.filter(({ about }) => !about || about !== conversationId);
   setState({ currentKey: key, screen: "chat", toasts });
-  updateTab(key, { unseen: undefined, selectedAt: Date.now() });
+  updateTab(key, { selectedAt: Date.now() });
   if (conversationId && !(conversationId in getState().chats)) load(conversationId);
 }
 
@@ -45,7 +35,7 @@ export const isUnused = (tab: Tab) => !tab.conversationId && !tab.private && !ho
 /** Closes the tabs that History can bring back as they were, but for the `spared` most recently used. */
 export function closeIdleTabs(spared: number) {
   const state = getState();
-  const wanted = (tab: Tab) => tab.unseen || activityOf(state, tab) || chatOf(state, tab)?.queue.length;
+  const wanted = (tab: Tab) => statusOf(state, tab) !== "idle";
   state.tabs
     .filter((tab) => tab.key !== state.currentKey && !tab.private && !holdsWords(tab) && !wanted(tab))
     .sort((a, b) => (b.selectedAt ?? 0) - (a.selectedAt ?? 0))
@@ -108,6 +98,8 @@ export async function closeTab(tab: Tab) {
     const reopen = () => select(addTab(tab));
     toast({ text: translate("closedWithDraft"), action: { label: translate("reopen"), run: reopen } });
   }
+  // Or the tab would be back after a reload.
+  if (tab.conversationId && isUnread(statusOf(getState(), tab))) markRead(tab.conversationId);
   removeTab(tab);
 }
 
@@ -117,6 +109,6 @@ export function forget(conversationId: string) {
   if (!tab) return;
   editsIn(tab).forEach(rescue);
   if (!holdsWords(tab)) return removeTab(tab);
-  updateTab(tab.key, { conversationId: undefined, title: "", unseen: undefined });
+  updateTab(tab.key, { conversationId: undefined, title: "" });
   dropUnshownChats();
 }

@@ -8,7 +8,7 @@ export function ConfirmDialog() {
   const t = useTranslate();
   const confirmation = useStore((state) => state.confirmation);
   if (!confirmation) return null;
-  const { title, text, paths, agree, answer } = confirmation;
+  const { title, text, paths, notes, agree, answer } = confirmation;
   return (
     <dialog
       ref={showModal}
@@ -18,7 +18,7 @@ export function ConfirmDialog() {
     >
       <form method="dialog" className="stack">
         <h2>{title}</h2>
-        <p className="prose">{text}</p>
+        {text && <p className="prose">{text}</p>}
         {!!paths?.length && (
           <ul className="card mono prose">
             {paths.map((path) => (
@@ -26,6 +26,11 @@ export function ConfirmDialog() {
             ))}
           </ul>
         )}
+        {notes?.map((note) => (
+          <p key={note} className="prose">
+            {note}
+          </p>
+        ))}
         <div className="buttons">
           <Button type="submit">{t(agree ? "cancel" : "close")}</Button>
           {agree && (

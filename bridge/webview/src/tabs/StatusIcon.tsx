@@ -1,0 +1,28 @@
+import {
+  AppWindow,
+  CircleAlert,
+  CircleCheck,
+  CirclePause,
+  Clock,
+  Hand,
+  Lock,
+  MessageSquare,
+  Unplug,
+} from "lucide-react";
+import type { ReactNode } from "react";
+import type { Status } from "../state/status";
+
+const ICONS: Record<Status, ReactNode> = {
+  idle: <MessageSquare className="muted" />,
+  running: <span className="spinner" />,
+  queued: <Clock className="muted" />,
+  waiting_lock: <Lock className="muted" />,
+  waiting_user: <Hand className="warning" />,
+  elsewhere: <AppWindow className="muted" />,
+  held: <CirclePause className="warning" />,
+  completed: <CircleCheck className="success" />,
+  error: <CircleAlert className="danger" />,
+  interrupted: <Unplug className="warning" />,
+};
+
+export const StatusIcon = ({ status }: { status: Status }) => ICONS[status];
