@@ -113,6 +113,15 @@ export const SCREENS = {
     "Enviar el editor activo y los cambios de Git con cada petición.",
     "随每次提问发送当前编辑器内容和 Git 更改。",
   ],
+  sandbox: ["Sandbox for commands", "Entorno aislado para comandos", "命令沙箱"],
+  sandboxHint: [
+    "Read-only commands run unasked, and those that you have not seen are confined. On Linux it needs bubblewrap.",
+    "Los comandos de solo lectura se ejecutan sin preguntar, y los que no has visto, confinados. En Linux requiere bubblewrap.",
+    "只读命令无需询问即可运行，你未看过的命令会受限运行。在 Linux 上需要 bubblewrap。",
+  ],
+  "sandbox.auto": ["On Linux", "En Linux", "在 Linux 上启用"],
+  "sandbox.on": ["Also on macOS (experimental)", "También en macOS (experimental)", "在 macOS 上也启用（实验性）"],
+  "sandbox.off": ["Off", "Desactivado", "关闭"],
   maxConcurrent: ["Chats running at once", "Chats simultáneos", "同时运行的对话数"],
   maxConcurrentHint: [
     "From 1 to {most}. The others wait their turn.",

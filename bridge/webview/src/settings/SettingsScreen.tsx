@@ -35,6 +35,13 @@ function Sections({ runtime }: { runtime: SettingsState }) {
             options={optionsFor(name, settings[name], runtime, t)}
           />
         ))}
+        <Select
+          name="sandbox"
+          label={t("sandbox")}
+          hint={t("sandboxHint")}
+          value={settings.sandbox}
+          options={(["auto", "on", "off"] as const).map((value) => ({ value, label: t(`sandbox.${value}`) }))}
+        />
         <Toggle name="autoContext" label={t("autoContext")} hint={t("autoContextHint")} value={settings.autoContext} />
       </section>
       <section className="settings stack">
