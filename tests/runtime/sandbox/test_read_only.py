@@ -106,7 +106,9 @@ def test_it_has_no_network_but_its_own_loopback(user):
         assert user.is_stopped(RO, f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
 
 
-@pytest.mark.parametrize("place", ["s", "~/s", "~/bin/s", f"\\0whalepod-test-{os.getpid()}"])
+@pytest.mark.parametrize(
+    "place", ["s", "~/s", "~/bin/s", pytest.param(f"\\0whalepod-test-{os.getpid()}", id="abstract")]
+)
 @EITHER_OVERLAY
 def test_it_reaches_no_socket_of_another_program(user, place, monkeypatch):
     (user.home / "bin").mkdir()
