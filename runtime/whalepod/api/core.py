@@ -42,6 +42,7 @@ from ..storage.files import FileStore
 from ..storage.rules import WorkspaceRules
 from ..tools.files.versions import Versions
 from ..tools.mcp.servers import McpServers
+from ..tools.outputs import KeptOutputs
 from ..tools.web.client import Web
 from ..undo import UndoStore
 from ..workspace.locks import FolderLocks
@@ -99,6 +100,7 @@ class Core:
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)
         self.versions = Versions()
+        self.outputs = KeptOutputs()
         self.writes = Writes()
         self.web = Web(home, self.processes, self.deepseek.search)
         self.mcp = McpServers(home, host, lambda: self.supervisor.settings, self.keys.redact, nursery)
@@ -252,6 +254,7 @@ class Core:
     async def release(self, conversation_id: str) -> None:
         """Let go of what a deleted conversation kept alive."""
         self.undo.forget(conversation_id)
+        self.outputs.forget(conversation_id)
         await self.end_programs_of(conversation_id)
         with suppress(StorageError):  # It has been deleted all the same, and erasing it sees to its images.
             await self.deepseek.release_images(conversation_id)

@@ -22,6 +22,7 @@ from ..storage.attachments.sending import lost_among
 from ..system.platform import SYSTEM_NAME
 from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
+from ..tools.outputs import MAX_HOST_RESULT, MAX_MCP_RESULT, KeepingTool
 from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
@@ -62,6 +63,7 @@ class LocalWorkspaces:
         active = await host.editor.active()
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
         core.writes.join(turn)
+        can_read = roots.folders and (self._builtin_tools is None or "read_file" in self._builtin_tools)
         context = ToolContext(
             turn,
             roots,
@@ -70,10 +72,12 @@ class LocalWorkspaces:
             await trio.to_thread.run_sync(find_skills, roots),
             partial(host.trusts, roots.folders.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
+            partial(core.outputs.keep, turn.conversation_id) if can_read else None,
             core.sandboxes.expected(turn.settings, host.terminal),
             host.editor,
             host.terminal,
             core.versions,
+            core.outputs,
             core.writes,
             core.processes,
             core.sandboxes,
@@ -88,6 +92,10 @@ class LocalWorkspaces:
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
             for tool in (*offered, *self._host_tools, *mcp.tools)
         }
+        # Cut only after masking, or half a secret could be left.
+        for others, limit in (self._host_tools, MAX_HOST_RESULT), (mcp.tools, MAX_MCP_RESULT):
+            for name in (tool.spec.name for tool in others):
+                tools[name] = KeepingTool(tools[name], limit, context.keep_output)
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
         prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, sandbox, _describe(roots)]))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())

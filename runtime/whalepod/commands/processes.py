@@ -27,12 +27,13 @@ from .screen import Screen
 MAX_RUNNING_JOBS = 16
 MAX_ENDED_JOBS = 16
 """Older ones are forgotten."""
+_JOB_CHARACTERS = 1_000_000
 
 
 class BackgroundJob:
     def __init__(self, view: Job) -> None:
         self.view = view
-        self.screen = Screen()
+        self.screen = Screen(_JOB_CHARACTERS)
         self.unread = self.screen.reader()
         self.ended = trio.Event()
         self.scope = trio.CancelScope()

@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections import deque
+from collections.abc import Callable
 from os.path import commonprefix
 
 HEAD_CHARACTERS = 8_000
@@ -22,7 +24,12 @@ _UNPRINTABLE = bytes({*range(32), 127} - {*b"\a\b\t\n\r\x1b"})
 
 
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, kept: int = 0) -> None:
+        """`whole` gives about `kept` characters at most."""
+        self._half_kept = kept // 2
+        self._first: list[str] = []
+        self._last = deque[str]()
+        self._last_size = self._dropped = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._unfinished = ""
         self._rows = [""]
@@ -49,8 +56,15 @@ class Screen:
                 if piece:
                     self._write(piece)
 
-    def text(self) -> str:
-        """Everything, or its head and tail around a count of what lay between."""
+    def whole(self) -> str:
+        gap = f"\n[... {self._dropped:,} characters not kept ...]\n" if self._dropped else ""
+        return "".join([*self._first, gap, *self._last, "\n".join(self._rows)])
+
+    def text(self, keep: Callable[[str], str] | None = None) -> str:
+        """Everything, or its head and tail around a count of what lay between.
+
+        In that case `keep` gets the whole, and gives a line to go under the count.
+        """
         rows = "\n".join(self._rows)
         size = self._scrolled + len(rows)
         tail = self._tail + rows
@@ -61,7 +75,7 @@ class Screen:
         tail = _end_of(tail, TAIL_CHARACTERS)
         lines = self._scrolled_lines + rows.count("\n") - head.count("\n") - tail.count("\n")
         gap = f"[... {size - len(head) - len(tail):,} characters ({lines:,} lines) left out ...]\n"
-        return head + _missing_newline(head) + gap + tail
+        return head + _missing_newline(head) + gap + (f"{keep(self.whole())}\n" if keep else "") + tail
 
     def reader(self) -> "Reader":
         return Reader(self)
@@ -119,7 +133,19 @@ class Screen:
         if letter in "EF":
             self._column = 0
 
+    def _keep(self, text: str) -> None:
+        if self._scrolled < self._half_kept:
+            self._first.append(text)
+            return
+        self._last.append(text)
+        self._last_size += len(text)
+        while self._last_size > self._half_kept:
+            size = len(self._last.popleft())
+            self._last_size -= size
+            self._dropped += size
+
     def _scroll(self, text: str) -> None:
+        self._keep(text)
         self._head += text[: HEAD_CHARACTERS - len(self._head)]
         self._tail = (self._tail + text)[-HEAD_CHARACTERS - TAIL_CHARACTERS :]
         self._scrolled += len(text)
@@ -134,8 +160,11 @@ class Reader:
         self._scrolled = 0
         self._rows = ""
 
-    def take(self, limit: int) -> str:
-        """The end of what is new since last time. A line that was redrawn comes again, as a new line."""
+    def take(self, limit: int, keep: Callable[[str], str] | None = None) -> str:
+        """The end of what is new since last time. A line that was redrawn comes again, as a new line.
+
+        `keep` is as for `Screen.text`.
+        """
         screen, told = self._screen, self._rows
         rows = "\n".join(screen._rows)
         scrolled = screen._scrolled - self._scrolled
@@ -147,7 +176,8 @@ class Reader:
         news = now[len(told) if only_grew else same.rfind("\n") + 1 :]
         shown = _end_of(news, limit)
         if left_out := lost + len(news) - len(shown):
-            shown = f"[... {left_out:,} characters left out ...]\n{shown}"
+            where = f"{keep(screen.whole())}\n" if keep else ""
+            shown = f"[... {left_out:,} characters left out ...]\n{where}{shown}"
         elif only_grew:
             return shown
         return _missing_newline(told) + shown if shown else ""

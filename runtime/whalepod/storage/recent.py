@@ -28,6 +28,11 @@ class Recent(Generic[T]):
             while self._size > self._max_size or len(self._oldest_first) > self._max_count:
                 self.drop(next(iter(self._oldest_first)))
 
+    def drop_all(self, prefix: str) -> None:
+        with self._lock:
+            for key in [key for key in self._oldest_first if key.startswith(prefix)]:
+                self.drop(key)
+
     def drop(self, key: str) -> None:
         with self._lock:
             self._size -= self._oldest_first.pop(key, (None, 0))[1]

@@ -17,7 +17,7 @@ from whalepod_actors.ports.tools import ToolError
 
 from .awake import move_on_after_awake
 from .environment import child_environment
-from .spawn import spawn
+from .spawn import capture, spawn
 
 TIME_LIMIT_SECONDS = 30
 _NAME = "rg.exe" if sys.platform == "win32" else "rg"
@@ -73,11 +73,28 @@ async def ripgrep(
         async with beside(limit_time):
             found = await trio.to_thread.run_sync(read, output)
         if not log and (complaint := await child.stderr.receive_some()):
-            said = complaint.decode(errors="replace").removeprefix("rg: ")
-            # Its advice is about flags, which the model cannot give.
-            said = said.partition("\n\nConsider ")[0]
-            raise ToolError(f"The search failed: {said[:1000]}")
+            raise _failure(complaint)
     return Scan(found, timed_out)
+
+
+async def ripgrep_text(roots: _Workspace, text: bytes, arguments: Sequence[str]) -> Scan[bytes]:
+    """What it prints for a text that is in no file, and that it calls `<stdin>`."""
+    with move_on_after_awake(TIME_LIMIT_SECONDS):
+        try:
+            argv = [await trio.to_thread.run_sync(program, roots), "--no-config", "--text", *arguments, "-"]
+            _, found, complaint = await capture(argv, child_environment(), text)
+        except OSError as error:
+            raise ToolError(f"Cannot run ripgrep: {error}.") from None
+        if complaint:
+            raise _failure(complaint)
+        return Scan(found, False)
+    return Scan(b"", True)
+
+
+def _failure(complaint: bytes | bytearray) -> ToolError:
+    # Its advice is about flags, which the model cannot give.
+    said = complaint.decode(errors="replace").removeprefix("rg: ").partition("\n\nConsider ")[0]
+    return ToolError(f"The search failed: {said[:1000]}")
 
 
 def names_in(output: IO[bytes]) -> Iterator[str]:

@@ -25,6 +25,7 @@ from ..workspace.untouched import untouched_from_now
 from ..workspace.writes import MAX_PATHS_OF_A_COMMAND
 from .builtin import builtin
 from .context import ToolContext
+from .outputs import MAX_OUTPUT_CHARACTERS
 
 DEFAULT_TIMEOUT_MS = 10 * 60_000
 MAX_TIMEOUT_MS = 30 * 60_000
@@ -86,7 +87,7 @@ async def read_job(
     job = _job(context, id)
 
     async def read(_: Progress) -> ToolResult:
-        return await _report(job, after_seconds=min(max(wait_ms, 0), MAX_JOB_WAIT_MS) / 1000)
+        return await _report(context, job, after_seconds=min(max(wait_ms, 0), MAX_JOB_WAIT_MS) / 1000)
 
     return Action("read", Preview(f"Read {id}", command=job.view.command), read, repeatable=True)
 
@@ -98,7 +99,7 @@ async def stop_job(context: ToolContext, id: str) -> Action:
 
     async def stop(_: Progress) -> ToolResult:
         await job.stop()
-        return await _report(job)
+        return await _report(context, job)
 
     # It only ends what this conversation was allowed to start, so no mode need ask.
     return Action("read", Preview(f"Stop {id}", command=job.view.command), stop, overlaps=False)
@@ -168,7 +169,7 @@ async def _run(
     access: Access,
     progress: Progress,
 ) -> ToolResult:
-    screen, effects = Screen(), None
+    screen, effects = Screen(MAX_OUTPUT_CHARACTERS if context.keep_output else 0), None
     variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.turn.generation_id)
     command = Command(line, cwd.path, timeout_seconds, variables)
 
@@ -177,7 +178,9 @@ async def _run(
     )
 
     def result(outcome: str, *, ok: bool) -> ToolResult:
-        plain = ToolResult(f"{outcome}\n{screen.text().rstrip() or '(no output)'}", ok, conclusive=False)
+        plain = ToolResult(
+            f"{outcome}\n{screen.text(context.keep_output).rstrip() or '(no output)'}", ok, conclusive=False
+        )
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
     began, changed = context.writes.mark(), list[Path]()
@@ -230,20 +233,20 @@ async def _start(
         return job.view.running
 
     try:
-        return (await _report(job, after_seconds=_JOB_START_SECONDS))._replace(stands=still_runs)
+        return (await _report(context, job, after_seconds=_JOB_START_SECONDS))._replace(stands=still_runs)
     except trio.Cancelled:
         with trio.CancelScope(shield=True):
             await job.stop()
-            progress.cancelled((await _report(job))._replace(ok=False))
+            progress.cancelled((await _report(context, job))._replace(ok=False))
         raise
 
 
-async def _report(job: BackgroundJob, after_seconds: float = 0) -> ToolResult:
+async def _report(context: ToolContext, job: BackgroundJob, after_seconds: float = 0) -> ToolResult:
     with trio.move_on_after(after_seconds):
         await job.ended.wait()
     status = job.view.exit_code
     state = "Running" if job.view.running else "Stopped" if status is None else _exit(status)
-    output = job.unread.take(TAIL_CHARACTERS).strip("\n") or "(no new output)"
+    output = job.unread.take(TAIL_CHARACTERS, context.keep_output).strip("\n") or "(no new output)"
     return ToolResult(f"Job {job.view.id}: {state}.\n{output}", ok=not status)
 
 

@@ -16,6 +16,7 @@ from ..undo import TurnUndo
 from ..workspace.roots import Roots
 from ..workspace.writes import Writes
 from .files.versions import Versions
+from .outputs import KeepOutput, KeptOutputs
 from .web.client import Web
 
 KeepImage = Callable[[str, bytes], Awaitable[Attachment]]
@@ -33,10 +34,13 @@ class ToolContext(NamedTuple):
     """Whether anything may be run here, which can change during a turn."""
     keep_image: KeepImage | None
     """None if the model cannot see."""
+    keep_output: KeepOutput | None
+    """None if the model has no tool to read it with."""
     offers_sandbox: bool
     editor: Editor
     terminal: Terminal | None
     versions: Versions
+    outputs: KeptOutputs
     writes: Writes
     processes: Processes
     sandboxes: Sandboxes

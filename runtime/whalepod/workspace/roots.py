@@ -151,9 +151,7 @@ class Roots:
                     f"{path} is refused, as are all URIs and '..'. Write ./{meant.removeprefix('./')}"
                 )
             example = f"./{next(iter(self.folders))}/src/a.py" if len(self.folders) > 1 else "./src/a.py"
-            raise ToolError(
-                f"{path} is not in the workspace, whose paths are written like {example}. {_OUTSIDE}"
-            )
+            raise ToolError(f"{path} is not a workspace path, like {example}. {_OUTSIDE}")
         return parts
 
 

@@ -2,14 +2,14 @@
 
 import os
 import re
-from typing import IO
+from pathlib import Path
+from typing import IO, Protocol
 
 from ...masking.masker import Masker
 from ...masking.values import Values
 from ...masking.workspace import text_of
 from ...text.decoding import decode
 from ...workspace.secrets import is_secret
-from .scope import Scope
 
 MAX_MATCHES = 200
 MAX_RESULT_BYTES = 30_000
@@ -22,6 +22,15 @@ FORMAT = ("--null", "--with-filename", "--no-heading", "--line-number", "--colum
 _HEAD = re.compile(rb"\./([^\0]+)\0(\d+)(?::(\d+):|-)")
 
 
+class Searched(Protocol):
+    """Such as a `Scope`."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    def admit(self, name: str, /) -> str | None: ...
+
+
 class Hits:
     def __init__(self, mask: Masker) -> None:
         self._mask = mask
@@ -29,7 +38,7 @@ class Hits:
         self._matches = self._size = 0
         self.full = False
 
-    def collect(self, scope: Scope, output: IO[bytes]) -> None:
+    def collect(self, scope: Searched, output: IO[bytes]) -> None:
         name, shown, mask = b"", None, None
         while piece := output.readline(_PIECE_BYTES):
             head = _HEAD.match(piece)

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, BinaryIO, NamedTuple
 
 import trio
@@ -21,6 +22,7 @@ from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ..builtin import builtin
 from ..context import ToolContext
+from ..outputs import is_output
 from .disk import MAX_FILE_BYTES, digest_of, explaining, open_regular, renamed
 from .paging import MAX_LINES, TextPage, page_of
 
@@ -45,6 +47,8 @@ async def read_file(
     if offset < 0 or limit < 1 or column < 1:
         raise ToolError("offset, limit and column count from 1.")
     wanted = _Range(max(offset, 1), column, min(limit, MAX_LINES))
+    if is_output(path):
+        return Action("read", Preview(f"Read {path}"), partial(_read_output, context, path, wanted))
     path = context.roots.respelt(path)
     # A few `lstat` calls cost less than a thread hop would, and only the real name shows what is secret.
     place = context.roots.resolve(path)
@@ -58,6 +62,13 @@ async def read_file(
 
     sensitive = is_secret(place.path) or (renamed(path, place) and is_secret(path))
     return Action("read", Preview(f"Read {place.shown}"), run, sensitive)
+
+
+async def _read_output(context: ToolContext, name: str, wanted: _Range, _: Progress) -> ToolResult:
+    text = context.outputs.text(context.turn.conversation_id, name)
+    return await trio.to_thread.run_sync(
+        lambda: ToolResult(_framed(page_of([text], *wanted), wanted, [], text, context.mask))
+    )
 
 
 def _read(

@@ -2,19 +2,22 @@
 
 import re
 from functools import partial
-from typing import Annotated
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...system.ripgrep import ripgrep
+from ...system.ripgrep import ripgrep, ripgrep_text
 from ...workspace.globs import Glob
 from ...workspace.secrets import is_secret
 from ..builtin import builtin
 from ..context import ToolContext
-from .hits import FORMAT, Hits
+from ..outputs import is_output
+from .hits import FORMAT, MAX_MATCHES, Hits
 from .legacy import LegacySearch
 from .scope import TIMED_OUT, Scope, has_files, ignored_note
 
@@ -79,17 +82,35 @@ async def search_content(
         return cause
 
     async def run(_: Progress) -> ToolResult:
-        hits, timed_out = await search(include_ignored)
+        hits, timed_out = await (
+            _search_output(tool_context, path, arguments) if is_output(path) else search(include_ignored)
+        )
         if hits:
             text = await trio.to_thread.run_sync(hits.text)
             note = "There are more matches. Narrow the search." if hits.full else TIMED_OUT
             return ToolResult(f"{text}\n[{note}]" if hits.full or timed_out else text)
-        cause = f" {TIMED_OUT}" if timed_out else await why_none()
+        cause = f" {TIMED_OUT}" if timed_out else "" if is_output(path) else await why_none()
         if not regex and re.search(r"[|\\^$]|\.[*+]", query):
             cause += " The query was taken literally; set regex for a pattern."
         return ToolResult(f"[No matches.{cause}]")
 
     return Action("read", Preview(f"Search for {query[:200]}"), run)
+
+
+class _Output(NamedTuple):
+    name: str
+    folder: Path = Path()
+
+    def admit(self, _: str) -> str:
+        return self.name
+
+
+async def _search_output(context: ToolContext, name: str, arguments: list[str]) -> tuple[Hits, bool]:
+    text = context.outputs.text(context.turn.conversation_id, name).encode(errors="replace")
+    scan = await ripgrep_text(context.roots, text, [f"--max-count={MAX_MATCHES + 1}", *arguments])
+    hits, printed = Hits(context.mask), BytesIO(scan.found.replace(b"<stdin>\0", f"./{name}\0".encode()))
+    await trio.to_thread.run_sync(hits.collect, _Output(name), printed)
+    return hits, scan.timed_out
 
 
 def _pattern_arguments(query: str, regex: bool) -> list[str]:

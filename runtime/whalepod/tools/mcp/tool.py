@@ -16,9 +16,9 @@ from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Attachment
 
 from ..context import KeepImage
+from ..outputs import MAX_OUTPUT_CHARACTERS
 from .server import CallTool, Interrupted, ServerActor
 
-MAX_RESULT_LENGTH = 100_000
 MAX_IMAGES = 8
 _UNKNOWN_EFFECT = "It may have taken effect: check, and do not just repeat it."
 
@@ -64,7 +64,7 @@ class McpTool:
         texts = [await self._text_of(block, images) for block in blocks]
         if "structuredContent" in answer and not _is_told_in(blocks, answer["structuredContent"]):
             texts.append(dumps(answer["structuredContent"]).decode())
-        text = clip("\n".join(filter(None, texts)), MAX_RESULT_LENGTH) or "(no output)"
+        text = clip("\n".join(filter(None, texts)), MAX_OUTPUT_CHARACTERS) or "(no output)"
         return ToolResult(text, ok=not answer.get("isError"), images=tuple(images))
 
     async def _text_of(self, block: Mapping[str, Any], images: list[Attachment]) -> str:
