@@ -84,11 +84,10 @@ async def test_another_runtime_s_work_is_told_and_our_own_is_not_taken_for_it(tm
 async def test_an_empty_balance_holds_the_queue_only_for_someone_who_can_resume_it(
     tmp_path, options, failures
 ):
-    async with rig(tmp_path, lambda _: Reply(fault=402), max_concurrent=1, **options) as r:
-        chat = await r.runtime.new_conversation()
-        await chat.enqueue("1", "One")
-        await chat.enqueue("2", "Two")
-        await chat.enqueue("3", "Three")
+    script = {"Paid for": (paid := Reply("Done.", gate=Event())), "": Reply(fault=402)}
+    async with rig(tmp_path, script, **options) as r:
+        await started(r.runtime, "Paid for", "One", "Two", "Three")
+        paid.gate.set()
         await until_asleep(r.runtime)
     assert len(r.heard(events.StreamError)) == failures
 

@@ -52,7 +52,7 @@ def test_marks_outlast_a_reload_and_count_only_what_is_held(open_chat):
             lambda: runtime.generations() and runtime.generations()[0].prompt.content == "Second"
         )
         (running,) = runtime.generations()
-        await runtime.chat(running.conversation_id).stop(running.generation_id)
+        await (await runtime.conversation(running.conversation_id)).stop(running.generation_id)
 
     chat.bridge.run(stop_second)
     state_is(chat, "First", "held")
