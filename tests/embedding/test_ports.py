@@ -30,6 +30,9 @@ class Table:
     def __init__(self, sleep):
         self.sleep, self.rows, self.journals, self.claimed = sleep, {}, {}, set()
 
+    def __len__(self):
+        return len(self.rows)  # Empty, it is falsy, and still the host's store.
+
     def create(self, conversation):
         self.rows[conversation.id] = ports.encode(conversation)
 
@@ -112,7 +115,7 @@ async def test_a_conversation_goes_on_from_a_hosts_store(api):
 async def test_a_host_lends_secrets_and_a_terminal_and_can_withdraw_trust(api):
     commands = []
 
-    class Safe:
+    class Safe(dict):
         async def get(self, origin):
             await api.sleep(0)
             return sim.key

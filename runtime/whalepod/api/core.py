@@ -105,8 +105,8 @@ class Core:
         self.web = Web(home, self.processes, self.deepseek.search)
         self.mcp = McpServers(home, host, lambda: self.supervisor.settings, self.keys.redact, nursery)
         self.processes.on_jobs_changed = lambda: self.changes.publish("jobs")
-        self.model = model or self.deepseek
-        self.store = StoreWithPrivacy(store or FileStore(home, self.pasted))
+        self.model = self.deepseek if model is None else model
+        self.store = StoreWithPrivacy(FileStore(home, self.pasted) if store is None else store)
         self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, now)
         self.turns = OpenTurns()
         self.own_turns: dict[str, None] = {}

@@ -83,7 +83,7 @@ class Keys:
     async def _find(self, origin: str) -> _Key | None:
         if key := self._typed.get(origin) or self._given.get(origin):
             return key
-        if self._host.secrets:
+        if self._host.secrets is not None:
             return await self._read_store(origin) or self._environment.get(origin)
         return self._environment.get(origin) or await self._read_store(origin)
 
@@ -96,7 +96,7 @@ class Keys:
         return key
 
     def _store(self) -> tuple[Secrets, _Source]:
-        return (self._host.secrets, "editor") if self._host.secrets else (self._keyring, "keyring")
+        return (self._keyring, "keyring") if self._host.secrets is None else (self._host.secrets, "editor")
 
     def _note(self, pasted: str | None, source: _Source) -> _Key | None:
         text = _cleaned(pasted or "")
