@@ -29,7 +29,7 @@ BAD_OPTIONS = [
     ({"approve": True}, "`approve` must be Callable or None, not bool"),
     ({"max_concurrent": 0}, "maxConcurrent"),
     ({"max_concurrency": 4}, "no setting 'max_concurrency'"),
-    ({"spending_limit_usd": "1"}, "expected a number"),
+    ({"spending_limit_usd": "1"}, "must be a number above 0"),
     ({"builtin_tools": "read_file"}, "a list of str"),
     ({"builtin_tools": ["read_files"]}, "no built-in tool 'read_files'.*read_file,"),
     ({"tools": [function]}, "@whalepod.tool"),
