@@ -29,6 +29,7 @@ async def test_a_loop_is_stopped_before_it_ends_and_is_not_sent_back(tmp_path, k
         sent = str(json.loads(r.sim.chats[-1].raw)["messages"])
     assert (outcome.status, outcome.text) == ("completed", "Found it.")
     assert sentence.strip() not in sent
+    assert "began to repeat itself" in sent
 
 
 async def test_repetition_that_the_model_insists_on_gets_through(tmp_path):

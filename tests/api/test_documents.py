@@ -1,6 +1,7 @@
 """Notebooks and PDFs reach the model as text."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -103,6 +104,17 @@ async def test_base64_is_left_out_and_so_cannot_be_overwritten(tmp_path):
     assert read == page.replace(PICTURE, "[66,668 characters of base64 left out]")
     assert "not read all" in overwrite
     assert len(digits) == 5002
+
+
+async def test_the_git_changes_that_go_with_a_prompt_hold_no_base64(tmp_path):
+    work = workspace_in(tmp_path, {"a.ipynb": SAVED})
+    for arguments in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *arguments], cwd=work, check=True)
+    async with rig(tmp_path, [Reply("Done.")]) as r:
+        await r.run()
+        sent = r.sim.chats[0].raw.decode()
+    assert "hello" in sent
+    assert PICTURE[:100] not in sent
 
 
 async def test_a_pdf_is_read_as_its_text_or_the_reason_is_given(tmp_path):

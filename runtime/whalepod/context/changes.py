@@ -8,6 +8,7 @@ import trio
 
 from ..system.git import SAFE_DIFF, Git, GitError, split, together
 from ..text.decoding import decode
+from ..text.documents import without_base64
 from ..workspace.reading import too_long
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
@@ -126,7 +127,8 @@ def _by_file(label: str, output: bytes) -> list[Piece]:
         header = patch.partition(b"\n")[0]
         patches[header] = patches.get(header, b"") + patch.removesuffix(b"\n") + b"\n"
     pieces, room = [], MAX_DIFF_BYTES
-    for header, patch in patches.items():
+    for header, whole in patches.items():
+        patch = without_base64(whole.decode("latin-1")).encode("latin-1")
         start = patch[:MAX_FILE_DIFF_BYTES]
         piece = Piece(
             "git",
