@@ -78,7 +78,7 @@ async def test_a_pipe_gets_just_the_answer_once_and_nothing_changes_unasked(tmp_
     work = workspace_in(tmp_path, {"f": "old\n"})
     async with simulation([Reply("Lost words", reasoning="Hm.", fault="drop"), *EDIT]) as sim:
         code, out, err = await whalepod(sim, tmp_path, "run", stdin="\ufeffCafé\r\n".encode())
-    assert (code, out) == (0, "I see it.\nChanged.\n")
+    assert (code, out) == (3, "I see it.\nChanged.\n")
     assert "no one is there to ask" in err
     assert sim.chats[0].prompt.strip() == "Café"
     assert (work / "f").read_text() == "old\n"

@@ -7,6 +7,7 @@ import argparse
 import gc
 import os
 import sys
+from collections.abc import Container
 from importlib import import_module
 from inspect import iscoroutinefunction
 from types import ModuleType
@@ -28,6 +29,7 @@ _COMMANDS = {
     "doctor": ("doctor", "check the key, the endpoint, tools, search and storage"),
     "import": ("importing", "import history and settings from the extension that Whalepod replaces"),
     "top": ("top", "watch the actors of a running bridge"),
+    "completion": ("completion", "print a script that completes this command in a shell"),
 }
 
 
@@ -41,29 +43,59 @@ def _load(name: str) -> ModuleType:
 
 
 def _run(arguments: argparse.Namespace) -> Any:
-    import trio  # Not for `--help`.
+    if not iscoroutinefunction(arguments.run):
+        return arguments.run(arguments)
+    import trio  # Not for `--help`, nor before the chat has drawn its prompt.
 
-    return (
-        trio.run(arguments.run, arguments) if iscoroutinefunction(arguments.run) else arguments.run(arguments)
+    return trio.run(arguments.run, arguments)
+
+
+def make_parser(loaded: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="whalepod",
+        description="A DeepSeek coding agent.",
+        epilog='Without a command, as in `whalepod "Fix the test"`, it is `chat`, or `run` in a pipe.',
     )
-
-
-def main() -> NoReturn:
-    parser = argparse.ArgumentParser(prog="whalepod", description="A DeepSeek coding agent.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    words = sys.argv[1:] or ["chat" if sys.stdin.isatty() else "--help"]
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name, (module_name, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if words[0] == name:
+        if name in loaded:
             module = _load(module_name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    parser.set_defaults(run=_show_version)
+    return parser
+
+
+def _show_version(_: argparse.Namespace) -> None:
+    from importlib.metadata import version
+
+    print("whalepod", version("whalepod"))
+
+
+def _with_command(words: list[str]) -> list[str]:
+    at_terminal = os.isatty(0) and os.isatty(1)
+    if not words:
+        return ["chat" if at_terminal else "--help"]
+    if words[0] in (*_COMMANDS, "-h", "--help", "--version"):
+        return words
+    from difflib import get_close_matches
+
+    # A slip of the finger must not become a prompt that costs money.
+    if meant := get_close_matches(words[0], [*_COMMANDS, "help", "version"], 1, 0.8):
+        name = meant[0] if meant[0] in _COMMANDS else f"--{meant[0]}"
+        raise InvalidInput(f"Did you mean `whalepod {name}`? To send that as a prompt, put `chat` before it.")
+    return ["chat" if at_terminal else "run", *words]
+
+
+def main() -> NoReturn:
     # What a model writes must not crash a terminal or a pipe that is not UTF-8.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     raise_open_file_limit()
     try:
-        sys.exit(_run(arguments))
+        words = _with_command(sys.argv[1:])
+        sys.exit(_run(make_parser(words[:1]).parse_args(words)))
     except WhalepodError as error:
         print(f"whalepod: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput | NotFound) else 1)

@@ -12,7 +12,7 @@ from whalepod_protocol.settings import Mode
 
 from ..acp.agent import Agent
 from ..acp.rpc import Peer
-from .options import follow_settings, logging_to
+from .hosting import follow_settings, logging_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,9 @@ from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
 from ..system import keyboard
-from .conversing import OpenChat, add_conversation_options, open_chat
+from .conversing import OpenChat, open_chat
 from .narration import Narrator, describe_usage
+from .options import add_conversation_options
 from .screen import BOLD, DIM, GREEN, RED, YELLOW, Console
 
 HELP = """\

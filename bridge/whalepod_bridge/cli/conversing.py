@@ -1,37 +1,23 @@
-"""What `run` and `chat` share: their options, their conversation, and following a turn to its end."""
+"""What `run` and `chat` share: finding their conversation. And following a turn to its end."""
 
 import argparse
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple
 
 import trio
 
 import whalepod
-from whalepod import Approver, Chat, Choices, InvalidInput, Outcome, Runtime, Turn
+from whalepod import Approver, Chat, Choices, InvalidInput, NotFound, Outcome, Runtime, Turn
 from whalepod_protocol.events import GenerationEvent
-from whalepod_protocol.settings import Effort
 
-from .options import add_runtime_options, logging_to
+from .hosting import logging_to
+from .ids import stored_id
 from .screen import YELLOW, Console
 
-
-def add_conversation_options(parser: argparse.ArgumentParser) -> None:
-    add_runtime_options(parser, mode_help="what may run unasked (default: default)")
-    parser.add_argument(
-        "--resume", metavar="ID", help="go on with a conversation; with --workspace, in that one"
-    )
-    parser.add_argument(
-        "--allow",
-        action="append",
-        default=[],
-        metavar="RULE",
-        help="run this unasked: leading words ('npm test'), exact:LINE, edits, or tool:NAME; may repeat",
-    )
-    parser.add_argument("--model", metavar="NAME")
-    parser.add_argument("--effort", choices=get_args(Effort), help="how hard the model thinks")
-    parser.add_argument("--private", action="store_true", help="store nothing")
+if TYPE_CHECKING:
+    from whalepod import aio
 
 
 class OpenChat(NamedTuple):
@@ -60,28 +46,43 @@ class OpenChat(NamedTuple):
 
 @asynccontextmanager
 async def open_chat(arguments: argparse.Namespace, approve: Approver | None) -> AsyncIterator[OpenChat]:
-    if arguments.resume and arguments.private:
-        raise InvalidInput("A stored conversation cannot become private. Leave out --private or --resume.")
-    choices = Choices(arguments.model, arguments.effort, arguments.mode)
     with logging_to(arguments.log), trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with whalepod.open_runtime(
             arguments.workspace or ".", approve=approve, allow=arguments.allow
         ) as runtime:
-            if arguments.resume:
-                chat = await _resume(runtime, arguments.resume, choices, rebind=bool(arguments.workspace))
-            else:
-                chat = await runtime.new_conversation(private=arguments.private, choices=choices)
-            yield OpenChat(runtime, chat, signals)
+            chat_id = await first_conversation(runtime, arguments, lambda text: Console().line(text, YELLOW))
+            yield OpenChat(runtime, runtime.chat(chat_id), signals)
 
 
-async def _resume(runtime: Runtime, conversation_id: str, choices: Choices, *, rebind: bool) -> Chat:
-    chat = await runtime.conversation(conversation_id)
+def choices_in(arguments: argparse.Namespace) -> Choices:
+    return Choices(arguments.model, arguments.effort, arguments.mode)
+
+
+async def first_conversation(
+    runtime: "Runtime | aio.Runtime", arguments: argparse.Namespace, warn: Callable[[str], None]
+) -> str:
+    """The id of the one that the options ask for, which is set up as they say."""
+    choices = choices_in(arguments)
+    if arguments.resume is None and not arguments.latest:
+        return (await runtime.new_conversation(private=arguments.private, choices=choices)).id
+    if arguments.private:
+        raise InvalidInput("A stored conversation cannot become private. Leave out --private.")
+    chat = await runtime.conversation(
+        await (_latest_id(runtime) if arguments.latest else stored_id(runtime, arguments.resume))
+    )
     view = await chat.view(before=0)
     stored = view.conversation
     if (mode := view.withheld_mode) and not choices.mode:
-        Console().line(f"Its own mode, {mode}, is not in force. To use it, pass --mode {mode}.", YELLOW)
-    if rebind and stored.workspace_binding.revision != runtime.workspace.revision:
+        warn(f"Its own mode, {mode}, is not in force. To use it, pass --mode {mode}.")
+    if arguments.workspace and stored.workspace_binding.revision != runtime.workspace.revision:
         await chat.rebind()
     if choices != Choices():
         await chat.choose(stored.choices.overridden_by(choices))
-    return chat
+    return chat.id
+
+
+async def _latest_id(runtime: "Runtime | aio.Runtime") -> str:
+    for summary in (await runtime.history()).summaries:
+        if summary.workspace_uri == runtime.workspace.uri:
+            return summary.id
+    raise NotFound(f"There is no conversation to continue in {runtime.workspace.name}.")

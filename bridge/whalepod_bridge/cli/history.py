@@ -7,6 +7,7 @@ from datetime import datetime
 import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
+from .ids import stored_id, trashed_id
 from .screen import DIM, YELLOW, Console, one_line
 
 
@@ -36,13 +37,13 @@ async def run(arguments: argparse.Namespace) -> None:
     async with whalepod.open_runtime(None) as runtime:
         match arguments.action:
             case "export":
-                _, content = await (await runtime.conversation(arguments.id)).export(arguments.format)
+                _, content = await (await _named(runtime, arguments.id)).export(arguments.format)
                 sys.stdout.buffer.write(content.encode(errors="replace"))
             case "show":
-                _, content = await (await runtime.conversation(arguments.id)).export()
+                _, content = await (await _named(runtime, arguments.id)).export()
                 screen.write(content, answer=True)
             case "delete":
-                await (await runtime.conversation(arguments.id)).delete()
+                await (await _named(runtime, arguments.id)).delete()
                 screen.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
             case "trash":
                 for entry in (entries := await runtime.trash()):
@@ -51,9 +52,12 @@ async def run(arguments: argparse.Namespace) -> None:
                 if not entries:
                     screen.line("The trash is empty.", YELLOW)
             case "restore":
-                screen.line(f"Go on with --resume {(await runtime.restore(arguments.id)).id}", DIM)
+                chat = await runtime.restore(await trashed_id(runtime, arguments.id))
+                screen.line(f"Go on with --resume {chat.id}", DIM)
+            case "erase" if arguments.all:
+                await runtime.empty_trash()
             case "erase":
-                await (runtime.empty_trash() if arguments.all else runtime.erase(arguments.id))
+                await runtime.erase(await trashed_id(runtime, arguments.id))
             case _:
                 summaries, problems = await runtime.history(" ".join(arguments.query))
                 for each in summaries[: arguments.limit or None]:
@@ -62,6 +66,10 @@ async def run(arguments: argparse.Namespace) -> None:
                         screen.line(f"    {one_line(each.excerpt, 150)}", DIM)
                 for problem in problems if summaries or problems else ["No conversations."]:
                     screen.line(problem, YELLOW)
+
+
+async def _named(runtime: whalepod.Runtime, given: str) -> whalepod.Chat:
+    return await runtime.conversation(await stored_id(runtime, given))
 
 
 def _row(summary: Summary, at: int, *columns: str) -> str:

@@ -155,7 +155,7 @@ class Narrator:
         if self._announced != self._waiting[0].tool_call_id:
             self._announced = self._waiting[0].tool_call_id
             how = f" ({ACCESS_NAMES[access]})" if access else ""
-            self._screen.line(f"> {_describe_call(self._waiting[0])}{how}", CYAN)
+            self._screen.line(f"> {describe_call(self._waiting[0])}{how}", CYAN)
 
     def _report(self, result: ev.ToolCallResult) -> None:
         self._announce()
@@ -185,7 +185,7 @@ def describe_usage(usage: Usage) -> str:
     return f"{usage.input_tokens:,} tokens in ({cached}), {usage.output_tokens:,} out{cost}"
 
 
-def _describe_call(call: ToolCall) -> str:
+def describe_call(call: ToolCall) -> str:
     with suppress(InvalidInput, AttributeError, StopIteration):
         subject = next(
             value

@@ -1,22 +1,31 @@
-"""Options that several subcommands have."""
+"""Options that several subcommands have. Reading them loads no runtime, so the chat can draw first."""
 
 import argparse
-import logging
 import os
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import get_args
 
-import trio
+from whalepod_protocol.settings import Effort, Mode
 
-from whalepod import Runtime
-from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import Closed, InvalidInput, first_cause
-from whalepod_protocol.settings import Mode
 
-LOG_BYTES = 10 * 1024 * 1024
-SETTINGS_SECONDS = 1
+def add_conversation_options(parser: argparse.ArgumentParser) -> None:
+    add_runtime_options(parser, mode_help="what may run unasked (default: default)")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--resume", metavar="ID", help="go on with a conversation; with --workspace, in that one"
+    )
+    which.add_argument(
+        "-c", "--continue", dest="latest", action="store_true", help="go on with this workspace's latest"
+    )
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="run this unasked: leading words ('npm test'), exact:LINE, edits, or tool:NAME; may repeat",
+    )
+    parser.add_argument("--model", metavar="NAME")
+    parser.add_argument("--effort", choices=get_args(Effort), help="how hard the model thinks")
+    parser.add_argument("--private", action="store_true", help="store nothing")
 
 
 def add_runtime_options(parser: argparse.ArgumentParser, *, mode_help: str) -> None:
@@ -35,51 +44,3 @@ def _folder(text: str) -> str:
     if not os.path.isdir(text):
         raise argparse.ArgumentTypeError(f"{text} is not a folder")
     return text
-
-
-async def follow_settings(runtime: Runtime) -> None:
-    """What is turned off in one window, by hand or with `whalepod config` must not stay on in another."""
-    while True:
-        await trio.sleep(SETTINGS_SECONDS)
-        try:
-            await runtime.reload_settings()
-        except Closed:
-            return
-
-
-class JsonFormatter(logging.Formatter):
-    """One object a line. Of a crash it gives the type and the place: its message could quote anything."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        line = {"at": int(record.created * 1000), "level": record.levelname, "event": record.getMessage()}
-        line |= getattr(record, "facts", {})
-        if record.exc_info and record.exc_info[1]:
-            error = first_cause(record.exc_info[1])
-            frames = traceback.extract_tb(error.__traceback__)
-            line |= {
-                "error": type(error).__name__,
-                "stack": [f"{each.filename}:{each.lineno}" for each in frames],
-            }
-        return dumps(line).decode()
-
-
-@contextmanager
-def logging_to(path: str | None) -> Iterator[None]:
-    if path is None:
-        yield
-        return
-    from logging.handlers import RotatingFileHandler
-
-    try:
-        handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
-    except OSError as error:
-        raise InvalidInput(f"Cannot write the log {path}: {error.strerror}.") from None
-    handler.setFormatter(JsonFormatter())
-    logger = logging.getLogger("whalepod")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        handler.close()

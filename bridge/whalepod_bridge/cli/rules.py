@@ -4,6 +4,7 @@ import argparse
 
 import whalepod
 
+from .ids import stored_id
 from .options import add_workspace_option
 from .screen import YELLOW, Console
 
@@ -23,7 +24,8 @@ async def run(arguments: argparse.Namespace) -> None:
         )
     screen = Console()
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
-        owner = await runtime.conversation(arguments.conversation) if arguments.conversation else runtime
+        given = arguments.conversation
+        owner = await runtime.conversation(await stored_id(runtime, given)) if given else runtime
         for rule_id in arguments.ids:
             await owner.revoke_rule(rule_id)
         rules = await owner.rules()

@@ -9,17 +9,19 @@ import sys
 
 import trio
 
-from whalepod import InvalidInput
+from whalepod import InvalidInput, Outcome
 from whalepod.ports import decode_text
-from whalepod_protocol.codec import encode
+from whalepod_protocol.codec import dumps, encode, loads, to_plain
 from whalepod_protocol.events import GenerationEvent
 from whalepod_protocol.text import fenced
 
-from .conversing import add_conversation_options, open_chat
-from .narration import Narrator
+from .conversing import open_chat
+from .narration import Narrator, describe_call
+from .options import add_conversation_options
 from .screen import DIM, YELLOW, Console
 
 EXIT_CODES = {"completed": 0, "error": 1, "cancelled": 130, "interrupted": 130}
+BLOCKED_EXIT_CODE = 3
 MAX_STDIN_BYTES = 8 * 1024 * 1024
 FIRST_BYTE_SECONDS = 3
 
@@ -41,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=float, metavar="USD", help="fail the turn once it has cost this much"
     )
-    parser.add_argument("--json", action="store_true", help="print each event as a line of JSON")
+    parser.add_argument(
+        "--json", action="store_true", help="print each event as a line of JSON, then the result"
+    )
 
 
 async def _whole_prompt(given: str, screen: Console) -> str:
@@ -96,13 +100,37 @@ async def run(arguments: argparse.Namespace) -> int:
             prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
         )
         outcome = await opened.follow(turn, _print_json if arguments.json else narrator.hear)
-    if not arguments.json:
+    if arguments.json:
+        _print_line(dumps(_result_of(outcome, turn.chat.id)))
+    else:
         narrator.conclude(outcome)
-        if not arguments.private:
-            screen.line(f"Go on with --resume {turn.chat.id}", DIM)
-    return EXIT_CODES[outcome.status]
+    for call in outcome.blocked:
+        screen.line(f"Blocked, as no one could be asked: {describe_call(call)}", YELLOW)
+    if outcome.blocked:
+        screen.line('Allow what the run needs, as with --allow edits --allow "npm test".', YELLOW)
+    if not arguments.json and not arguments.private:
+        screen.line(f"Go on with --resume {turn.chat.id}", DIM)
+    return EXIT_CODES[outcome.status] or (BLOCKED_EXIT_CODE if outcome.blocked else 0)
+
+
+def _result_of(outcome: Outcome, conversation_id: str) -> dict[str, object]:
+    result = {
+        "type": "result",
+        "status": outcome.status,
+        "text": outcome.text,
+        "changes": [loads(encode(change, hunks=False)) for change in outcome.changes],
+        "usage": to_plain(outcome.usage),
+        "conversationId": conversation_id,
+        "blocked": [{"name": call.tool_name, "arguments": call.arguments} for call in outcome.blocked],
+        "saved": outcome.saved,
+    }
+    return result | ({"error": outcome.error, "code": outcome.error_code} if outcome.error else {})
 
 
 def _print_json(event: GenerationEvent) -> None:
-    sys.stdout.buffer.write(encode(event, hunks=False) + b"\n")
+    _print_line(encode(event, hunks=False))
+
+
+def _print_line(line: bytes) -> None:
+    sys.stdout.buffer.write(line + b"\n")
     sys.stdout.buffer.flush()

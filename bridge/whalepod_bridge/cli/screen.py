@@ -16,6 +16,14 @@ def harmless(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match.group())[1:-1], text.replace("\r\n", "\n"))
 
 
+def is_dumb() -> bool:
+    return os.environ.get("TERM") in ("dumb", "unknown")
+
+
+def has_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and not is_dumb()
+
+
 def one_line(text: str, width: int = 100) -> str:
     line = " ".join(text[: 4 * width].split())
     return line if len(line) <= width else line[: width - 1] + "…"
@@ -36,7 +44,7 @@ class Console:
         self._open_line = None if text.endswith("\n") else stream
         if stream.isatty():
             text = harmless(text)
-            text = f"\x1b[{style}m{text}\x1b[0m" if style and "NO_COLOR" not in os.environ else text
+            text = f"\x1b[{style}m{text}\x1b[0m" if style and has_colour() else text
         stream.write(text if answer or stream.isatty() else harmless(text))
         stream.flush()
 

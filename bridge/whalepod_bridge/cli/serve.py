@@ -14,7 +14,8 @@ from whalepod import Host, open_runtime
 from ..server import page
 from ..server.listener import Address, open_bridge
 from ..server.usual_port import open_bridge_on_usual_port
-from .options import add_runtime_options, follow_settings, logging_to
+from .hosting import follow_settings, logging_to
+from .options import add_runtime_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

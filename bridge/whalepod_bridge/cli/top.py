@@ -1,6 +1,7 @@
 """`whalepod top`."""
 
 import argparse
+import os
 import sys
 from urllib.parse import parse_qs, urlsplit
 
@@ -32,10 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    page = urlsplit(
-        arguments.page
-        or input("The address that `whalepod serve` printed: " if sys.stdin.isatty() else "").strip()
-    )
+    page = urlsplit(arguments.page or _ask_for_address())
     token = parse_qs(page.fragment).get("token")
     if not token or page.hostname not in ("127.0.0.1", "localhost"):
         raise InvalidInput(
@@ -46,6 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
     except (HandshakeError, ConnectionClosed):
         raise WhalepodError(f"No bridge at {page.netloc} accepts that token, or it has stopped.") from None
     return 0
+
+
+def _ask_for_address() -> str:
+    if os.isatty(0):
+        print("The address that `whalepod serve` printed: ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip() if sys.stdin else ""
 
 
 async def _watch(url: str, token: str, once: bool) -> None:

@@ -1,12 +1,16 @@
 """What has become of each prompt that a host holds a `Turn` for."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import trio
+from attrs import evolve
 
+from whalepod_actors.rules.notes import NO_ONE_TO_ASK
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.lifecycle import GenerationOutcome
+from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
@@ -20,6 +24,8 @@ class Outcome(NamedTuple):
     usage: Usage = Usage()
     changes: tuple[FileChange, ...] = ()
     saved: bool = True
+    blocked: tuple[ToolCall, ...] = ()
+    """The calls that were rejected because they needed approval, and no one could be asked."""
 
 
 class TurnState:
@@ -144,6 +150,17 @@ def _outcome_of(events: list[ev.GenerationEvent], terminal: ev.Terminal) -> Outc
             case ev.UsageReported():
                 usage += event.usage
     text = "".join(piece for kept in pieces.values() for piece in kept)
+    outcome = Outcome("error", text, "", None, usage, tuple(changes), terminal.saved, tuple(_blocked(events)))
     if isinstance(terminal, ev.StreamError):
-        return Outcome("error", text, terminal.error, terminal.code, usage, tuple(changes), terminal.saved)
-    return Outcome(terminal.status, text, usage=usage, changes=tuple(changes), saved=terminal.saved)
+        return outcome._replace(error=terminal.error, error_code=terminal.code)
+    return outcome._replace(status=terminal.status)
+
+
+def _blocked(events: list[ev.GenerationEvent]) -> Iterator[ToolCall]:
+    calls: dict[str, ToolCall] = {}
+    for event in events:
+        match event:
+            case ev.ToolGroupAdded():
+                calls |= {call.tool_call_id: call for call in event.tool_calls}
+            case ev.ToolCallResult(status="rejected") if event.result.startswith(NO_ONE_TO_ASK):
+                yield evolve(calls[event.tool_call_id], status=event.status, result=event.result)
