@@ -130,6 +130,8 @@ def test_another_process_s_turns_and_its_crash_show_and_its_drafts_stay_with_it(
                 second.answer("Going", "running")
                 queue(second, "A draft")
                 chat.button("New chat").click()
+                chat.bridge.run(lambda runtime: runtime.look_elsewhere())
+                expect(chat.page.get_by_role("navigation", name="Recent")).to_contain_text("another window")
                 process.kill()
         finally:
             process.kill()

@@ -10,8 +10,11 @@ import { openConversation } from "../tabs/actions";
 function Recent() {
   const t = useTranslate();
   const importable = useStore((state) => state.runtime?.importable);
-  // A chat that another window starts or ends belongs in the list too.
-  const heardOf = useStore((state) => Object.keys(state.summaries).length);
+  // A chat that another process starts is listed only once its first turn has ended.
+  const heardOf = useStore((state) => {
+    const listed = Object.values(state.summaries).filter(({ status }) => status !== "elsewhere");
+    return `${listed.length} ${listed.reduce((latest, { updatedAt }) => Math.max(latest, updatedAt), 0)}`;
+  });
   const recent = useQuery({ type: "getHistory", limit: 4 }, { revision: `${importable} ${heardOf}` }).answer
     ?.conversations;
   if (!recent?.length) return null;
