@@ -233,8 +233,13 @@ class ConversationActor(Actor[m.ToConversation]):
                 if choices:
                     self._settings.note_mode_chosen(self.name)
                 message.answer(None)
-            case m.Undo():
-                turns.check_undoable(ledger.state, message.generation_id)
+            case m.UndoneElsewhere(event):
+                turns.check_undoable(ledger.state, event.generation_id)
+                ledger.record(event)
+                message.answer(None)
+            case m.Undo(request):
+                for generation_id in request.generation_ids:
+                    turns.check_undoable(ledger.state, generation_id)
                 self._undos.append(undoing := UndoActor(message, ledger, self._ports, self._locks, self.tell))
                 self.spawn(self._nursery, undoing)
             case m.Copy(before, with_running):

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from attrs import define
 
-from whalepod_protocol.events import Terminal
+from whalepod_protocol.events import Terminal, UndoChanged
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.rules import Always, Scope
 from whalepod_protocol.settings import Choices
 from whalepod_protocol.workspace import Binding, UndoReport
 
 from .kit import Ask, refuse
+from .ports.workspace import UndoRequest
 from .rules.seen import Seen
 
 
@@ -93,10 +94,15 @@ class Update(Ask[None]):
 
 
 @define(slots=False)
-class Undo(Ask[UndoReport]):
-    generation_id: str
-    preview: bool
-    redo: bool
+class Undo(Ask[tuple[UndoReport, list[UndoChanged]]]):
+    request: UndoRequest
+
+
+@define(slots=False)
+class UndoneElsewhere(Ask[None]):
+    """In another conversation that has the same turn."""
+
+    event: UndoChanged
 
 
 @define(slots=False)
@@ -139,6 +145,7 @@ ToConversation = (
     | AnswerSpending
     | Update
     | Undo
+    | UndoneElsewhere
     | Copy
     | Revoke
     | Delete

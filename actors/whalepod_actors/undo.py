@@ -6,13 +6,14 @@ from typing import Never
 import trio
 
 from whalepod_protocol.errors import Closed, WhalepodError
-from whalepod_protocol.events import UndoChanged
-from whalepod_protocol.workspace import LockHolder, UndoReport
+from whalepod_protocol.events import UndoChanged, UndoWaiting
+from whalepod_protocol.workspace import LockHolder
 
 from .kit import Actor, describe
 from .ledger import Ledger
 from .messages import Undo, UndoFinished
 from .ports.bundle import Ports
+from .ports.workspace import UndoOutcome
 from .write_lock import WriteLocks
 
 
@@ -27,7 +28,7 @@ class UndoActor(Actor[Never]):
         locks: WriteLocks,
         report: Callable[[UndoFinished], None],
     ) -> None:
-        super().__init__(undo.generation_id)
+        super().__init__(undo.request.generation_ids[-1])
         self._undo, self._ledger, self._ports = undo, ledger, ports
         self._locks, self._report = locks, report
         self._binding = ledger.state.conversation.workspace_binding
@@ -38,26 +39,32 @@ class UndoActor(Actor[Never]):
         self._waiting.cancel()
 
     async def main(self) -> None:
-        if self._undo.preview:
-            self._undo.answer(await self._revert())
+        request = self._undo.request
+        if request.preview:
+            self._undo.answer(((await self._revert()).report, []))
             return
         conversation = self._ledger.state.conversation
         holder = LockHolder(conversation.id, self.name, "undo", self._ports.now())
         with self._waiting, self._locks.of(self._binding) as lock:
-            async with lock.lease(holder, on_wait=lambda _: None):
+            async with lock.lease(holder, on_wait=self._say_waiting):
                 # Once files start to change, they all do, and the model hears of it.
                 with trio.CancelScope(shield=True):
-                    report = await self._revert()
-                    if report.reverted:
+                    report, turns = await self._revert()
+                    events = [
+                        UndoChanged(conversation.id, turn, not request.redo, paths, in_part, hunks)
+                        for turn, paths, in_part, hunks in turns
+                    ]
+                    if events:
                         lock.advance()
-                        self._ledger.record(
-                            UndoChanged(conversation.id, self.name, not self._undo.redo, [*report.reverted])
-                        )
-                    self._undo.answer(report)
+                    for event in events:
+                        self._ledger.record(event)
+                    self._undo.answer((report, events))
 
-    async def _revert(self) -> UndoReport:
-        workspaces, undo = self._ports.workspaces, self._undo
-        return await workspaces.undo(self._binding, self.name, preview=undo.preview, redo=undo.redo)
+    def _say_waiting(self, holder: LockHolder) -> None:
+        self._ledger.record(UndoWaiting(self._ledger.state.conversation.id, holder))
+
+    async def _revert(self) -> UndoOutcome:
+        return await self._ports.workspaces.undo(self._binding, self._undo.request)
 
     def stopped(self, error: Exception | None) -> None:
         if error is None:

@@ -72,6 +72,18 @@ class UndoChanged(GenerationEvent):
     type: ClassVar[str] = "undoChanged"
     undone: bool
     paths: list[str]
+    in_part: bool = False
+    """Some of the turn's changes are undone, and some are not."""
+    hunks: tuple[str, ...] = ()
+    """If only these were meant: where each starts, as `./a.py:12`."""
+
+
+@frozen
+class UndoWaiting(ConversationEvent):
+    """An undo or redo waits for the write lock."""
+
+    type: ClassVar[str] = "undoWaiting"
+    holder: LockHolder
 
 
 @frozen
@@ -252,6 +264,7 @@ Event = (
     | ConversationRewound
     | ConversationDeleted
     | UndoChanged
+    | UndoWaiting
     | SaveStateChanged
     | GenerationAccepted
     | PhaseChanged

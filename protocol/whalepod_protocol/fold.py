@@ -305,22 +305,23 @@ class State:
         self.recount()
 
     def _undo(self, undo: ev.UndoChanged) -> None:
+        undone = undo.undone and not undo.in_part
         for index, message in enumerate(self.conversation.messages):
             if message.generation_id == undo.generation_id and message.role == "assistant":
-                message.undone = undo.undone
+                message.undone = undone
                 self.unchanged = min(self.unchanged, index)
         self.conversation.dropped = tuple(
-            evolve(turn, undone=undo.undone) if turn.generation_id == undo.generation_id else turn
+            evolve(turn, undone=undone) if turn.generation_id == undo.generation_id else turn
             for turn in self.conversation.dropped
         )
-        self._note(
-            f"The user {'undid' if undo.undone else 'restored'} an earlier turn's changes to", undo.paths
-        )
+        what = "only these hunks of earlier changes" if undo.hunks else "an earlier turn's changes to"
+        self._note(f"The user {'undid' if undo.undone else 'restored'} {what}", [*undo.hunks] or undo.paths)
 
     def _note(self, what: str, paths: list[str]) -> None:
-        self.conversation.notes += (
-            f"{what}: {first_of(paths, 50)}. Read them again before relying on them.",
-        )
+        note = f"{what}: {first_of(paths, 50)}. Read them again before relying on them."
+        # One undo may span many turns.
+        if self.conversation.notes[-1:] != (note,):
+            self.conversation.notes += (note,)
 
 
 def title_of(prompt: str) -> str:

@@ -8,6 +8,7 @@ from .errors import Cause
 from .events import PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
+from .review import NetChange
 from .rules import Rule
 from .settings import Mode, Settings
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
@@ -158,6 +159,12 @@ class Imported(Reply):
 
 
 @frozen
+class Changes(Reply):
+    type: ClassVar[str] = "changes"
+    files: list[NetChange]
+
+
+@frozen
 class UndoResult(Reply):
     reverted: list[str]
     conflicts: list[str]
@@ -231,6 +238,7 @@ Answer = (
     | ConversationLoaded
     | ConversationExported
     | Imported
+    | Changes
     | UndoResult
     | PathCompletions
     | FileAttached

@@ -274,12 +274,37 @@ class ImportHistory(Request):
 
 @frozen
 class UndoGeneration(Request):
-    """`undoResult`. `preview` changes nothing; `redo` undoes the undo."""
+    """`undoResult`. `preview` changes nothing; `redo` undoes the undo. `paths` and `hunks` narrow it."""
 
     conversation_id: str
     generation_id: str
     preview: bool = False
     redo: bool = False
+    paths: list[str] | None = None
+    hunks: list[str] | None = None
+
+
+@frozen
+class UndoConversation(Request):
+    """`undoResult`. The same, for the net change of all its turns."""
+
+    type: ClassVar[str] = "undoConversation"
+    conversation_id: str
+    preview: bool = False
+    redo: bool = False
+    paths: list[str] | None = None
+    hunks: list[str] | None = None
+
+
+@frozen
+class GetChanges(Request):
+    """`changes`: the net change to each file, by that turn or else by all. `diffs: false` is quicker."""
+
+    type: ClassVar[str] = "getChanges"
+    conversation_id: str
+    generation_id: str | None = None
+    paths: list[str] | None = None
+    diffs: bool = True
 
 
 @frozen
@@ -394,6 +419,8 @@ ClientMessage = (
     | ExportConversation
     | ImportHistory
     | UndoGeneration
+    | UndoConversation
+    | GetChanges
     | CompletePath
     | AttachFile
     | CheckAttachments

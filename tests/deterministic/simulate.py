@@ -18,6 +18,7 @@ from tests.deterministic.judge import Judge
 from tests.deterministic.world import Injected, Life, World
 from whalepod_actors import messages as m
 from whalepod_actors.ports.bundle import Ports
+from whalepod_actors.ports.workspace import UndoRequest
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
@@ -178,7 +179,7 @@ class _User:
             case "mode":
                 return chat, m.Update(choices=Choices(mode=dice.choice(MODES)))
             case "undo":
-                return chat, m.Undo(generation, preview=False, redo=False)
+                return chat, m.Undo(UndoRequest([generation]))
             case "cap":
                 judge.set_cap(cap := dice.randint(1, 4))
                 self.supervisor.configure(evolve(self.supervisor.settings, max_concurrent=cap))

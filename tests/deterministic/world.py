@@ -13,7 +13,7 @@ from whalepod.net.endpoint import Endpoint
 from whalepod.storage.memory import MemoryStore
 from whalepod_actors.ports.model import ModelError, ModelReply
 from whalepod_actors.ports.tools import Action, ToolError, ToolResult, ToolSpec
-from whalepod_actors.ports.workspace import Context
+from whalepod_actors.ports.workspace import Context, TurnUndone, UndoOutcome
 from whalepod_actors.rules import notes
 from whalepod_protocol.codec import decode, encode
 from whalepod_protocol.errors import StorageError
@@ -199,10 +199,10 @@ class Life:
         await self.world.pause(0.01)
         yield
 
-    async def undo(self, binding, generation_id, *, preview, redo):
+    async def undo(self, binding, request):
         with self.world.judge.mutating(binding):
             await self.world.pause(0.1)
-        return UndoReport(["./a"], [], [])
+        return UndoOutcome(UndoReport(["./a"], [], []), [TurnUndone(request.generation_ids[0], ["./a"])])
 
 
 class _Tool:

@@ -17,7 +17,7 @@ from tests.support.api import ids, shell
 from tests.support.harness import eventually, rig
 from tests.support.simulation import Reply, call
 from tests.support.wire import connect
-from whalepod import MemoryStore, StorageError
+from whalepod import Choices, MemoryStore, StorageError
 from whalepod_bridge.server.listener import open_bridge
 from whalepod_protocol.events import ConfirmationRequired, Event
 
@@ -85,18 +85,27 @@ async def tools():
         call("edit_file", path="a.py", search="1", replace="2"),
         shell("echo hello; sleep 0.3; echo there > b"),
         call("delete_file", path="a.py"),
+        call("create_file", path="c", content="c"),
         call("read_file", path="missing"),
     ]
     script = {
         "Change": [Reply("First.", reasoning="Let me see.", calls=calls), Reply("Changed.")],
         "Other": Reply("Yes."),
+        "Hold": Reply(calls=[shell("touch held; sleep 600")]),
     }
-    async with recording("tools", script) as (_, chat):
+    async with recording("tools", script) as (r, chat):
         await chat.client.ending(await chat.send("Other things first"))
         accepted = await chat.send("Change it")
-        for number, action in enumerate(["execute", "execute", "reject"]):
+        for number, action in enumerate(["execute", "execute", "reject", "execute"]):
             await chat.answer(accepted, number, action)
         await chat.client.ending(accepted)
+        holder = await (await r.runtime.new_conversation(choices=Choices(mode="full-access"))).send("Hold")
+        await eventually((r.work / "held").exists)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(partial(chat.ask, "undoGeneration", **ids(accepted), paths=["a.py"]))
+            await chat.client.until("undoWaiting")
+            await holder.stop()
+        await chat.compare()
         await chat.ask("undoGeneration", **ids(accepted))
         await chat.compare()
         await chat.ask("retryGeneration", **ids(accepted), clientRequestId="retry", text="Other way")

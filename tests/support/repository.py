@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.tools import make_context
 from whalepod.undo import UndoStore
+from whalepod_actors.ports.workspace import UndoRequest
 
 _ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -96,8 +97,7 @@ class Turn:
     def restart(self):
         self.store = UndoStore(self.context.roots.home)
 
-    async def undo(self, **options):
+    async def undo(self, roots=None, **options):
         context = self.context
-        return await self.store.undo(
-            context.roots, context.turn.generation_id, editor=context.editor, **options
-        )
+        request = UndoRequest([context.turn.generation_id], **options)
+        return (await self.store.undo(roots or context.roots, request, context.editor)).report

@@ -43,6 +43,29 @@ class Context(NamedTuple):
     """For the user alone."""
 
 
+class UndoRequest(NamedTuple):
+    generation_ids: Sequence[str]
+    """Oldest first."""
+    preview: bool = False
+    redo: bool = False
+    paths: Collection[str] | None = None
+    hunks: Collection[str] | None = None
+
+
+class TurnUndone(NamedTuple):
+    """What an undo or redo did to one turn's changes. `UndoChanged` explains the fields."""
+
+    generation_id: str
+    paths: list[str]
+    in_part: bool = False
+    hunks: tuple[str, ...] = ()
+
+
+class UndoOutcome(NamedTuple):
+    report: UndoReport
+    turns: list[TurnUndone]
+
+
 class OpenWorkspace(Protocol):
     """One turn's view of its workspace, captured once."""
 
@@ -92,5 +115,5 @@ class Workspaces(Protocol):
         Raises `WorkspaceError` where waiting could never end.
         """
 
-    async def undo(self, binding: Binding, generation_id: str, *, preview: bool, redo: bool) -> UndoReport:
+    async def undo(self, binding: Binding, request: UndoRequest) -> UndoOutcome:
         """Unless it is a preview, the caller holds the write lock."""

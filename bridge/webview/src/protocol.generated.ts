@@ -36,6 +36,8 @@ export type ClientMessage =
   | ExportConversation
   | ImportHistory
   | UndoGeneration
+  | UndoConversation
+  | GetChanges
   | CompletePath
   | AttachFile
   | CheckAttachments
@@ -67,6 +69,7 @@ export type Answer =
   | ConversationLoaded
   | ConversationExported
   | Imported
+  | Changes
   | UndoResult
   | PathCompletions
   | FileAttached
@@ -83,6 +86,7 @@ export type RuntimeEvent =
   | ConversationRewound
   | ConversationDeleted
   | UndoChanged
+  | UndoWaiting
   | SaveStateChanged
   | GenerationAccepted
   | PhaseChanged
@@ -214,6 +218,8 @@ export interface AnswerTo {
   exportConversation: ConversationExported;
   importHistory: Imported;
   undoGeneration: UndoResult;
+  undoConversation: UndoResult;
+  getChanges: Changes;
   completePath: PathCompletions;
   attachFile: FileAttached;
   checkAttachments: AttachmentsChecked;
@@ -444,6 +450,27 @@ export interface UndoGeneration {
   generationId: string;
   preview?: boolean;
   redo?: boolean;
+  paths?: string[];
+  hunks?: string[];
+}
+
+export interface UndoConversation {
+  type: "undoConversation";
+  requestId?: string;
+  conversationId: string;
+  preview?: boolean;
+  redo?: boolean;
+  paths?: string[];
+  hunks?: string[];
+}
+
+export interface GetChanges {
+  type: "getChanges";
+  requestId?: string;
+  conversationId: string;
+  generationId?: string;
+  paths?: string[];
+  diffs?: boolean;
 }
 
 export interface CompletePath {
@@ -643,6 +670,12 @@ export interface Imported {
   notes?: ImportedSetting[];
 }
 
+export interface Changes {
+  type: "changes";
+  requestId?: string;
+  files: NetChange[];
+}
+
 export interface UndoResult {
   type: "undoResult";
   requestId?: string;
@@ -741,6 +774,14 @@ export interface UndoChanged {
   generationId: string;
   undone: boolean;
   paths: string[];
+  inPart?: boolean;
+  hunks?: string[];
+}
+
+export interface UndoWaiting {
+  type: "undoWaiting";
+  conversationId: string;
+  holder: LockHolder;
 }
 
 export interface SaveStateChanged {
@@ -1111,6 +1152,17 @@ export interface ImportedSetting {
   text: string;
 }
 
+export interface NetChange {
+  path: string;
+  kind: "created" | "modified" | "deleted";
+  state: "applied" | "partly" | "reverted" | "superseded";
+  lines?: LineDiff;
+  hunks?: HunkState[];
+  basis: "net" | "mixed" | "edits";
+  byCommand?: boolean;
+  diff?: string;
+}
+
 export interface Settings {
   baseUrl: string;
   model: string;
@@ -1277,6 +1329,21 @@ export interface DroppedTurn {
   undone?: boolean;
 }
 
+export interface LineDiff {
+  hunks: DiffHunk[];
+  added: number;
+  removed: number;
+  oldPath?: string;
+  newPath?: string;
+  cut?: boolean;
+  newLength?: number;
+}
+
+export interface HunkState {
+  id: string;
+  state: "applied" | "partly" | "reverted" | "superseded";
+}
+
 export interface McpServer {
   command?: string;
   args?: string[];
@@ -1340,16 +1407,6 @@ export interface Preview {
 export interface Function {
   name: string;
   arguments: string;
-}
-
-export interface LineDiff {
-  hunks: DiffHunk[];
-  added: number;
-  removed: number;
-  oldPath?: string;
-  newPath?: string;
-  cut?: boolean;
-  newLength?: number;
 }
 
 export interface Call {

@@ -19,6 +19,8 @@ _SLOW = (
     | rq.WatchStatus
     | rq.MarkRead
     | rq.UndoGeneration
+    | rq.UndoConversation
+    | rq.GetChanges
     | rq.ForkConversation
     | rq.DeleteConversation
     | rq.GetTrash
@@ -140,9 +142,17 @@ class Answers:
             case rq.ImportHistory():
                 return _imported(*await runtime.import_history())
 
-            case rq.UndoGeneration(conversation_id, generation_id, preview, redo):
-                report = await runtime.chat(conversation_id).undo(generation_id, preview=preview, redo=redo)
+            case rq.UndoGeneration(conversation_id, generation_id, preview, redo, paths, hunks):
+                undo = runtime.chat(conversation_id).undo
+                report = await undo(generation_id, preview=preview, redo=redo, paths=paths, hunks=hunks)
                 return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
+            case rq.UndoConversation(conversation_id, preview, redo, paths, hunks):
+                undo_all = runtime.chat(conversation_id).undo_all
+                report = await undo_all(preview=preview, redo=redo, paths=paths, hunks=hunks)
+                return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
+            case rq.GetChanges(conversation_id, generation_id, paths, diffs):
+                chat = runtime.chat(conversation_id)
+                return replies.Changes(await chat.changes(generation_id, paths=paths, diffs=diffs))
             case rq.CompletePath(prefix, conversation_id):
                 owner = runtime if conversation_id is None else runtime.chat(conversation_id)
                 return replies.PathCompletions(await owner.complete_path(prefix))

@@ -10,12 +10,14 @@ from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.kit import Ask
+from whalepod_actors.ports.workspace import UndoRequest
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
 from whalepod_protocol.events import GenerationEvent, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
+from whalepod_protocol.review import NetChange
 from whalepod_protocol.rules import Always, Rule, Scope
 from whalepod_protocol.settings import Choices, McpServer, Mode
 from whalepod_protocol.transcript import Attachment
@@ -28,6 +30,7 @@ from ..workspace.binding import folders_of
 from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
 from .arguments import expect, guarded
+from .changes import answers_in, as_shown, net_changes, turns_with_changes, undo
 from .core import Core, now
 from .progress import EventReader, Outcome, TurnState
 from .rules import rule_with_id
@@ -307,8 +310,59 @@ class Chat:
         await self._ask(m.Update(binding=self._core.workspace))
 
     @guarded
-    async def undo(self, generation_id: str, *, preview: bool = False, redo: bool = False) -> UndoReport:
-        return await self._ask(m.Undo(generation_id, preview, redo))
+    async def changes(
+        self, generation_id: str | None = None, *, paths: Collection[str] | None = None, diffs: bool = True
+    ) -> list[NetChange]:
+        """The net change to each file, by that turn or else by all, and how much of it has been undone."""
+        return await net_changes(self._core, self.id, await self._answers(generation_id), paths, diffs=diffs)
+
+    @guarded
+    async def undo(
+        self,
+        generation_id: str,
+        *,
+        preview: bool = False,
+        redo: bool = False,
+        paths: Collection[str] | None = None,
+        hunks: Collection[str] | None = None,
+    ) -> UndoReport:
+        """Take back what that turn did: to all files, to these, or in these hunks of its `changes`."""
+        request = UndoRequest([generation_id], preview, redo, as_shown(paths), hunks)
+        return await undo(self._core, self.id, request)
+
+    @guarded
+    async def undo_all(
+        self,
+        *,
+        preview: bool = False,
+        redo: bool = False,
+        paths: Collection[str] | None = None,
+        hunks: Collection[str] | None = None,
+    ) -> UndoReport:
+        """The same, for the net change of all its turns."""
+        if not (changed := turns_with_changes(await self._answers(None))):
+            return UndoReport([], [], [], "This conversation has changed no file.")
+        return await undo(self._core, self.id, UndoRequest(changed, preview, redo, as_shown(paths), hunks))
+
+    async def _answers(self, generation_id: str | None) -> list[Message]:
+        """That turn's, or else all, oldest first. Those that a retry dropped count, as their changes stay."""
+        answers: list[Message] = []
+        before = None
+        while before != 0 and not (generation_id and answers):
+            page = await self._page(before)
+            conversation, before = page.conversation, page.start
+            answers[:0] = answers_in(conversation.messages, generation_id)
+        if not (generation_id and answers):
+            answers[:0] = answers_in(await self._core.trash.dropped_changes(conversation), generation_id)
+        if generation_id is not None and not answers:
+            raise NotFound("This conversation has no such turn.")
+        return sorted(answers, key=lambda answer: answer.created_at)
+
+    async def _page(self, before: int | None) -> Page:
+        while (state := self._core.supervisor.state_of(self.id)) is None:
+            if stored := await self._stored_page(before):
+                return stored
+        return page_of(state.conversation, before)
 
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
@@ -320,6 +374,7 @@ class Chat:
         if original.title:
             taken = {each.title for each in (await core.store.listing()).summaries}
             fork.title = numbered(original.title, taken, MAX_TITLE_LENGTH)
+        await core.undo.share(turns_with_changes(fork.messages), [self.id, fork.id])
         await core.adopt(fork)
         chat = Chat(self._core, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)
@@ -421,9 +476,19 @@ class Turn:
         """The model gets the note."""
         await self.chat.decide(self._started(), tool_call_id, m.Decision(False, note=note))
 
-    async def undo(self, *, preview: bool = False, redo: bool = False) -> UndoReport:
+    async def changes(self) -> list[NetChange]:
+        return await self.chat.changes(self._started())
+
+    async def undo(
+        self,
+        *,
+        preview: bool = False,
+        redo: bool = False,
+        paths: Collection[str] | None = None,
+        hunks: Collection[str] | None = None,
+    ) -> UndoReport:
         """Take back what this turn did to the workspace's files."""
-        return await self.chat.undo(self._started(), preview=preview, redo=redo)
+        return await self.chat.undo(self._started(), preview=preview, redo=redo, paths=paths, hunks=hunks)
 
     async def _withdraw(self) -> None:
         """Stop the turn and see it end, also under cancellation."""

@@ -8,12 +8,12 @@ import trio
 from attrs import frozen
 
 from whalepod_actors.ports.tools import Tool
-from whalepod_actors.ports.workspace import Context, TurnFacts
+from whalepod_actors.ports.workspace import Context, TurnFacts, UndoOutcome, UndoRequest
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
 from whalepod_protocol.transcript import Attachment, Call
-from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
+from whalepod_protocol.workspace import Binding, LockHolder
 
 from ..context import Gatherer
 from ..context.skills import find_skills
@@ -111,12 +111,12 @@ class LocalWorkspaces:
     ) -> AbstractAsyncContextManager[None]:
         return self._core.locks.hold(folders_of(binding), holder, on_wait)
 
-    async def undo(self, binding: Binding, generation_id: str, *, preview: bool, redo: bool) -> UndoReport:
+    async def undo(self, binding: Binding, request: UndoRequest) -> UndoOutcome:
         core = self._core
         roots = await trio.to_thread.run_sync(Roots.capture, binding, core.home)
-        if not (preview or core.host.trusts(roots.folders.values())):
+        if not (request.preview or core.host.trusts(roots.folders.values())):
             raise WorkspaceError(_UNDO_UNTRUSTED).coded("undo_untrusted")
-        return await core.undo.undo(roots, generation_id, preview=preview, redo=redo, editor=core.host.editor)
+        return await core.undo.undo(roots, request, core.host.editor)
 
 
 @frozen

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -83,6 +83,12 @@ class Journal:
         """The commands that removed files whose names are not known, and whether that is certain."""
         self.commands = 0
         """How many have ended."""
+        self.split: dict[Path, bool] = {}
+        """Files that are undone by hunk, each with whether this turn's whole change to it was withdrawn."""
+        self.was_undone = False
+        """In any part, and perhaps redone since."""
+        self.conversations: set[str] = set()
+        """All that have this turn, once it has been forked."""
         self._blobs: dict[str, tuple[int, int]] = {}
 
     def load(self) -> None:
@@ -102,6 +108,9 @@ class Journal:
             if sha256(original).hexdigest() == kept.digest:
                 return Content(original, kept.mode)
         raise OSError(0, _UNKNOWN_KEY if SEAL in data else "its undo data is damaged")
+
+    def own_steps(self, path: Path) -> list[Step]:
+        return [step for step in self.steps[path] if step.author in ("tool", "command")]
 
     def lacks(self, digest: str) -> bool:
         return digest not in self._blobs
@@ -143,6 +152,15 @@ class Journal:
     def head_moved(self, folder: Path) -> None:
         with self._appending() as stream:
             _write(stream, "moved", str(folder))
+
+    def note_split(self, split: Mapping[Path, bool]) -> None:
+        with self._appending() as stream:
+            for path, withdrawn in split.items():
+                _write(stream, "split", str(path), withdrawn)
+
+    def note_shared(self, conversation_ids: Iterable[str]) -> None:
+        with self._appending() as stream:
+            _write(stream, "shared", list(conversation_ids))
 
     def _keep(self, stream: IO[bytes], digest: str, data: bytes) -> None:
         sealed = self._redactor.seal(data)
@@ -191,6 +209,7 @@ class Journal:
                         before, after = (each and Kept(*each) for each in (before, after))
                         step = Step(author, before, after, made, obstacle, self.commands)
                         self.steps.setdefault(Path(path), []).append(step)
+                        self.was_undone |= author == "undo"
                     case ["uncovered", path, before, after] if Path(path) not in self.steps:
                         if earlier := self.uncovered.get(path := Path(path)):
                             before = earlier[0].size_before
@@ -202,6 +221,10 @@ class Journal:
                         self.commands += subject == RUNNING and not text
                     case ["moved", folder]:
                         self.moved.add(Path(folder))
+                    case ["split", path, withdrawn]:
+                        self.split[Path(path)], self.was_undone = withdrawn, True
+                    case ["shared", conversation_ids]:
+                        self.conversations.update(conversation_ids)
                 self.size = stream.tell()
 
 

@@ -20,6 +20,10 @@ def listed(roots: Roots, paths: Iterable[Path], most: int = 20) -> str:
     return first_of(sorted(_name(roots, path) for path in paths), most)
 
 
+def names_in(journals: Iterable[Journal], roots: Roots) -> dict[Path, str]:
+    return {path: _name(roots, path) for each in journals for path in (*each.steps, *each.uncovered)}
+
+
 def report(
     journal: Journal,
     roots: Roots,
@@ -27,10 +31,13 @@ def report(
     conflicts: Mapping[Path, str],
     *,
     redo: bool,
+    whole: bool,
 ) -> UndoReport:
-    notes = [] if redo else [*dict.fromkeys(filter(None, journal.notes.values()))]
+    """Only the undo of a `whole` turn speaks of what the turn did beyond the steps."""
+    is_brief = redo or not whole
+    notes = [] if is_brief else [*dict.fromkeys(filter(None, journal.notes.values()))]
     conflicts, left = dict(conflicts), []
-    for path, (change, _) in () if redo else journal.uncovered.items():
+    for path, (change, _) in () if is_brief else journal.uncovered.items():
         stays = reverted[path].after if path in reverted else os.path.lexists(path)
         if change.size_before is not None and change.size_after is None:
             conflicts.setdefault(path, NOT_TRACKED)

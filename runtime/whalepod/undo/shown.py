@@ -28,17 +28,23 @@ def file_changes(
         name, lines = roots.shown(path), None
         assert name is not None
         is_secret = any(each.data in secrets for each in (before, after) if each)
-        if number < MAX_DIFFS and room > 0 and not is_secret and (lines := _diff(name, before, after, room)):
+        limit = min(room, diffs.MAX_DIFF_CHARACTERS)
+        if (
+            number < MAX_DIFFS
+            and room > 0
+            and not is_secret
+            and (lines := diff_of(name, before, after, limit))
+        ):
             room -= len(encode(lines))
         shown.append(FileChange(name, kind_of_change(before, after), lines, by_command=True))
     return tuple(shown)
 
 
-def _diff(name: str, before: Content | None, after: Content | None, room: int) -> LineDiff | None:
+def diff_of(name: str, before: Content | None, after: Content | None, limit: int) -> LineDiff | None:
     old, new = _text(before), _text(after)
     if (before and old is None) or (after and new is None):
         return None
-    return diffs.line_diff(name, old, new, limit=min(room, diffs.MAX_DIFF_CHARACTERS))
+    return diffs.line_diff(name, old, new, limit=limit)
 
 
 def _text(content: Content | None) -> str | None:

@@ -1,16 +1,18 @@
 """Where turns' undo data is kept, and how much of it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import trio
+from attrs import evolve
 
-from whalepod_actors.ports.workspace import TurnFacts
-from whalepod_protocol.workspace import UndoReport
+from whalepod_actors.ports.workspace import TurnFacts, UndoOutcome, UndoRequest
+from whalepod_protocol.review import NetChange
+from whalepod_protocol.workspace import FileChange, UndoReport
 
 from ..host import Editor
 from ..storage.recent import Recent
@@ -19,7 +21,8 @@ from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .baseline import Baseline
 from .journal import MAX_TURN_BYTES, Journal
-from .rewind import Rewind
+from .listing import net_changes
+from .selection import Selection
 from .turn import TurnUndo
 
 MAX_STORE_BYTES = 512 * 2**20
@@ -31,6 +34,7 @@ _MAX_REMEMBERED = 256
 _NO_DATA = (
     "There is no undo data for this turn: it changed no file, or its data has made way for newer turns."
 )
+_SOME_DATA = "The undo data of some turns has made way for newer turns, so their changes stay as they are."
 
 
 class UndoStore:
@@ -46,23 +50,42 @@ class UndoStore:
         begin = self._begin_in_memory if facts.private else self._begin_on_disk
         return TurnUndo(partial(begin, facts), roots, editor, self._baselines)
 
-    async def undo(
-        self,
-        roots: Roots,
-        generation_id: str,
-        *,
-        preview: bool = False,
-        redo: bool = False,
-        editor: Editor | None = None,
-    ) -> UndoReport:
+    async def undo(self, roots: Roots, request: UndoRequest, editor: Editor | None = None) -> UndoOutcome:
         """Unless it is a preview, the caller holds the write lock. Once writing, it is not cancelled."""
-        private = self._private.get(generation_id)
-        journal = private[1] if private else self._on_disk(generation_id)
-        await in_thread("read the undo data", journal.load)
-        if not journal.size:
-            return UndoReport([], [], [], _NO_DATA)
-        rewind = Rewind(journal, roots, await _unsaved(editor or Editor(), list(journal.steps)), redo=redo)
-        return await trio.to_thread.run_sync(partial(rewind.run, preview=preview))
+        journals = await self._journals(request.generation_ids)
+        if not journals:
+            return UndoOutcome(UndoReport([], [], [], _NO_DATA), [])
+        selection = await trio.to_thread.run_sync(Selection, request, journals, roots)
+        unsaved = await _unsaved(editor or Editor(), selection.paths)
+        report, turns = await trio.to_thread.run_sync(selection.run, unsaved)
+        if len(journals) < len(request.generation_ids) and request.hunks is None:
+            report = evolve(report, note=f"{report.note}\n{_SOME_DATA}".strip())
+        return UndoOutcome(report, turns)
+
+    async def changes(
+        self, roots: Roots, turns: Iterable[str], recorded: Iterable[tuple[FileChange, bool]], *, diffs: bool
+    ) -> list[NetChange]:
+        journals = [*(await self._journals(turns)).values()]
+        return await trio.to_thread.run_sync(partial(net_changes, recorded, journals, roots, diffs=diffs))
+
+    async def share(self, generation_ids: Iterable[str], conversation_ids: Collection[str]) -> None:
+        """Note that these conversations all have those turns, so that each hears of an undo."""
+        for journal in (await self._journals(generation_ids)).values():
+            await in_thread("save the undo data", partial(journal.note_shared, conversation_ids))
+
+    async def conversations_with(self, generation_id: str) -> set[str]:
+        journals = await self._journals([generation_id])
+        return {each for journal in journals.values() for each in journal.conversations}
+
+    async def _journals(self, generation_ids: Iterable[str]) -> dict[str, Journal]:
+        """Those that exist, by turn."""
+        journals = {
+            turn: self._private[turn][1] if turn in self._private else self._on_disk(turn)
+            for turn in generation_ids
+        }
+        for journal in journals.values():
+            await in_thread("read the undo data", journal.load)
+        return {turn: journal for turn, journal in journals.items() if journal.size}
 
     def forget(self, conversation_id: str) -> None:
         """Drop a private chat's copies. A stored one's stay, since it can come back from the trash."""

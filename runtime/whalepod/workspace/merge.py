@@ -18,7 +18,7 @@ def take_back(before: bytes, after: bytes, now: bytes) -> bytes | None:
     if any(len(each) > MAX_MERGE_BYTES or b"\0" in each for each in versions):
         return None
     # Lines from before a change of encoding must not be put back after it.
-    if _is_utf8(after) != _is_utf8(now) or (_is_utf8(before) != _is_utf8(now) and not now.isascii()):
+    if is_utf8(after) != is_utf8(now) or (is_utf8(before) != is_utf8(now) and not now.isascii()):
         return None
     before, after, now = (_START + each + _END for each in versions)
     merged = _carry(after, before, now)
@@ -66,5 +66,5 @@ def _only_place(window: bytes, data: bytes) -> int | None:
     return place - 1 if place >= 0 and data.find(window, place + 1) < 0 else None
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     return data.decode(errors="replace").encode() == data

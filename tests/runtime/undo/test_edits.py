@@ -222,7 +222,7 @@ async def test_a_folder_that_is_no_longer_a_root_is_left_alone(tmp_path, work):
     turn = Turn(tmp_path)
     turn.put("a", "1")
     elsewhere = Turn(tmp_path, folders=[tmp_path / "elsewhere"]).context.roots
-    report = await turn.store.undo(elsewhere, turn.context.turn.generation_id)
+    report = await turn.undo(elsewhere)
     assert report.conflicts == [str(work / "a")]
     assert (work / "a").exists()
 

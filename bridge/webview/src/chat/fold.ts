@@ -78,12 +78,13 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
       return { ...chat, messages: chat.messages.slice(0, index), dropped };
     }
     case "undoChanged": {
+      const undone = event.undone && !event.inPart;
       const isIt = (message: Message) => message.generationId === event.generationId && message.role === "assistant";
       return {
         ...chat,
-        messages: chat.messages.map((each) => (isIt(each) ? { ...each, undone: event.undone } : each)),
+        messages: chat.messages.map((each) => (isIt(each) ? { ...each, undone } : each)),
         dropped: chat.dropped?.map((turn) =>
-          turn.generationId === event.generationId ? { ...turn, undone: event.undone } : turn,
+          turn.generationId === event.generationId ? { ...turn, undone } : turn,
         ),
       };
     }

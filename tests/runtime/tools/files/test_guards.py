@@ -12,6 +12,7 @@ from whalepod.host import Buffer, Editor
 from whalepod.tools.files.versions import Versions
 from whalepod.undo import UndoStore
 from whalepod_actors.ports.tools import ToolError
+from whalepod_actors.ports.workspace import UndoRequest
 from whalepod_protocol.workspace import FileChange
 
 CHANGES = {
@@ -251,8 +252,6 @@ async def test_deleting_a_link_leaves_its_target_even_outside(chat, tmp_path, wo
 async def test_every_change_can_be_undone(chat, work, f, tool):
     await chat.call(tool, path="f", **CHANGES[tool])
     context = chat.context
-    await UndoStore(context.roots.home).undo(
-        context.roots, context.turn.generation_id, preview=False, redo=False
-    )
+    await UndoStore(context.roots.home).undo(context.roots, UndoRequest([context.turn.generation_id]))
     assert os.listdir(work) == ["f"]
     assert f.read_text() == "x\ny\n"
