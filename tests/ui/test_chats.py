@@ -185,7 +185,7 @@ def test_settings_are_saved_refused_with_a_reason_and_change_the_language(open_c
     chat.page.evaluate("delete wire.socket.send; wire.received = []; wire.socket.send(wire.held)")
     chat.page.wait_for_function("() => wire.received.length > 0")
     limit.press("Enter")
-    expect(chat.page.get_by_role("alert")).to_contain_text("number")
+    expect(chat.page.get_by_role("alert")).to_contain_text("Escribe un número")
     expect(limit).to_have_value("1,5")
 
     chat.page.get_by_label("Idioma").select_option("zh")
