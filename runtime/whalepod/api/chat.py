@@ -1,6 +1,6 @@
 """A conversation and its turns, as a host holds them. The state is the actors'."""
 
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -14,7 +14,7 @@ from whalepod_actors.ports.workspace import UndoRequest
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
-from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
+from whalepod_protocol.errors import Busy, InvalidInput, NotFound, WhalepodError
 from whalepod_protocol.events import GenerationEvent, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
 from whalepod_protocol.review import NetChange
@@ -32,6 +32,7 @@ from ..workspace.roots import Roots
 from .arguments import expect, guarded
 from .changes import answers_in, as_shown, net_changes, turns_with_changes, undo
 from .core import Core, now
+from .own_command import CommandResult, run_own_command
 from .progress import EventReader, Outcome, TurnState
 from .rules import rule_with_id
 
@@ -226,6 +227,14 @@ class Chat:
         return await complete_path(await self.roots(), prefix)
 
     @guarded
+    async def run_command(self, line: str, on_output: Callable[[str], None] | None = None) -> CommandResult:
+        """Run the user's own command in its first folder, unasked and unconfined. Cancelling ends it.
+
+        `on_output` is called in the runtime's thread, and must not block.
+        """
+        return await run_own_command(self._core, self.id, line, on_output or (lambda _: None))
+
+    @guarded
     async def use_mcp_servers(self, servers: Mapping[str, McpServer]) -> None:
         """Start these for it, beside those of the settings, and in place of any that it was given before."""
         for name, server in servers.items():
@@ -387,15 +396,31 @@ class Chat:
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
-        """A file name, and its content, in which secrets are masked. A running turn is there so far."""
+        """A file name, and its content, in which secrets are masked.
+
+        A running turn is there so far. Of one that another process is writing, the ended turns are there,
+        without the model's transcript.
+        """
         from ..storage.export import export
 
-        conversation, core = await self._ask(m.Copy(with_running=True)), self._core
+        core = self._core
+        try:
+            conversation = await self._ask(m.Copy(with_running=True))
+        except Busy:
+            conversation = await self._all_pages()
         mask = core.secrets.masker(folders_of(conversation.workspace_binding))
         await mask.catch_up()
         return await trio.to_thread.run_sync(
             export, conversation, format, lambda text: mask(core.pasted(text))
         )
+
+    async def _all_pages(self) -> Conversation:
+        page = await self._core.store.page(self.id, None)
+        conversation = page.conversation
+        while page.start:
+            page = await self._core.store.page(self.id, page.start)
+            conversation.messages[:0] = page.conversation.messages
+        return conversation
 
     @guarded
     async def delete(self) -> None:
