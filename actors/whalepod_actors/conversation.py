@@ -8,6 +8,7 @@ from uuid import uuid4
 import trio
 
 from whalepod_protocol import events, journal
+from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.errors import Busy, Closed, NotFound, StorageError, WhalepodError
 from whalepod_protocol.fold import title_of
 from whalepod_protocol.history import Prompt, Summary, Unread
@@ -19,6 +20,8 @@ from .gateway import Gateway
 from .generation import Generation
 from .kit import Actor, beside, describe, refuse
 from .ledger import RETRY_SECONDS, Ledger
+from .merge import MergeActor
+from .merge_line import MergeLine
 from .ports.bundle import Ports
 from .ports.store import Claim
 from .rules import turns
@@ -79,12 +82,14 @@ class ConversationActor(Actor[m.ToConversation]):
     async def _wake_and_work(self) -> None:
         async with self._ports.store.claim(self.name) as claim:
             self.ledger = self._ledger = Ledger(claim, self._ports.publish, self._ports.on_status)
+            self._merges = MergeLine(self._ledger, self._start_merge)
             self._has_woken = True
             try:
                 async with beside(self._ledger.keep_flushing) as self._nursery:
                     await self._recover()
                     await self._work_until_settled()
             finally:
+                self._merges.stop()
                 await self._ledger.flush()
                 self.ledger = None
             # After the last flush, which would otherwise start a journal for what is in the trash.
@@ -121,7 +126,11 @@ class ConversationActor(Actor[m.ToConversation]):
 
     async def _work_until_settled(self) -> None:
         while True:
-            while self.has_mail or self._generation or self._undos or self._next_prompt:
+            while (
+                self.has_mail or self._generation or self._undos or self._next_prompt or self._merges.has_work
+            ):
+                if self._generation is None:
+                    self._merges.advance(self._next_prompt)
                 self._line_up()
                 await self._handle(await self.receive())
             self._line_up()
@@ -192,7 +201,7 @@ class ConversationActor(Actor[m.ToConversation]):
                 await trio.lowlevel.checkpoint()
             case m.SlotGranted():
                 self._has_slot = True
-                if prompt := self._next_prompt:
+                if (prompt := self._next_prompt) and not self._merges.is_running:
                     await self._start(prompt)
             case events.StreamDone() | events.StreamError():
                 # After a restart, the crashed generation's report finds its turn already ended.
@@ -203,7 +212,7 @@ class ConversationActor(Actor[m.ToConversation]):
                 if generation and running:
                     generation.halt("user_cancelled")
                     self._hold_queue()
-                message.answer(running)
+                message.answer(running or self._merges.stop(generation_id))
             case m.Decide() | m.AnswerSpending():
                 if generation is None or generation.name != message.generation_id:
                     raise NotFound("That generation is not running.").coded("not_running")
@@ -255,7 +264,23 @@ class ConversationActor(Actor[m.ToConversation]):
             case m.Shutdown():
                 self._closing = True
                 self._wind_down("shutdown")
+            case m.Isolate(isolated):
+                if ledger.state.conversation.messages:
+                    raise Busy("Only a conversation that has not begun can be isolated, or stop being so.")
+                await ledger.commit(events.CheckoutChanged(self.name, CheckoutState() if isolated else None))
+                message.answer(None)
+            case m.DiscardCheckout() if generation:
+                raise Busy("Stop the running turn before discarding its changes.").coded("stop_first")
+            case (
+                m.MergeWork() | m.UndoMerge() | m.UpdateCheckout() | m.DiscardCheckout() | m.MeasureCheckout()
+            ):
+                self._merges.add(message)
+                if self._closing or self._deletes:
+                    self._merges.stop()
+            case m.MergeFinished():
+                pass  # What waited for it starts as the loop goes round.
             case m.UndoFinished():
+                self._merges.note_change()
                 self._undos = [undoing for undoing in self._undos if undoing.alive]
             case _:
                 assert_never(message)
@@ -301,6 +326,8 @@ class ConversationActor(Actor[m.ToConversation]):
             prompt = self._next_prompt if self.ledger else None
             unread = (message.prompt.queued_at for message in self._mail if isinstance(message, m.Send))
             since = turns.waiting_since(prompt) if prompt else next(unread, None)
+            if self.ledger and self._merges.is_running:
+                since = None
             self._slots.line_up(self, since, releases=self._has_slot)
             self._has_slot = False
 
@@ -336,6 +363,12 @@ class ConversationActor(Actor[m.ToConversation]):
             allowed=ports.allowed,
         )
 
+    def _start_merge(self, request: m.ForCheckout) -> MergeActor:
+        settings = self._settings.of(self._ledger.state.conversation)
+        merging = MergeActor(request, self._ledger, self._ports, self._locks, settings, self.tell)
+        self.spawn(self._nursery, merging)
+        return merging
+
     async def _rewind(self, prompt: Prompt) -> StorageError | None:
         """If it is a retry, drop the turns that it replaces, once the trash has them."""
         state = self._ledger.state
@@ -355,6 +388,7 @@ class ConversationActor(Actor[m.ToConversation]):
         if self._ports.resumes_queues and turns.would_repeat(terminal):
             self._hold_queue()
         await self._ledger.conclude(terminal)
+        self._merges.note_change()
         if self._generation and self._generation.name == terminal.generation_id:
             self._generation = None
 
@@ -370,5 +404,6 @@ class ConversationActor(Actor[m.ToConversation]):
         self._hold_queue()
         if self._generation:
             self._generation.halt(reason)
+        self._merges.stop()
         for undoing in self._undos:
             undoing.give_up_waiting()

@@ -1,9 +1,10 @@
 """All that the actors say to each other. An `Ask[T]` is answered with a T."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from attrs import define
 
+from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.events import Terminal, UndoChanged
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.rules import Always, Scope
@@ -13,6 +14,8 @@ from whalepod_protocol.workspace import Binding, UndoReport
 from .kit import Ask, refuse
 from .ports.workspace import UndoRequest
 from .rules.seen import Seen
+
+T = TypeVar("T")
 
 
 class Shutdown:
@@ -118,6 +121,49 @@ class Revoke(Ask[None]):
     rule: str
 
 
+@define(slots=False)
+class Isolate(Ask[None]):
+    isolated: bool
+
+
+@define(slots=False, eq=False)
+class CheckoutRequest(Ask[T]):
+    id: str
+    """`Stop` takes it."""
+
+
+@define(slots=False, eq=False)
+class MergeWork(CheckoutRequest[MergeReport]):
+    commit: bool = False
+    check: str | None = None
+    message: str | None = None
+
+
+@define(slots=False, eq=False)
+class UndoMerge(CheckoutRequest[MergeReport]):
+    merge_id: str | None = None
+    revert: bool = False
+
+
+class UpdateCheckout(CheckoutRequest[MergeReport]):
+    pass
+
+
+class DiscardCheckout(CheckoutRequest[None]):
+    pass
+
+
+class MeasureCheckout(CheckoutRequest[None]):
+    pass
+
+
+ForCheckout = MergeWork | UndoMerge | UpdateCheckout | DiscardCheckout | MeasureCheckout
+
+
+class MergeFinished:
+    pass
+
+
 class Delete(Ask[None]):
     pass
 
@@ -153,6 +199,9 @@ ToConversation = (
     | SlotGranted
     | Terminal
     | UndoFinished
+    | Isolate
+    | ForCheckout
+    | MergeFinished
     | Shutdown
 )
 

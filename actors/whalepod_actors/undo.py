@@ -31,7 +31,7 @@ class UndoActor(Actor[Never]):
         super().__init__(undo.request.generation_ids[-1])
         self._undo, self._ledger, self._ports = undo, ledger, ports
         self._locks, self._report = locks, report
-        self._binding = ledger.state.conversation.workspace_binding
+        self._binding = ledger.state.conversation.working_binding
         """Taken once: the workspace that is locked must be the one that changes, even after a rebind."""
         self._waiting = trio.CancelScope()
 

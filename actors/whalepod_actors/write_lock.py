@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Hashable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from typing import NamedTuple
 
+import trio
 from attrs import define
 
 from whalepod_protocol.workspace import Binding, LockHolder
@@ -38,6 +39,8 @@ class WriteLock(Actor[Acquire | Release | Shutdown]):
         self._line: list[Acquire] = []
         """The holder, then those who wait."""
         self.epoch = 0
+        self.checks = trio.StrictFIFOLock()
+        """The queue of merges that run a check first. It keeps no writer out."""
 
     @property
     def state(self) -> str:
@@ -88,7 +91,7 @@ class WriteLocks:
     @contextmanager
     def of(self, binding: Binding) -> Iterator[WriteLock]:
         # Without a folder there is nothing to share, so each user gets a lock of its own.
-        key = frozenset(folder.uri for folder in binding.folders) or object()
+        key = binding.checkout or frozenset(folder.uri for folder in binding.folders) or object()
         if key not in self._locks:
             self._locks[key] = WriteLock(binding, self._hold)
             self._spawn(self._locks[key])

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
+from .checkouts import CheckoutState, MergePhase
 from .errors import Cause
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome
@@ -84,6 +85,24 @@ class UndoWaiting(ConversationEvent):
 
     type: ClassVar[str] = "undoWaiting"
     holder: LockHolder
+
+
+@frozen
+class CheckoutChanged(ConversationEvent):
+    """Without `checkout`, the conversation is not isolated."""
+
+    type: ClassVar[str] = "checkoutChanged"
+    checkout: CheckoutState | None = None
+
+
+@frozen
+class MergeProgress(ConversationEvent):
+    """Of a merge, an undoing of one or an update. `cancelGeneration` takes its id. `output` is a check's."""
+
+    type: ClassVar[str] = "mergeProgress"
+    merge_id: str
+    phase: MergePhase
+    output: str = ""
 
 
 @frozen
@@ -265,6 +284,8 @@ Event = (
     | ConversationDeleted
     | UndoChanged
     | UndoWaiting
+    | CheckoutChanged
+    | MergeProgress
     | SaveStateChanged
     | GenerationAccepted
     | PhaseChanged

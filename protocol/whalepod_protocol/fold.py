@@ -135,6 +135,10 @@ class State:
                 conversation.allowed += (record.rule,)
             case journal.Revoked():
                 conversation.allowed = tuple(rule for rule in conversation.allowed if rule != record.rule)
+            case journal.Noted():
+                conversation.notes += (record.note,)
+            case ev.CheckoutChanged():
+                conversation.checkout = record.checkout
             case ev.ConversationUpdated():
                 self._update(record)
             case ev.ConversationRewound():

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
+from .checkouts import CheckoutState, Unmerged
 from .errors import Cause
 from .lifecycle import GenerationStatus, StopReason
 from .settings import Choices, Mode
@@ -36,7 +37,9 @@ FailureCode = Literal[
 
 Unread = Literal["completed", "error", "interrupted"]
 """How the last turn ended, until someone has looked at it."""
-Status = Literal["idle", "queued", "running", "waiting_lock", "waiting_user", "elsewhere", "held", Unread]
+Status = Literal[
+    "idle", "queued", "running", "waiting_lock", "waiting_user", "elsewhere", "held", "ready_to_merge", Unread
+]
 """`elsewhere`: at work in another process. `held`: it has prompts, and none of them starts by itself."""
 
 
@@ -129,6 +132,13 @@ class Conversation:
     unread: Unread | None = None
     last_mode: Mode | None = None
     """That of its last turn. A default mode that is widened later does not widen this conversation."""
+    checkout: CheckoutState | None = None
+    """None unless it is isolated."""
+
+    @property
+    def working_binding(self) -> Binding:
+        """Where its turns work: the workspace, or its checkout of that."""
+        return evolve(self.workspace_binding, checkout=self.id) if self.checkout else self.workspace_binding
 
     @property
     def next_prompt(self) -> Prompt | None:
@@ -138,7 +148,8 @@ class Conversation:
     @property
     def status(self) -> Status:
         """While no turn runs."""
-        return "queued" if self.next_prompt else self.unread or ("held" if self.queue else "idle")
+        resting: Status = "ready_to_merge" if self.checkout and self.checkout.is_ready else "idle"
+        return "queued" if self.next_prompt else self.unread or ("held" if self.queue else resting)
 
 
 @frozen
@@ -153,6 +164,8 @@ class Summary:
     status: Status = "idle"
     excerpt: str = ""
     """In the results of a search: the text around a word that is not in the title."""
+    unmerged: Unmerged | None = None
+    """None unless it is isolated."""
 
     @classmethod
     def of(cls, conversation: Conversation, status: Status | None = None) -> "Summary":
@@ -164,6 +177,7 @@ class Summary:
             binding.uri,
             binding.name,
             status or conversation.status,
+            unmerged=conversation.checkout.unmerged if conversation.checkout else None,
         )
 
 

@@ -66,14 +66,23 @@ class Marked:
     unread: Unread | None = None
 
 
+@frozen
+class Noted:
+    """Something that the model is to learn at the start of the next turn."""
+
+    type: ClassVar[str] = "noted"
+    note: str
+
+
 QueueRecord = PromptQueued | PromptRemoved | QueueHeld
-PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked | Marked
+PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked | Marked | Noted
 
 Record = (
     PrivateRecord
     | events.ConversationUpdated
     | events.ConversationRewound
     | events.UndoChanged
+    | events.CheckoutChanged
     | events.GenerationAccepted
     | events.StoredTurnEvent
     | events.Terminal

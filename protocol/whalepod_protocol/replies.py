@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
+from .checkouts import MergeStatus
 from .errors import Cause
 from .events import PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
@@ -15,7 +16,7 @@ from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGener
 from .tagged import Tagged
 from .transcript import Attachment
 from .usage import ModelInfo
-from .workspace import Binding
+from .workspace import Binding, FileChange
 
 
 @frozen(kw_only=True)
@@ -173,6 +174,25 @@ class UndoResult(Reply):
 
 
 @frozen
+class MergeResult(Reply):
+    status: MergeStatus
+    paths: list[str]
+    conflicts: list[str]
+    merge_id: str = ""
+    commit: str = ""
+    output: str = ""
+    note: str = ""
+
+
+@frozen
+class Checkout(Reply):
+    folders: list[str]
+    changes: list[FileChange]
+    message: str
+    missing: list[str]
+
+
+@frozen
 class PathCompletions(Reply):
     paths: list[str]
 
@@ -240,6 +260,8 @@ Answer = (
     | Imported
     | Changes
     | UndoResult
+    | MergeResult
+    | Checkout
     | PathCompletions
     | FileAttached
     | AttachmentsChecked

@@ -31,9 +31,10 @@ class InitializeProtocol(Request):
 
 @frozen
 class NewConversation(Request):
-    """Needed only for a private chat. `conversationLoaded`."""
+    """For a private or isolated chat. Without `isolated` the setting decides. `conversationLoaded`."""
 
     private: bool = False
+    isolated: bool | None = None
 
 
 @frozen
@@ -45,6 +46,7 @@ class SendMessage(Request):
     conversation_id: str | None = None
     attachments: tuple[Attachment, ...] = ()
     choices: Choices | None = None
+    isolated: bool | None = None
 
 
 @frozen
@@ -387,6 +389,50 @@ class GetStatistics(Request):
     """`statistics`."""
 
 
+# Isolated conversations
+
+
+@frozen
+class GetCheckout(Request):
+    """`checkout`, with all that the conversation has changed and not merged."""
+
+    conversation_id: str
+
+
+@frozen
+class MergeConversation(Request):
+    """`mergeResult`. `check` is a command that must pass first. `message` is the commit's."""
+
+    conversation_id: str
+    commit: bool = False
+    check: str | None = None
+    message: str | None = None
+
+
+@frozen
+class UndoMerge(Request):
+    """`mergeResult`. Without `mergeId`, the last one. `revert` allows a commit that takes it back."""
+
+    conversation_id: str
+    merge_id: str | None = None
+    revert: bool = False
+
+
+@frozen
+class UpdateCheckout(Request):
+    """Merge the workspace into the checkout. With `resolve`, conflicts start a turn. `mergeResult`."""
+
+    conversation_id: str
+    resolve: bool = True
+
+
+@frozen
+class DiscardCheckout(Request):
+    """Remove the checkout, with what it has not merged."""
+
+    conversation_id: str
+
+
 ClientMessage = (
     InitializeProtocol
     | NewConversation
@@ -432,4 +478,9 @@ ClientMessage = (
     | GetRules
     | RevokeRule
     | GetStatistics
+    | GetCheckout
+    | MergeConversation
+    | UndoMerge
+    | UpdateCheckout
+    | DiscardCheckout
 )

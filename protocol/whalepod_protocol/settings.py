@@ -59,6 +59,10 @@ class Settings:
     """Whether the active editor and Git changes go to the model unasked."""
     sandbox: Literal["auto", "on", "off"] = "auto"
     """`auto` uses that of Linux, and `on` also the experimental one of macOS."""
+    isolated: bool = False
+    """Whether new conversations get a checkout of their own, where the workspace is in a Git repository."""
+    checkouts_max_gb: float = field(default=20.0, validator=validators.gt(0))
+    """For all checkouts together. Past it a new one is refused."""
     search_engine: Literal["searxng", "deepseek", "off"] = "searxng"
     searxng_url: str = DEFAULT_SEARXNG_URL
     language: Literal["auto", "en", "es", "zh"] = "auto"

@@ -33,6 +33,8 @@ class Binding:
     folders: tuple[Folder, ...]
     capabilities: Capabilities = Capabilities()
     schema_version: int = 1
+    checkout: str = ""
+    """The id of the isolated conversation whose checkout stands in for the folders. It is never stored."""
 
 
 @frozen

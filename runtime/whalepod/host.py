@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import trio
+
 from .system.shell import Launch
 
 LEASES_VARIABLE = "WHALEPOD_LEASES"
@@ -47,6 +49,22 @@ class Editor:
     async def diagnostics(self, path: Path) -> list[str]:
         """Errors in a file that has just been written, one a line."""
         return []
+
+
+async def unsaved_among(editor: Editor, paths: Iterable[Path]) -> set[Path]:
+    unasked, unsaved = list(paths), set()
+
+    async def ask() -> None:
+        while unasked:
+            buffer = await editor.buffer(path := unasked.pop())
+            if buffer and buffer.has_unsaved_changes:
+                unsaved.add(path)
+
+    # Each question may be a round trip to another process.
+    async with trio.open_nursery() as nursery:
+        for _ in range(16):
+            nursery.start_soon(ask)
+    return unsaved
 
 
 class Command(NamedTuple):

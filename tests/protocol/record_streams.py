@@ -15,6 +15,7 @@ import trio
 
 from tests.support.api import ids, shell
 from tests.support.harness import eventually, rig
+from tests.support.repository import repository
 from tests.support.simulation import Reply, call
 from tests.support.wire import connect
 from whalepod import Choices, MemoryStore, StorageError
@@ -62,6 +63,8 @@ async def recording(name, script, **options):
     with TemporaryDirectory() as folder, trio.fail_after(120):
         scratch = Path(folder).resolve()
         files = {"a.py": "x = 1\n", "AGENTS.md": "Be brief.\n"}
+        if options.get("isolated"):
+            repository(scratch / "work", files)
         async with (
             rig(scratch, script, files, attended=True, **options) as r,
             open_bridge(r.runtime) as address,
@@ -187,7 +190,17 @@ async def unsaved():
         await chat.compare()
 
 
+async def isolated():
+    script = [Reply(calls=[call("create_file", path="./b.py", content="y = 2\n")])]
+    async with recording("isolated", script, isolated=True, mode="full-access") as (_, chat):
+        await chat.client.ending(await chat.send("Add b"))
+        await chat.client.until("checkoutChanged")
+        await chat.compare()
+        await chat.ask("mergeConversation", check="cat b.py")
+        await chat.compare()
+
+
 if __name__ == "__main__":
     STREAMS.mkdir(exist_ok=True)
-    for scenario in (tools, faults, queue, unsaved):
+    for scenario in (tools, faults, queue, unsaved, isolated):
         trio.run(scenario)

@@ -10,6 +10,7 @@ from whalepod_protocol.timeline import ContextItem, Notice
 from whalepod_protocol.transcript import Attachment, Call
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
+from .checkouts import Checkouts
 from .tools import Tool
 
 
@@ -104,6 +105,9 @@ class OpenWorkspace(Protocol):
 
 
 class Workspaces(Protocol):
+    @property
+    def checkouts(self) -> Checkouts: ...
+
     async def open(self, facts: TurnFacts) -> OpenWorkspace:
         """Raises `WorkspaceError` if a folder is gone."""
 

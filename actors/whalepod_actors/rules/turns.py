@@ -8,6 +8,7 @@ from uuid import uuid4
 from attrs import evolve
 
 from whalepod_protocol import events, journal
+from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.fold import State
@@ -175,7 +176,7 @@ def facts_of(state: State, settings: Settings) -> TurnFacts:
     return TurnFacts(
         conversation.id,
         state.answer.generation_id,
-        conversation.workspace_binding,
+        conversation.working_binding,
         settings,
         conversation.private,
         seen=lambda path: state.seen.get(path),
@@ -309,7 +310,10 @@ def check_undoable(state: State, generation_id: str) -> None:
 
 def as_new(copy: Conversation) -> Conversation:
     """Its turns, as a conversation of their own. What was queued, spent or allowed stays behind."""
-    return evolve(copy, id=str(uuid4()), queue=[], usage=Usage(), allowed=(), dropped=(), unread=None)
+    checkout = copy.checkout and CheckoutState()
+    return evolve(
+        copy, id=str(uuid4()), checkout=checkout, queue=[], usage=Usage(), allowed=(), dropped=(), unread=None
+    )
 
 
 def turns_before(state: State, before: str | None, *, with_running: bool = False) -> Conversation:

@@ -48,7 +48,12 @@ export type ClientMessage =
   | SetApiKey
   | GetRules
   | RevokeRule
-  | GetStatistics;
+  | GetStatistics
+  | GetCheckout
+  | MergeConversation
+  | UndoMerge
+  | UpdateCheckout
+  | DiscardCheckout;
 
 export type Answer =
   | ProtocolReady
@@ -71,6 +76,8 @@ export type Answer =
   | Imported
   | Changes
   | UndoResult
+  | MergeResult
+  | Checkout
   | PathCompletions
   | FileAttached
   | AttachmentsChecked
@@ -87,6 +94,8 @@ export type RuntimeEvent =
   | ConversationDeleted
   | UndoChanged
   | UndoWaiting
+  | CheckoutChanged
+  | MergeProgress
   | SaveStateChanged
   | GenerationAccepted
   | PhaseChanged
@@ -231,6 +240,11 @@ export interface AnswerTo {
   getRules: Rules;
   revokeRule: Rules;
   getStatistics: Statistics;
+  getCheckout: Checkout;
+  mergeConversation: MergeResult;
+  undoMerge: MergeResult;
+  updateCheckout: MergeResult;
+  discardCheckout: Answer;
 }
 
 export interface InitializeProtocol {
@@ -244,6 +258,7 @@ export interface NewConversation {
   type: "newConversation";
   requestId?: string;
   private?: boolean;
+  isolated?: boolean;
 }
 
 export interface SendMessage {
@@ -254,6 +269,7 @@ export interface SendMessage {
   conversationId?: string;
   attachments?: Attachment[];
   choices?: Choices;
+  isolated?: boolean;
 }
 
 export interface SteerGeneration {
@@ -541,6 +557,42 @@ export interface GetStatistics {
   requestId?: string;
 }
 
+export interface GetCheckout {
+  type: "getCheckout";
+  requestId?: string;
+  conversationId: string;
+}
+
+export interface MergeConversation {
+  type: "mergeConversation";
+  requestId?: string;
+  conversationId: string;
+  commit?: boolean;
+  check?: string;
+  message?: string;
+}
+
+export interface UndoMerge {
+  type: "undoMerge";
+  requestId?: string;
+  conversationId: string;
+  mergeId?: string;
+  revert?: boolean;
+}
+
+export interface UpdateCheckout {
+  type: "updateCheckout";
+  requestId?: string;
+  conversationId: string;
+  resolve?: boolean;
+}
+
+export interface DiscardCheckout {
+  type: "discardCheckout";
+  requestId?: string;
+  conversationId: string;
+}
+
 export interface ProtocolReady {
   type: "protocolReady";
   requestId?: string;
@@ -685,6 +737,27 @@ export interface UndoResult {
   note?: string;
 }
 
+export interface MergeResult {
+  type: "mergeResult";
+  requestId?: string;
+  status: "merged" | "conflict" | "check_failed" | "commit_failed" | "updated" | "undone" | "needs_revert";
+  paths: string[];
+  conflicts: string[];
+  mergeId?: string;
+  commit?: string;
+  output?: string;
+  note?: string;
+}
+
+export interface Checkout {
+  type: "checkout";
+  requestId?: string;
+  folders: string[];
+  changes: FileChange[];
+  message: string;
+  missing: string[];
+}
+
 export interface PathCompletions {
   type: "pathCompletions";
   requestId?: string;
@@ -782,6 +855,20 @@ export interface UndoWaiting {
   type: "undoWaiting";
   conversationId: string;
   holder: LockHolder;
+}
+
+export interface CheckoutChanged {
+  type: "checkoutChanged";
+  conversationId: string;
+  checkout?: CheckoutState;
+}
+
+export interface MergeProgress {
+  type: "mergeProgress";
+  conversationId: string;
+  mergeId: string;
+  phase: "waiting_turn" | "queued" | "checking" | "waiting_lock" | "landing" | "done";
+  output?: string;
 }
 
 export interface SaveStateChanged {
@@ -1079,8 +1166,9 @@ export interface Summary {
   updatedAt: number;
   workspaceUri: string;
   workspaceName: string;
-  status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "completed" | "error" | "interrupted";
+  status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "ready_to_merge" | "completed" | "error" | "interrupted";
   excerpt?: string;
+  unmerged?: Unmerged;
 }
 
 export interface Job {
@@ -1144,6 +1232,7 @@ export interface Conversation {
   dropped?: DroppedTurn[];
   unread?: "completed" | "error" | "interrupted";
   lastMode?: Mode;
+  checkout?: CheckoutState;
 }
 
 export interface ImportedSetting {
@@ -1163,6 +1252,14 @@ export interface NetChange {
   diff?: string;
 }
 
+export interface FileChange {
+  path: string;
+  kind: "created" | "modified" | "deleted";
+  lines?: LineDiff;
+  byCommand?: boolean;
+  diff?: string;
+}
+
 export interface Settings {
   baseUrl: string;
   model: string;
@@ -1173,6 +1270,8 @@ export interface Settings {
   spendingLimitUsd?: number;
   autoContext: boolean;
   sandbox: "auto" | "on" | "off";
+  isolated?: boolean;
+  checkoutsMaxGb: number;
   searchEngine: "searxng" | "deepseek" | "off";
   searxngUrl: string;
   language: "auto" | "en" | "es" | "zh";
@@ -1199,6 +1298,7 @@ export interface Binding {
   folders: Folder[];
   capabilities: Capabilities;
   schemaVersion: number;
+  checkout?: string;
 }
 
 export interface Rule {
@@ -1240,6 +1340,12 @@ export interface LockHolder {
   pid?: number;
 }
 
+export interface CheckoutState {
+  unmerged: Unmerged;
+  conflicts?: string[];
+  merges?: Merge[];
+}
+
 export interface ContextItem {
   kind: "instructions" | "editor" | "selection" | "git" | "file" | "folder" | "snapshot" | "skills";
   label: string;
@@ -1276,14 +1382,6 @@ export interface Approval {
   function: Function;
 }
 
-export interface FileChange {
-  path: string;
-  kind: "created" | "modified" | "deleted";
-  lines?: LineDiff;
-  byCommand?: boolean;
-  diff?: string;
-}
-
 export interface Usage {
   requests: number;
   inputTokens: number;
@@ -1302,6 +1400,12 @@ export interface OpenDocument {
   path: string;
   dirty: boolean;
   encoding: string;
+}
+
+export interface Unmerged {
+  files: number;
+  added: number;
+  removed: number;
 }
 
 export interface Entry {
@@ -1384,6 +1488,14 @@ export interface Coverage {
   subjects?: string[];
   cwd?: string;
   job?: boolean;
+}
+
+export interface Merge {
+  id: string;
+  at: number;
+  files: number;
+  commit?: string;
+  undone?: boolean;
 }
 
 export interface Question {

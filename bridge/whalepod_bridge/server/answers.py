@@ -1,16 +1,18 @@
 """What each request does, in terms of the Python API."""
 
 import base64
+from collections.abc import Awaitable, Callable
 from typing import Any, assert_never
 
 import trio
-from attrs import evolve
+from attrs import astuple, evolve
 
 from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime, Seen
 from whalepod.ports import ImportNote
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
+from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.replies import Answer, Done
 from whalepod_protocol.status import Drafts, StatusChange
 
@@ -21,6 +23,11 @@ _SLOW = (
     | rq.UndoGeneration
     | rq.UndoConversation
     | rq.GetChanges
+    | rq.GetCheckout
+    | rq.MergeConversation
+    | rq.UndoMerge
+    | rq.UpdateCheckout
+    | rq.DiscardCheckout
     | rq.ForkConversation
     | rq.DeleteConversation
     | rq.GetTrash
@@ -54,6 +61,8 @@ class Answers:
         if isinstance(request, rq.SendMessage):
             # These two take a step of their own first, during which a later prompt could overtake.
             return not request.choices and not request.attachments
+        if isinstance(request, rq.NewConversation):
+            return self._runtime.settings.isolated if request.isolated is None else request.isolated
         return isinstance(request, _SLOW)
 
     async def to(self, request: rq.ClientMessage) -> Answer:
@@ -108,8 +117,8 @@ class Answers:
             case rq.MarkRead(conversation_id):
                 await runtime.chat(conversation_id).mark_read()
 
-            case rq.NewConversation(private):
-                return await self._load(await runtime.new_conversation(private=private))
+            case rq.NewConversation(private, isolated):
+                return await self._load(await runtime.new_conversation(private=private, isolated=isolated))
             case rq.LoadConversation(conversation_id, before):
                 return await self._load(runtime.chat(conversation_id), before)
             case rq.ForkConversation(conversation_id, generation_id):
@@ -153,6 +162,21 @@ class Answers:
             case rq.GetChanges(conversation_id, generation_id, paths, diffs):
                 chat = runtime.chat(conversation_id)
                 return replies.Changes(await chat.changes(generation_id, paths=paths, diffs=diffs))
+            case rq.GetCheckout(conversation_id):
+                view = await runtime.chat(conversation_id).checkout()
+                return replies.Checkout(*astuple(view, recurse=False))
+            case rq.MergeConversation(conversation_id, commit, check, message):
+                return await self._merged(
+                    conversation_id, lambda chat: chat.merge(commit=commit, check=check, message=message)
+                )
+            case rq.UndoMerge(conversation_id, merge_id, revert):
+                return await self._merged(
+                    conversation_id, lambda chat: chat.undo_merge(merge_id, revert=revert)
+                )
+            case rq.UpdateCheckout(conversation_id, resolve):
+                return await self._merged(conversation_id, lambda chat: chat.update_checkout(resolve=resolve))
+            case rq.DiscardCheckout(conversation_id):
+                await runtime.chat(conversation_id).discard_checkout()
             case rq.CompletePath(prefix, conversation_id):
                 owner = runtime if conversation_id is None else runtime.chat(conversation_id)
                 return replies.PathCompletions(await owner.complete_path(prefix))
@@ -232,7 +256,7 @@ class Answers:
         if request.conversation_id:
             chat = runtime.chat(request.conversation_id)
         else:
-            chat = runtime.chat_started_by(request_id, request.text)
+            chat = runtime.chat_started_by(request_id, request.text, isolated=request.isolated)
         if request.choices:
             await chat.choose(request.choices)
         return await self._submit(chat, request_id, request.text, attachments=request.attachments)
@@ -248,6 +272,11 @@ class Answers:
         self.followed.add(chat.id)
         self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
         return replies.ConversationLoaded(*view)
+
+    async def _merged(self, conversation_id: str, merge: Callable[[Chat], Awaitable[MergeReport]]) -> Answer:
+        self.followed.add(conversation_id)
+        report = await merge(self._runtime.chat(conversation_id))
+        return replies.MergeResult(*astuple(report, recurse=False))
 
     def _running(self, generation_id: str) -> Chat:
         for activity in self._runtime.activity():

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequen
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeVar
+from uuid import uuid4
 
 import trio
 from attrs import evolve
@@ -11,9 +12,10 @@ from attrs import evolve
 from whalepod_actors import messages as m
 from whalepod_actors.kit import Ask
 from whalepod_actors.ports.workspace import UndoRequest
-from whalepod_actors.rules import turns
+from whalepod_actors.rules import merges, turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
+from whalepod_protocol.checkouts import CheckoutView, MergeReport
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound, WhalepodError
 from whalepod_protocol.events import GenerationEvent, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
@@ -247,6 +249,62 @@ class Chat:
         """Stop its jobs, and the MCP servers that it was given."""
         await self._core.end_programs_of(self.id)
 
+    # Its checkout, if it is isolated. A change waits for the prompts sent before it.
+    # Cancelling stops only the wait: `stop` takes the id that `MergeProgress` gives.
+
+    @guarded
+    async def isolate(self, isolated: bool = True) -> None:
+        """Change where it will work. Only before its first turn."""
+        conversation = (await self.view(before=0)).conversation
+        self._core.checkouts.decide(isolated, conversation.workspace_binding, conversation.private)
+        await self._ask(m.Isolate(isolated))
+
+    @guarded
+    async def checkout(self) -> CheckoutView:
+        """Where it works, and all that it has changed there and not merged."""
+        conversation = await self._ask(m.Copy())
+        if conversation.checkout is None:
+            raise InvalidInput(merges.NOT_ISOLATED)
+        return await self._core.workspaces.checkouts.view(conversation)
+
+    @guarded
+    async def merge(
+        self, *, commit: bool = False, check: str | None = None, message: str | None = None
+    ) -> MergeReport:
+        """Bring its changes into the workspace: all of them, or none.
+
+        With `check`, only if that command passes on exactly what will land. With `commit` they become one
+        commit, whose `message` by default comes from the prompts and answers.
+        """
+        if message is not None and not (commit and message.strip()):
+            raise InvalidInput("A message is for a merge with `commit`, and cannot be empty.")
+        return await self._ask(m.MergeWork(str(uuid4()), commit, check, message))
+
+    @guarded
+    async def undo_merge(self, merge_id: str | None = None, *, revert: bool = False) -> MergeReport:
+        """Take a merge, by default the last, out of the workspace. The checkout keeps the work.
+
+        Its commit is taken off the branch while it is the unpushed tip. Otherwise that needs `revert`.
+        """
+        return await self._ask(m.UndoMerge(str(uuid4()), merge_id, revert))
+
+    @guarded
+    async def update_checkout(self, *, resolve: bool = True) -> MergeReport:
+        """Merge the workspace into the checkout. With `resolve`, conflicts queue a turn that mends them."""
+        report = await self._ask(m.UpdateCheckout(str(uuid4())))
+        if resolve and report.conflicts and (report.status == "updated" or await self._has_markers()):
+            await self.enqueue(str(uuid4()), merges.resolving_prompt(report))
+        return report
+
+    @guarded
+    async def discard_checkout(self) -> None:
+        """Remove the checkout with what it has not merged. A next turn starts from the workspace."""
+        await self._ask(m.DiscardCheckout(str(uuid4())))
+
+    async def _has_markers(self) -> bool:
+        checkout = (await self.view(before=0)).conversation.checkout
+        return bool(checkout and checkout.conflicts)
+
     # Approval rules
 
     @guarded
@@ -384,7 +442,11 @@ class Chat:
             taken = {each.title for each in (await core.store.listing()).summaries}
             fork.title = numbered(original.title, taken, MAX_TITLE_LENGTH)
         await core.undo.share(turns_with_changes(fork.messages), [self.id, fork.id])
+        if fork.checkout:
+            await core.checkouts.fork(self.id, fork.working_binding)
         await core.adopt(fork)
+        if fork.checkout:
+            await core.supervisor.request(fork.id, m.MeasureCheckout(fork.id))
         chat = Chat(self._core, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)
         return chat

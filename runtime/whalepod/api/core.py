@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from uuid import UUID, uuid4
 
 import trio
@@ -15,9 +15,9 @@ from whalepod_actors import messages as m
 from whalepod_actors.ports.bundle import Ports
 from whalepod_actors.ports.model import Model, ModelError
 from whalepod_actors.ports.store import Store
-from whalepod_actors.ports.workspace import Workspaces
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
+from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import Closed, InvalidInput, StorageError, WhalepodError
 from whalepod_protocol.events import Event, GenerationAccepted
@@ -49,12 +49,16 @@ from ..workspace.locks import FolderLocks
 from ..workspace.roots import Roots
 from ..workspace.writes import Writes
 from . import views
+from .checkouts import Checkouts
 from .configuration import Configuration
 from .feed import Feed
 from .privacy import StoreWithPrivacy
 from .progress import OpenTurns
 from .statuses import Statuses
 from .trash import TrashKeeper
+
+if TYPE_CHECKING:
+    from .workspaces import LocalWorkspaces
 
 T = TypeVar("T")
 Topic = Literal["settings", "jobs"]
@@ -80,7 +84,7 @@ class Core:
         api_key: str | None,
         model: Model | None,
         store: Store | None,
-        workspaces: Callable[["Core"], Workspaces],
+        workspaces: Callable[["Core"], "LocalWorkspaces"],
         attended: bool,
         resumes_queues: bool,
         allowed: frozenset[str],
@@ -97,6 +101,7 @@ class Core:
         self.processes = Processes(home, nursery, redact=self.keys.redact)
         self.sandboxes = Sandboxes(home, nursery)
         self.locks = FolderLocks(home)
+        self.checkouts = Checkouts(self, nursery)
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)
         self.versions = Versions()
@@ -107,17 +112,18 @@ class Core:
         self.processes.on_jobs_changed = lambda: self.changes.publish("jobs")
         self.model = self.deepseek if model is None else model
         self.store = StoreWithPrivacy(FileStore(home, self.pasted) if store is None else store)
-        self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, now)
+        self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, self.checkouts, now)
         self.turns = OpenTurns()
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
         self._stopped = trio.Event()
         self._token = trio.lowlevel.current_trio_token()
+        self.workspaces = workspaces(self)
         ports = Ports(
             self.model,
             self.store,
-            workspaces(self),
+            self.workspaces,
             self.events.publish,
             now,
             self.keys.redact,
@@ -146,6 +152,7 @@ class Core:
         await self._stopped.wait()
 
     async def aclose(self) -> None:
+        await self.checkouts.remove_unused()
         await self.sandboxes.aclose()
         await self.web.aclose()
         await self.deepseek.aclose()
@@ -218,29 +225,47 @@ class Core:
             conversation = state.conversation
         else:
             conversation = (await self.store.page(conversation_id, None)).conversation
-        return await trio.to_thread.run_sync(Roots.capture, conversation.workspace_binding, self.home)
+        if conversation.checkout:
+            await self.checkouts.ready(conversation.working_binding)
+        return await trio.to_thread.run_sync(Roots.capture, conversation.working_binding, self.home)
 
-    def create(self, binding: Binding, private: bool, choices: Choices) -> str:
-        conversation = self._blank(str(uuid4()), binding, private, choices)
+    async def create(self, binding: Binding, private: bool, choices: Choices, isolated: bool | None) -> str:
+        conversation = self._blank(str(uuid4()), binding, private, choices, isolated)
+        if conversation.checkout:
+            await self.checkouts.ready(conversation.working_binding)
         self.store.create(conversation)
         if choices.mode:
             self.supervisor.note_mode_chosen(conversation.id)
         return conversation.id
 
-    def conversation_started_by(self, request_id: str, text: str) -> str:
+    def conversation_started_by(self, request_id: str, text: str, isolated: bool | None) -> str:
         if request_id not in self._started_by:
             # The request names it, so no table is needed that a crash could lose. The text and the workspace
             # count too, since a script may number its requests from 1 at each run.
             digest = sha256(dumps([request_id, text, self.workspace.uri])).digest()
             conversation_id = str(UUID(bytes=digest[:16], version=4))
-            self.store.create_if_missing(self._blank(conversation_id, self.workspace, False, Choices()))
+            self.store.create_if_missing(
+                self._blank(conversation_id, self.workspace, False, Choices(), isolated)
+            )
             _remember(self._started_by, request_id, conversation_id)
         return self._started_by[request_id]
 
-    def _blank(self, conversation_id: str, binding: Binding, private: bool, choices: Choices) -> Conversation:
+    def _blank(
+        self, conversation_id: str, binding: Binding, private: bool, choices: Choices, isolated: bool | None
+    ) -> Conversation:
         at, model = now(), choices.model or self.supervisor.settings.model
+        checkout = CheckoutState() if self.checkouts.decide(isolated, binding, private) else None
         return Conversation(
-            conversation_id, "", at, at, model, binding.uri, binding, choices=choices, private=private
+            conversation_id,
+            "",
+            at,
+            at,
+            model,
+            binding.uri,
+            binding,
+            choices=choices,
+            private=private,
+            checkout=checkout,
         )
 
     async def adopt(self, conversation: Conversation) -> None:

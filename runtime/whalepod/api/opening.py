@@ -196,6 +196,8 @@ async def _running(core: Core, approve: Approver | None, background: trio.Nurser
         background.start_soon(_chore, core.recover)
         background.start_soon(_chore, core.trash.keep_sweeping)
         try:
+            # Ahead of the host, which must not find its workspace half merged.
+            await _chore(core.checkouts.recover)
             yield
         finally:
             with trio.CancelScope(shield=True):

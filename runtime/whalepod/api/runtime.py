@@ -10,6 +10,7 @@ from attrs import evolve
 from whalepod_actors.ports.store import Listing
 from whalepod_actors.ports.tools import ToolError
 from whalepod_actors.rules.allowing import listed
+from whalepod_protocol.checkouts import CheckoutOnDisk
 from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.events import Event
@@ -84,11 +85,19 @@ class Runtime:
 
     @guarded
     async def new_conversation(
-        self, *, workspace: Folders = None, private: bool = False, choices: Choices | None = None
+        self,
+        *,
+        workspace: Folders = None,
+        private: bool = False,
+        choices: Choices | None = None,
+        isolated: bool | None = None,
     ) -> Chat:
-        """Nothing is stored before its first prompt, and of a private one nothing ever."""
+        """Nothing is stored before its first prompt, and of a private one nothing ever.
+
+        An `isolated` one works in a checkout of the workspace as it is now. By default the setting decides.
+        """
         binding = self.workspace if workspace is None else await bind_folders(workspace)
-        return Chat(self._core, self._core.create(binding, private, choices or Choices()))
+        return Chat(self._core, await self._core.create(binding, private, choices or Choices(), isolated))
 
     @guarded
     async def conversation(self, conversation_id: str) -> Chat:
@@ -103,9 +112,9 @@ class Runtime:
         return Chat(self._core, conversation_id)
 
     @guarded
-    def chat_started_by(self, request_id: str, text: str) -> Chat:
+    def chat_started_by(self, request_id: str, text: str, *, isolated: bool | None = None) -> Chat:
         """A new conversation for this first prompt, or the one that it started before, in any runtime."""
-        return Chat(self._core, self._core.conversation_started_by(request_id, text))
+        return Chat(self._core, self._core.conversation_started_by(request_id, text, isolated))
 
     @guarded
     async def history(self, query: str = "") -> Listing:
@@ -147,6 +156,11 @@ class Runtime:
     @guarded
     async def empty_trash(self) -> None:
         await self._core.trash.erase(None)
+
+    @guarded
+    async def checkouts(self) -> list[CheckoutOnDisk]:
+        """Those of all isolated conversations, the ones in the trash included."""
+        return await self._core.checkouts.listing()
 
     @guarded
     async def importable(self) -> int:

@@ -15,6 +15,7 @@ from ..storage.conversations import images_of
 from ..storage.layout import not_in_trash
 from ..system.logs import log
 from ..undo import UndoStore
+from .checkouts import Checkouts
 from .privacy import StoreWithPrivacy
 
 SWEEP_SECONDS = 3600
@@ -27,10 +28,11 @@ class TrashKeeper:
         attachments: Attachments,
         undo: UndoStore,
         deepseek: DeepSeek,
+        checkouts: Checkouts,
         now: Callable[[], int],
     ) -> None:
         self._store, self._attachments, self._undo, self._deepseek = store, attachments, undo, deepseek
-        self._now = now
+        self._checkouts, self._now = checkouts, now
         self._erasing = trio.Lock()
         self.swept = trio.Event()
         """Set after the first sweep. A runtime waits for it as it closes, or short ones would never erase."""
@@ -105,6 +107,7 @@ class TrashKeeper:
         # The entries go last. Until then they say what is to be erased, should this be cut short.
         await trio.to_thread.run_sync(self._undo.erase, leftovers.turns)
         await self._deepseek.erase_images(leftovers.images, ids | {entry.rewound_from for entry in entries})
+        await self._checkouts.erase(ids)
         await self._store.erase(ids)
 
     def _oldest_kept(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
+from typing import TYPE_CHECKING
 
 import trio
 from attrs import frozen
@@ -17,6 +18,7 @@ from whalepod_protocol.workspace import Binding, LockHolder
 
 from ..context import Gatherer
 from ..context.skills import find_skills
+from ..host import ActiveEditor
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
 from ..system.platform import SYSTEM_NAME
@@ -27,6 +29,9 @@ from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
 from .core import Core
+
+if TYPE_CHECKING:
+    from .merges import LocalMerges
 
 INSTRUCTIONS = """You are Whalepod, a coding agent at work in the user's workspace.
 - Search and read before you change anything. Follow the project's conventions, and make the smallest change \
@@ -58,19 +63,23 @@ class LocalWorkspaces:
     _builtin_tools: Collection[str] | None
     _host_tools: Sequence[Tool]
 
-    async def open(self, turn: TurnFacts) -> "LocalWorkspace":
+    @property
+    def checkouts(self) -> "LocalMerges":
+        from .merges import LocalMerges
+
+        return LocalMerges(self._core, self._tool_context)
+
+    async def _tool_context(self, turn: TurnFacts, active: ActiveEditor | None = None) -> ToolContext:
         core, host = self._core, self._core.host
-        active = await host.editor.active()
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
-        core.writes.join(turn)
         can_read = roots.folders and (self._builtin_tools is None or "read_file" in self._builtin_tools)
-        context = ToolContext(
+        return ToolContext(
             turn,
             roots,
             core.undo.turn(turn, roots, host.editor),
-            core.secrets.masker(roots.folders.values()),
+            core.secrets.masker({*roots.folders.values(), *roots.origins.values()}),
             await trio.to_thread.run_sync(find_skills, roots),
-            partial(host.trusts, roots.folders.values()),
+            partial(host.trusts, roots.origins.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
             partial(core.outputs.keep, turn.conversation_id) if can_read else None,
             core.sandboxes.expected(turn.settings, host.terminal),
@@ -84,6 +93,16 @@ class LocalWorkspaces:
             core.web,
             core.model,
         )
+
+    async def open(self, turn: TurnFacts) -> "LocalWorkspace":
+        core, host = self._core, self._core.host
+        if turn.binding.checkout:
+            (await core.checkouts.ready(turn.binding)).unused.unlink(missing_ok=True)
+        active = await host.editor.active()
+        context = await self._tool_context(turn, active)
+        roots = context.roots
+        active = active and active._replace(path=roots.counterpart(active.path))
+        core.writes.join(turn)
         mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
         offered = offered_tools(context, self._builtin_tools)
@@ -97,7 +116,8 @@ class LocalWorkspaces:
             for name in (tool.spec.name for tool in others):
                 tools[name] = KeepingTool(tools[name], limit, context.keep_output)
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
-        prompt = "\n\n".join(filter(None, [self._instructions, _CONVENTIONS, sandbox, _describe(roots)]))
+        parts = [self._instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
+        prompt = "\n\n".join(filter(None, parts))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
         return LocalWorkspace(core, context, prompt, tools, builtin, gatherer, notices)
 
@@ -109,12 +129,14 @@ class LocalWorkspaces:
     def hold(
         self, binding: Binding, holder: LockHolder, on_wait: Callable[[LockHolder], None]
     ) -> AbstractAsyncContextManager[None]:
-        return self._core.locks.hold(folders_of(binding), holder, on_wait)
+        checkouts = self._core.checkouts
+        folders = [checkouts.layout(binding.checkout).tree] if binding.checkout else folders_of(binding)
+        return checkouts.hold(folders, holder, on_wait)
 
     async def undo(self, binding: Binding, request: UndoRequest) -> UndoOutcome:
         core = self._core
         roots = await trio.to_thread.run_sync(Roots.capture, binding, core.home)
-        if not (request.preview or core.host.trusts(roots.folders.values())):
+        if not (request.preview or core.host.trusts(roots.origins.values())):
             raise WorkspaceError(_UNDO_UNTRUSTED).coded("undo_untrusted")
         return await core.undo.undo(roots, request, core.host.editor)
 
@@ -170,3 +192,11 @@ def _describe(roots: Roots) -> str:
         return f"The system is {SYSTEM_NAME}. Paths are relative to the workspace, as in ./src/a.py."
     aliases = ", ".join(f"./{alias}/" for alias in roots.folders)
     return f"The system is {SYSTEM_NAME}. Each path starts with one of the roots: {aliases}."
+
+
+def _describe_checkout(roots: Roots) -> str:
+    if roots.checkout is None:
+        return ""
+    from ..workspace.checkouts.notes import for_model
+
+    return for_model()

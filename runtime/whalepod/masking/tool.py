@@ -1,6 +1,6 @@
 """The one place where what a tool says is masked, whoever wrote the tool."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from attrs import evolve
 from whalepod_actors.kit import describe
 from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult, ToolSpec
 from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.workspace import FileChange
 
 from ..text.redaction import REDACTED
 from .masker import Masker
@@ -84,12 +85,15 @@ class _MaskedProgress(NamedTuple):
         self.progress.cancelled(_masked(result, self.mask))
 
 
-def _masked(result: ToolResult, mask: Masker) -> ToolResult:
-    changes = tuple(
+def masked_changes(changes: Iterable[FileChange], mask: Masker) -> tuple[FileChange, ...]:
+    return tuple(
         evolve(change, lines=change.lines and change.lines.with_texts(mask.pieces(change.lines.texts)))
-        for change in result.changes
+        for change in changes
     )
-    return result._replace(text=mask(result.text), changes=changes)
+
+
+def _masked(result: ToolResult, mask: Masker) -> ToolResult:
+    return result._replace(text=mask(result.text), changes=masked_changes(result.changes, mask))
 
 
 def _masked_error(error: Exception, mask: Masker) -> Exception:

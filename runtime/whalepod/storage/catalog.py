@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import trio
+from attrs import astuple, evolve
 
 from whalepod_actors.ports.store import Listing
+from whalepod_protocol.checkouts import Unmerged
 from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import InvalidInput, StorageError
 from whalepod_protocol.history import Summary
@@ -22,7 +24,7 @@ from .search import found, words_of
 
 # Reading this many headers again costs a new process less than rewriting the cache costs every turn.
 _CHANGES_PER_SAVE = 32
-_ROW_TYPES = [str, str, int, str, str, str, int, int, int]
+_ROW_TYPES = [str, str, int, str, str, str, list, int, int, int]
 
 Row = tuple[Summary, Stamp]
 
@@ -89,7 +91,10 @@ class Catalog:
     def _load(self) -> dict[str, Row]:
         with suppress(OSError, InvalidInput, TypeError):
             return {
-                row[0]: (Summary(*row[:6]), Stamp(*row[6:]))
+                row[0]: (
+                    evolve(Summary(*row[:6]), unmerged=Unmerged(*row[6]) if row[6] else None),
+                    Stamp(*row[7:]),
+                )
                 for row in loads(self._layout.catalog.read_bytes())
                 if list(map(type, row)) == _ROW_TYPES and isinstance(row, list)
             }
@@ -97,12 +102,16 @@ class Catalog:
 
     def _save(self, rows: dict[str, Row]) -> None:
         plain = [
-            (s.id, s.title, s.updated_at, s.workspace_uri, s.workspace_name, s.status, *stamp)
+            (s.id, s.title, s.updated_at, s.workspace_uri, s.workspace_name, s.status, _counts(s), *stamp)
             for s, stamp in rows.values()
         ]
         with suppress(OSError):
             disk.replace(self._layout.catalog, [dumps(plain)])
             self._unsaved = 0
+
+
+def _counts(summary: Summary) -> tuple[int, ...]:
+    return astuple(summary.unmerged) if summary.unmerged else ()
 
 
 @contextmanager

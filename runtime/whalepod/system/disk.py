@@ -1,6 +1,8 @@
 """Private folders, durable writes, and the worker thread that they run in."""
 
 import os
+import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ import trio
 from whalepod_protocol.errors import StorageError
 
 from .atomic import sync_folder, write_atomically
+from .platform import WINDOWS
 
 T = TypeVar("T")
 
@@ -97,6 +100,21 @@ def move(source: Path, target: Path) -> None:
     make_folder(target.parent)
     os.replace(source, target)
     sync_folder(target.parent)
+
+
+def remove_tree(folder: Path) -> None:
+    """With all that is in it, also what is read-only. It need not be there."""
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except PermissionError:
+        for parent, folders, files in os.walk(folder):
+            # Elsewhere only a folder's rights count, and a file may have other links, which share its own.
+            for name in folders + files if WINDOWS else folders:
+                if not os.path.islink(path := os.path.join(parent, name)):
+                    os.chmod(path, stat.S_IRWXU)
+        shutil.rmtree(folder)
 
 
 def chunks_of(file: BinaryIO, size: int) -> Iterator[bytes]:

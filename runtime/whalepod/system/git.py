@@ -1,8 +1,8 @@
-"""Our own Git calls. They start no program that a repository names, and write nothing in it."""
+"""Our own Git calls. Except for a merge's commit, they start no program that a repository names."""
 
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -12,7 +12,7 @@ from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WhalepodError
 
 from .awake import move_on_after_awake
-from .spawn import capture
+from .spawn import Captured, capture
 
 T = TypeVar("T")
 
@@ -63,6 +63,11 @@ class Git(NamedTuple):
     """To use in place of the user's index."""
     refreshes: bool = False
     """Whether Git may bring the file times in `index_copy` up to date."""
+    variables: Mapping[str, str] = {}
+    """Added to its environment."""
+    mark: int | None = None
+    """Given one, it is the user's own Git, which may start their programs and has only `variables`."""
+    seconds: float = TIMEOUT_SECONDS
 
     @classmethod
     def find(cls, folder: Path) -> Self | None:
@@ -94,27 +99,36 @@ class Git(NamedTuple):
         """The current commit; empty before the first."""
         return await self.run("rev-parse", "--revs-only", "HEAD^{commit}")
 
-    async def run(self, *arguments: str, stdin: bytes = b"", limit: int | None = None) -> bytes:
-        """The output. With a `limit`, Git is stopped once it has written that much."""
-        command = [self.program, "--no-pager", "-C", str(self.folder)]
-        # The configuration could name any folder as the tree.
-        command += [f"--work-tree={self.top}", *(word for each in self.overrides for word in ("-c", each))]
-        try:
-            with move_on_after_awake(TIMEOUT_SECONDS) as deadline:
-                done = await capture([*command, *arguments], self._environment(), stdin, limit or MAX_OUTPUT)
-        except OSError as error:
-            raise GitError(f"Git could not be started: {error.strerror}") from None
-        if deadline.cancelled_caught:
-            raise GitError(f"git {arguments[0]} took more than {TIMEOUT_SECONDS} s")
+    async def run(
+        self, *arguments: str, stdin: bytes = b"", limit: int | None = None, fine: Collection[int] = ()
+    ) -> bytes:
+        """The output. With a `limit`, Git is stopped once it has written that much.
+
+        Any exit status is an error, but for 0 and those that are `fine`.
+        """
+        done = await self.attempt(*arguments, stdin=stdin, limit=limit)
         if limit and len(done.stdout) >= limit:
             return done.stdout[:limit]
-        if done.status:
+        if done.status and done.status not in fine:
             reason = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "too much output"
             raise GitError(f"git {arguments[0]} failed: {reason}")
         return done.stdout
 
+    async def attempt(self, *arguments: str, stdin: bytes = b"", limit: int | None = None) -> Captured:
+        command = [self.program, "--no-pager", "-C", str(self.folder)]
+        # The configuration could name any folder as the tree.
+        command += [f"--work-tree={self.top}", *(word for each in self.overrides for word in ("-c", each))]
+        try:
+            with move_on_after_awake(self.seconds):
+                return await capture(
+                    [*command, *arguments], self._environment(), stdin, limit or MAX_OUTPUT, mark=self.mark
+                )
+        except OSError as error:
+            raise GitError(f"Git could not be started: {error.strerror}") from None
+        raise GitError(f"git {arguments[0]} took more than {self.seconds:g} s")
+
     def _environment(self) -> dict[str, str]:
-        environment = safe_environment(os.environ)
+        environment = (safe_environment(os.environ) if self.mark is None else {}) | dict(self.variables)
         if self.index_copy:
             environment |= {
                 "GIT_INDEX_FILE": str(self.index_copy),

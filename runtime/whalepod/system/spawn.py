@@ -127,9 +127,13 @@ class Captured(NamedTuple):
 
 
 async def capture(
-    argv: Sequence[str], environment: Mapping[str, str], stdin: bytes = b"", limit: float = math.inf
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    stdin: bytes = b"",
+    limit: float = math.inf,
+    mark: int | None = None,
 ) -> Captured:
-    """Run a program of ours to its end, or until one output has `limit` bytes. Raises `OSError`."""
+    """Run a program to its end, or until one output has `limit` bytes. Raises `OSError`."""
     stdout, stderr = bytearray(), bytearray()
 
     async def drain(stream: ReceiveStream, into: bytearray) -> None:
@@ -139,7 +143,7 @@ async def capture(
                 child.process.kill()
                 return
 
-    async with spawn(argv, environment) as child:
+    async with spawn(argv, environment, mark=mark) as child:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(drain, child.stdout, stdout)
             nursery.start_soon(drain, child.stderr, stderr)

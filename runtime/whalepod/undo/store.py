@@ -14,7 +14,7 @@ from whalepod_actors.ports.workspace import TurnFacts, UndoOutcome, UndoRequest
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.workspace import FileChange, UndoReport
 
-from ..host import Editor
+from ..host import Editor, unsaved_among
 from ..storage.recent import Recent
 from ..system.disk import in_thread, make_folder, reporting
 from ..text.redaction import Redactor
@@ -56,7 +56,7 @@ class UndoStore:
         if not journals:
             return UndoOutcome(UndoReport([], [], [], _NO_DATA), [])
         selection = await trio.to_thread.run_sync(Selection, request, journals, roots)
-        unsaved = await _unsaved(editor or Editor(), selection.paths)
+        unsaved = await unsaved_among(editor or Editor(), selection.paths)
         report, turns = await trio.to_thread.run_sync(selection.run, unsaved)
         if len(journals) < len(request.generation_ids) and request.hunks is None:
             report = evolve(report, note=f"{report.note}\n{_SOME_DATA}".strip())
@@ -130,19 +130,3 @@ class UndoStore:
                 self._private.pop(older, None)
         fresh = facts.conversation_id, Journal(None, self._redactor)
         return self._private.setdefault(facts.generation_id, fresh)[1]
-
-
-async def _unsaved(editor: Editor, paths: list[Path]) -> set[Path]:
-    unsaved = set()
-
-    async def ask() -> None:
-        while paths:
-            buffer = await editor.buffer(path := paths.pop())
-            if buffer and buffer.has_unsaved_changes:
-                unsaved.add(path)
-
-    # Each question may be a round trip to another process.
-    async with trio.open_nursery() as nursery:
-        for _ in range(16):
-            nursery.start_soon(ask)
-    return unsaved

@@ -72,7 +72,7 @@ class _Request:
         ticket = _Ticket(
             evolve(holder, pid=os.getpid()),
             _identities(real),
-            _identities([each for folder in real for each in (folder, *folder.parents)]),
+            _identities([each for folder in real for each in _lineage(folder, home)]),
         )
         while True:
             number = max((name.number for name in self._names()), default=0) + 1
@@ -132,6 +132,11 @@ class _Request:
                 with suppress(FileNotFoundError, InvalidInput):
                     tickets[name] = decode((self._folder / str(name)).read_bytes(), _Ticket)
         return tickets
+
+
+def _lineage(folder: Path, home: Path) -> list[Path]:
+    """A checkout is no part of a workspace that happens to hold Whalepod's folder."""
+    return [folder] if folder.is_relative_to(home / "checkouts") else [folder, *folder.parents]
 
 
 def _identities(folders: Sequence[Path]) -> list[str]:

@@ -14,6 +14,7 @@ from whalepod_protocol.workspace import Binding
 
 from ..system.platform import WINDOWS
 from .binding import folders_of
+from .checkouts.layout import Layout
 
 MAX_PATH_LENGTH = 4096
 _NOT_RELATIVE = re.compile(r"[/\\]|~(?:[/\\]|$)|[A-Za-z]:[/\\]|file:|[A-Za-z][\w+.-]*://")
@@ -33,10 +34,22 @@ class Place(NamedTuple):
 class Roots:
     """A run's folders, fixed when it starts."""
 
-    def __init__(self, folders: Mapping[str, Path], home: Path, active_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        folders: Mapping[str, Path],
+        home: Path,
+        active_file: Path | None = None,
+        *,
+        checkout: Layout | None = None,
+        origins: Mapping[str, Path] | None = None,
+    ) -> None:
         """All paths are real ones."""
         self.folders = folders
         self.home = home
+        self.checkout = checkout
+        """Set if the folders are in an isolated conversation's checkout."""
+        self.origins = origins or folders
+        """The workspace's own folders, by which trust goes."""
         several = len(folders) > 1
         # Deepest first, so that a file in nested roots has one name.
         self._prefixes = [
@@ -53,6 +66,8 @@ class Roots:
 
     @classmethod
     def capture(cls, binding: Binding, home: Path, active_file: Path | None = None) -> Self:
+        if binding.checkout:
+            return cls._of_checkout(binding, Layout(_real(home), binding.checkout), active_file)
         folders = {}
         for folder, path in zip(binding.folders, folders_of(binding), strict=True):
             if folder.scheme != "file" or not os.path.isdir(path):
@@ -63,6 +78,21 @@ class Roots:
                 ).coded("folder_gone", path=path if folder.scheme == "file" else folder.uri)
             folders[folder.alias] = _real(path)
         return cls(folders, _real(home), active_file and _real(active_file))
+
+    @classmethod
+    def _of_checkout(cls, binding: Binding, layout: Layout, active_file: Path | None) -> Self:
+        """It does not need the workspace, which may have moved."""
+        origins = dict(zip((each.alias for each in binding.folders), folders_of(binding), strict=True))
+        prefixes = layout.read().prefixes if layout.exists else [""] * len(origins)
+        if len(prefixes) != len(origins):
+            raise WorkspaceError("This conversation's checkout was made for a workspace with other folders.")
+        folders = {alias: layout.tree / prefix for alias, prefix in zip(origins, prefixes, strict=True)}
+        active_file = active_file and _counterpart(_real(active_file), origins, folders)
+        return cls(folders, layout.home, active_file, checkout=layout, origins=origins)
+
+    def counterpart(self, path: Path) -> Path:
+        """A file of the workspace, as the checkout has it. Any other path stays as it is."""
+        return _counterpart(path, self.origins, self.folders)
 
     def resolve(self, path: str, *, write: bool = False, follow: bool = True) -> Place:
         """Where `path` leads, whether or not anything is there yet. Raises `ToolError` if that is barred.
@@ -120,6 +150,8 @@ class Roots:
         return None
 
     def in_home(self, path: Path) -> bool:
+        if self.checkout and path.is_relative_to(self.checkout.tree):
+            return False
         # Case is folded because a real path keeps the caller's spelling on macOS.
         return os.path.join(path, "").casefold().startswith(os.path.join(self.home, "").casefold())
 
@@ -163,6 +195,14 @@ def is_git_folder(name: str) -> bool:
 def printable(name: str) -> str:
     """A file's name as text that can be sent anywhere, even if its bytes are not UTF-8."""
     return name if name.isascii() else _UNSPEAKABLE.sub("\ufffd", name)
+
+
+def _counterpart(path: Path, origins: Mapping[str, Path], folders: Mapping[str, Path]) -> Path:
+    if not any(map(path.is_relative_to, folders.values())):
+        for alias, origin in origins.items():
+            if path.is_relative_to(origin):
+                return folders[alias] / path.relative_to(origin)
+    return path
 
 
 def _real(path: Path) -> Path:

@@ -59,6 +59,8 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
       return { ...chat, queue: event.queue };
     case "saveStateChanged":
       return { ...chat, saved: event.saved, saveError: event.error };
+    case "checkoutChanged":
+      return { ...chat, checkout: event.checkout };
     case "conversationUpdated":
       return {
         ...chat,

@@ -1,0 +1,131 @@
+"""Making a checkout of the workspace as it is now."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import trio
+
+from whalepod_protocol.errors import WorkspaceError
+
+from ...system import disk
+from ...system.git import Git, split, together
+from . import files, repository, trees
+from .layout import Layout, Record
+from .repository import Repository
+from .trees import NO_FILE, SUBMODULE, Blob
+from .untracked import Sieve, copy_files
+
+_CONVERTED = ":(exclude,attr:!text !crlf !eol !filter !ident !working-tree-encoding)"
+"""A pathspec for the files whose bytes on disk may differ from their blob's."""
+
+
+async def create(layout: Layout, folders: Sequence[Path], reserve: Callable[[int], None]) -> None:
+    """`reserve` is given the bytes that it will take, and may refuse. After any failure nothing is left."""
+    git, prefixes = await trio.to_thread.run_sync(repository.find, folders)
+    try:
+        with disk.reporting("make the checkout"):
+            await _create(layout, git._replace(seconds=trees.TIMEOUT_SECONDS), prefixes, reserve)
+    except BaseException:
+        with trio.CancelScope(shield=True), suppress(OSError):
+            await trio.to_thread.run_sync(layout.remove)
+        raise
+
+
+async def _create(
+    layout: Layout, git: Git, prefixes: tuple[str, ...], reserve: Callable[[int], None]
+) -> None:
+    source = await Repository.read(git)
+    every, converted = await together(
+        partial(git.run, "ls-files", "-z", "--stage", "-v"), partial(git.run, "ls-files", "-z", _CONVERTED)
+    )
+    entries = [each.partition("\t")[::2] for each in split(every)]
+
+    def prepare() -> int:
+        layout.remove()  # What a crash has left.
+        disk.make_folder(layout.objects)
+        layout.tree.mkdir()
+        layout.unused.touch()
+        source.make_store(layout)
+        return source.bytes_to_copy(layout) + _size_of(git.top, [name for _, name in entries])
+
+    reserve(size := await trio.to_thread.run_sync(prepare))
+    await trio.to_thread.run_sync(source.lend_objects, layout)
+
+    sieve = Sieve(layout, git.top, (), takes_secrets=False)
+    in_workspace = trees.store_git(git.program, layout, git.top)
+    with trees.with_index(in_workspace, layout, source.git_dir / "index") as workspace:
+        converts = source.settings.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0")
+        await trees.set_entries(workspace, _doubtful(entries, None if converts else set(split(converted))))
+        base = await trees.take_in(workspace, sieve)
+        left_out = await sieve.left_out(workspace)
+        keep_index(workspace, layout.store / "workspace.index")
+
+    in_checkout = trees.store_git(git.program, layout, layout.tree)
+    filling = in_checkout._replace(index_copy=layout.store / "checkout.index")
+    await filling._replace(overrides=(*filling.overrides, "checkout.workers=0")).run(
+        "read-tree", "--reset", "-u", base
+    )
+
+    def furnish() -> tuple[list[str], list[str]]:
+        source.make_clone(layout)
+        repository.exclude_secrets(layout, left_out.files)
+        return copy_files(git.top, layout, left_out.files)
+
+    copied, missing = await trio.to_thread.run_sync(furnish)
+    absent = files.absent(git.top, (name for header, name in entries if header[0] in "Ss"))
+    await index_clone(in_checkout, layout, source.head, absent)
+    record = Record(str(git.top), prefixes, base, tuple(left_out.folders), tuple(copied), tuple(missing))
+
+    def finish() -> None:
+        for prefix in prefixes:
+            if any(prefix.startswith(f"{folder}/") for folder in left_out.folders):
+                raise WorkspaceError(
+                    f"An isolated conversation needs a Git repository, and the one at {git.top} ignores "
+                    f"{prefix}. Run `git init` there."
+                )
+            (layout.tree / prefix).mkdir(parents=True, exist_ok=True)
+        layout.note_size(size)
+        layout.write(record)
+
+    await trio.to_thread.run_sync(finish)
+
+
+async def index_clone(in_checkout: Git, layout: Layout, head: str, absent: Sequence[str] = ()) -> None:
+    """Give the checkout's own Git an index of `head` that knows the files' times, so that it reads none."""
+    if not head or (layout.tree / ".git").is_symlink():
+        return
+    with trees.with_index(in_checkout, layout, layout.store / "checkout.index") as git:
+        await git.run("read-tree", "--reset", head)
+        if absent:  # They are outside a sparse checkout, and not deleted.
+            await git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=trees.joined(absent))
+        keep_index(git, layout.tree / ".git" / "index")
+
+
+def keep_index(git: Git, path: Path) -> None:
+    assert git.index_copy
+    with suppress(FileNotFoundError):
+        os.replace(git.index_copy, path)
+
+
+def _doubtful(entries: list[tuple[str, str]], converted: set[str] | None) -> list[tuple[str, Blob]]:
+    """Where the user's index cannot vouch for the bytes on disk. None stands for every file."""
+    found = []
+    for header, name in entries:
+        if converted is None or name in converted or header[0] != "H" or header[2:8] == SUBMODULE:
+            _, mode, blob, _ = header.split()
+            # A submodule's files are taken in as untracked ones.
+            found.append((name, Blob(NO_FILE if mode == SUBMODULE else mode, blob)))
+    return found
+
+
+def _size_of(top: Path, names: list[str]) -> int:
+    size, folder = 0, os.fspath(top)
+    for name in names:
+        try:
+            size += os.lstat(f"{folder}/{name}").st_size
+        except OSError:
+            continue
+    return size

@@ -1,0 +1,155 @@
+"""Where a checkout's parts are, and what is written down about it. Everything here blocks."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from attrs import frozen
+
+from whalepod_protocol.checkouts import Merge
+from whalepod_protocol.codec import from_plain, to_plain
+from whalepod_protocol.errors import InvalidInput, NotFound
+
+from ...system import disk
+
+T = TypeVar("T")
+
+_ID = re.compile(r"[\w-]+", re.ASCII)
+
+
+@frozen
+class Landed:
+    merge: Merge
+    before: str
+    after: str
+    """The workspace's trees."""
+    base: str
+    work: str
+    """The record's base before and after."""
+    subject: str = ""
+
+
+@frozen
+class Record:
+    """Names are from the repository's top, as Git spells them. Trees are in the checkout's `store`."""
+
+    top: str
+    """Where the repository was, the last time that it was needed."""
+    prefixes: tuple[str, ...]
+    """For each of the workspace's folders: its name and a slash, or nothing for the top."""
+    base: str
+    """The tree that the checkout and the workspace have both come from."""
+    ignored_folders: tuple[str, ...] = ()
+    """The workspace's top-most ones. They are not copied."""
+    copied: tuple[str, ...] = ()
+    """Ignored files and untracked secrets. They are in no tree."""
+    missing: tuple[str, ...] = ()
+    """Those that could not be copied."""
+    conflicts: tuple[str, ...] = ()
+    """Where an update has left markers."""
+    landed: tuple[Landed, ...] = ()
+
+
+class Layout(NamedTuple):
+    home: Path
+    id: str
+    """The conversation's."""
+
+    @classmethod
+    def all_in(cls, home: Path) -> list["Layout"]:
+        names = (entry.name for entry in disk.entries(home / "checkouts") if entry.is_dir())
+        return [cls(home, name) for name in sorted(names) if _ID.fullmatch(name)]
+
+    @classmethod
+    def with_landings(cls, home: Path) -> list["Layout"]:
+        """Those with a landing that is under way, or was cut short."""
+        return [cls(home, each.name) for each in disk.entries(home / "landings") if _ID.fullmatch(each.name)]
+
+    @property
+    def folder(self) -> Path:
+        if not _ID.fullmatch(self.id):
+            raise NotFound(f"There is no conversation {self.id!r:.140}.")
+        return self.home / "checkouts" / self.id
+
+    @property
+    def tree(self) -> Path:
+        """The files, with a `.git` that is the model's to use. Nothing of ours depends on that one."""
+        return self.folder / "tree"
+
+    @property
+    def objects(self) -> Path:
+        """Hard links to the repository's Git objects, which outlast its `git gc` and its moving."""
+        return self.folder / "objects"
+
+    @property
+    def store(self) -> Path:
+        """Our own Git folder, out of the model's reach."""
+        return self.folder / "store"
+
+    @property
+    def unused(self) -> Path:
+        """There until its first turn. Till then its conversation may never be stored."""
+        return self.folder / "unused"
+
+    @property
+    def landing(self) -> Path:
+        return self.home / "landings" / self.id
+
+    @property
+    def discarded(self) -> Path:
+        return self.folder.with_suffix(".discarded.patch")
+
+    @property
+    def exists(self) -> bool:
+        """The record is written last and removed first."""
+        return os.path.exists(self.folder / "record.json")
+
+    def read(self) -> Record:
+        return load(self.folder / "record.json", Record)
+
+    def write(self, record: Record) -> None:
+        save(self.folder / "record.json", record)
+
+    def remove(self) -> None:
+        (self.folder / "record.json").unlink(missing_ok=True)
+        self.landing.unlink(missing_ok=True)
+        disk.remove_tree(self.folder)
+
+    @property
+    def size(self) -> int:
+        """In bytes, as last noted."""
+        with suppress(OSError, ValueError):
+            return int((self.folder / "size").read_bytes())
+        return 0
+
+    def note_size(self, size: int) -> None:
+        (self.folder / "size").write_text(str(size))
+
+    def measure(self) -> None:
+        size, folders = 0, [os.fspath(self.folder)]
+        while folders:
+            with suppress(OSError):
+                for entry in disk.entries(Path(folders.pop())):
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    # A file with other links takes no room of its own.
+                    elif (status := entry.stat(follow_symlinks=False)).st_nlink <= 1:
+                        size += status.st_size
+        # Into the file that is there, so as to make none in a checkout that is being removed.
+        with suppress(OSError), open(self.folder / "size", "r+") as file:
+            file.write(f"{size:<20}")
+
+
+def load(path: Path, shape: type[T]) -> T:
+    try:
+        return from_plain(json.loads(path.read_bytes()), shape)
+    except (InvalidInput, ValueError) as error:
+        raise disk.Damaged(f"{path} is damaged: {error}") from None
+
+
+def save(path: Path, value: object) -> None:
+    # The codec's own encoder would replace the bytes of a file name that is not UTF-8.
+    disk.replace(path, [json.dumps(to_plain(value)).encode()])
