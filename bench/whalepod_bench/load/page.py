@@ -30,7 +30,7 @@ _KEYS = {
     "error": "failed",
     "waiting": "waiting for the lock",
     "holding": "holding the lock",
-    **{access: f"command, {name}" for access, name in ACCESS_NAMES.items()},
+    **{str(access): f"command, {name}" for access, name in ACCESS_NAMES.items()},
 }
 
 
