@@ -3,15 +3,18 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from attrs import define, field, setters
+from attrs import Factory, define, field, setters
 
 from whalepod_protocol.events import Terminal
 from whalepod_protocol.history import Prompt
 from whalepod_protocol.settings import Mode, Settings
 
+from .callers import Callers
 from .gateway import Gateway
+from .lending import Slot
 from .ports.workspace import OpenWorkspace, TurnFacts
 from .rules.budget import Budget
+from .spending import Spending
 from .turn_log import TurnLog
 from .write_lock import WriteLock, WriteLocks
 
@@ -31,6 +34,8 @@ class Assignment:
     """To the endpoint that the next request goes to, which may change in mid-turn."""
     open_workspace: Callable[[TurnFacts], Awaitable[OpenWorkspace]]
     locks: WriteLocks
+    slot: Slot
+    callers: Callers
     report: Callable[[Terminal], None]
     """Called once, however the turn ends. It must not block."""
     now: Callable[[], int]
@@ -39,9 +44,18 @@ class Assignment:
     """Whether anyone can be asked."""
     allowed: frozenset[str] = frozenset()
     """The rules that the host passed."""
+    may_write: bool = True
+    call_ids: set[str] = Factory(set)
+    """Those used so far. Like `spending`, it is one for a turn and its subagents."""
+    spending: Spending = field()
 
     workspace: OpenWorkspace = field(init=False, repr=False, on_setattr=setters.NO_OP)
     lock: WriteLock = field(init=False, repr=False, on_setattr=setters.NO_OP)
+
+    @spending.default
+    def _spending(self) -> Spending:
+        limit = self.settings.spending_limit_usd
+        return Spending(self.log, self.prompt.budget_usd, limit, attended=self.attended)
 
     @asynccontextmanager
     async def in_workspace(self) -> AsyncIterator[None]:

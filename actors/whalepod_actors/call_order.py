@@ -5,6 +5,7 @@ one waits until it has ended, or has found that it may overlap.
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import trio
 
@@ -21,11 +22,15 @@ class CallOrder:
     def __init__(self) -> None:
         self._open: list[Call] = []
         self._blocking: Call | None = None
+        self._subagents: dict[str, Literal["reads", "writes"]] = {}
+        """The open calls that start one. The cap bounds those, and not `MAX_OVERLAP`."""
         self._changed = trio.lowlevel.ParkingLot()
 
     async def begin(self, call: Call) -> None:
         """Wait until the round's next call may be prepared."""
-        await self._until(lambda: self._blocking is None and len(self._open) < MAX_OVERLAP)
+        await self._until(
+            lambda: self._blocking is None and len(self._open) - len(self._subagents) < MAX_OVERLAP
+        )
         self._open.append(call)
         self._blocking = call
 
@@ -35,8 +40,18 @@ class CallOrder:
 
     def is_repeat(self, call: Call) -> bool:
         """Whether the same call is open before it. It is judged by that one's result, so it must wait."""
-        earlier = self._open[: self._open.index(call)]
-        return any(identity_of(other) == identity_of(call) for other in earlier)
+        return any(identity_of(other) == identity_of(call) for other in self._before(call))
+
+    def follows_writer(self, call: Call) -> bool:
+        """Whether a subagent that writes is open before it. To any call but a subagent, that is a change."""
+        return any(self._subagents.get(other.id) == "writes" for other in self._before(call))
+
+    async def begin_subagent(self, call: Call, rights: Literal["reads", "writes"]) -> None:
+        """Subagents overlap each other, since each of their changes takes the lease."""
+        self._subagents[call.id] = rights
+        if rights == "writes":
+            await self._until(lambda: all(other.id in self._subagents for other in self._before(call)))
+        self.let_next_begin(call)
 
     def let_next_begin(self, call: Call) -> None:
         if self._blocking is call:
@@ -53,7 +68,11 @@ class CallOrder:
 
     def end(self, call: Call) -> None:
         self._open.remove(call)
+        self._subagents.pop(call.id, None)
         self.let_next_begin(call)
+
+    def _before(self, call: Call) -> list[Call]:
+        return self._open[: self._open.index(call)]
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():

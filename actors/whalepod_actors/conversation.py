@@ -16,6 +16,7 @@ from whalepod_protocol.lifecycle import StopReason
 
 from . import messages as m
 from .assignment import Assignment
+from .callers import Callers
 from .gateway import Gateway
 from .generation import Generation
 from .kit import Actor, beside, describe, refuse
@@ -26,7 +27,7 @@ from .ports.bundle import Ports
 from .ports.store import Claim
 from .rules import turns
 from .settings import SettingsInForce
-from .slots import Slots
+from .slots import HeldSlot, Slots
 from .turn_log import TurnLog
 from .undo import UndoActor
 from .write_lock import WriteLocks
@@ -44,12 +45,13 @@ class ConversationActor(Actor[m.ToConversation]):
         settings: SettingsInForce,
         slots: Slots,
         locks: WriteLocks,
+        callers: Callers,
         gateway: Callable[[], Gateway],
         report: Callable[[m.Asleep], None],
     ) -> None:
         super().__init__(conversation_id)
         self._ports, self._settings, self._slots, self._locks = ports, settings, slots, locks
-        self._gateway, self._report = gateway, report
+        self._callers, self._gateway, self._report = callers, gateway, report
         self.ledger: Ledger | None = None
         """Set while this is ahead of the store."""
         self._generation: Generation | None = None
@@ -207,6 +209,9 @@ class ConversationActor(Actor[m.ToConversation]):
                 # After a restart, the crashed generation's report finds its turn already ended.
                 if generation and generation.name == message.generation_id:
                     await self._conclude(message)
+            case m.Stop(generation_id, subagent_id) if subagent_id:
+                is_it = generation and generation.name == generation_id
+                message.answer(bool(generation and is_it and generation.halt_subagent(subagent_id)))
             case m.Stop(generation_id):
                 running = generation is not None and generation.name == generation_id
                 if generation and running:
@@ -356,6 +361,8 @@ class ConversationActor(Actor[m.ToConversation]):
             gateway=self._gateway,
             open_workspace=ports.workspaces.open,
             locks=self._locks,
+            slot=HeldSlot(self._slots, self, turns.waiting_since(prompt)),
+            callers=self._callers,
             report=self.tell,
             now=ports.now,
             redact=ports.redact,

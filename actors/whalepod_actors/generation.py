@@ -13,12 +13,11 @@ from whalepod_protocol.history import FailureCode
 from whalepod_protocol.lifecycle import StopReason
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Call
-from whalepod_protocol.usage import Usage
 
 from . import messages as m
 from .assignment import Assignment
 from .call_order import CallOrder
-from .kit import Actor, Ask, beside, describe
+from .kit import Actor, beside, describe
 from .ports.model import ModelError, ModelReply
 from .rules import notes, turns
 from .rules.failure import TurnFailed
@@ -28,6 +27,7 @@ from .steps import briefing
 from .steps.compaction import compact
 from .steps.reply import stream_reply
 from .steps.reviewers import ChangeReviewer, advise, is_incomplete
+from .subagents import Subagents
 from .tool_call import ToolCallActor
 
 FIRST_PROGRESS_REVIEW = 20
@@ -48,9 +48,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         self._calls: list[ToolCallActor] = []
         """Those of the latest round."""
         self._repeats = Repeats()
-        self._call_ids: set[str] = set()
-        self._spending: Ask[bool] | None = None
-        self._spending_allowed = assignment.settings.spending_limit_usd or math.inf
+        self._subagents = Subagents(assignment, Generation)
         self._advice: list[str] = []
         self._fruitless_rounds = self._continuations = 0
         self._nudged = False
@@ -67,6 +65,14 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         """Through the scope, not the mailbox, so that it works whatever the turn is waiting for."""
         self._stop_reason = self._stop_reason or reason
         self._scope.cancel()
+        for subagent in self._subagents.running.values():
+            subagent.halt(reason)
+
+    def halt_subagent(self, subagent_id: str) -> bool:
+        """False if there is none by that id to stop."""
+        if subagent := self._subagents.running.get(subagent_id):
+            subagent.halt("user_cancelled")
+        return subagent is not None or self._subagents.withdraw(subagent_id)
 
     async def main(self) -> None:
         turn = self._turn
@@ -102,15 +108,17 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
     async def _listen(self) -> None:
         while True:
             match message := await self.receive():
-                case m.Decide() if asking := [
-                    call for call in self._calls if call.asks_about(message.tool_call_id)
-                ]:
-                    asking[0].tell(message)
-                case m.AnswerSpending() if self._spending:
-                    self._spending.answer(message.proceed)
+                case m.Decide() if asking := self._call_asking(message.tool_call_id):
+                    asking.tell(message)
+                case m.AnswerSpending() if question := self._turn.spending.question:
+                    question.answer(message.proceed)
                     message.answer(None)
                 case _:
                     message.fail(NotFound("Nothing is waiting for that answer.").coded("answered"))
+
+    def _call_asking(self, call_id: str) -> ToolCallActor | None:
+        calls = (call for each in (self, *self._subagents.running.values()) for call in each._calls)
+        return next((call for call in calls if call.asks_about(call_id)), None)
 
     # The loop
 
@@ -118,7 +126,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         turn = self._turn
         await briefing.open_turn(turn)
         for round_number in count(1):
-            await self._mind_spending()
+            await turn.spending.mind()
             briefing.pass_on(turn, self._advice)
             reviewer = ChangeReviewer(turn, self._nursery)
             reply = await stream_reply(turn, on_call=reviewer.anticipate)
@@ -139,7 +147,9 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         async with trio.open_nursery() as nursery:
             for call in calls:
                 await order.begin(call)
-                actor = ToolCallActor(turn, call, order, reviewer, self._repeats, may_be_cut=call is cut)
+                actor = ToolCallActor(
+                    turn, call, order, reviewer, self._repeats, self._subagents, may_be_cut=call is cut
+                )
                 self._calls.append(actor)
                 self.spawn(nursery, actor)
         done = turn.log.answer.tool_calls[-len(calls) :]
@@ -157,9 +167,9 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
 
     def _with_fresh_id(self, call: Call) -> Call:
         """Some servers number each reply's calls from 0. A late answer to one must not approve the next."""
-        if call.id in self._call_ids:
+        if call.id in self._turn.call_ids:
             call = evolve(call, id=str(uuid4()))
-        self._call_ids.add(call.id)
+        self._turn.call_ids.add(call.id)
         return call
 
     async def _has_answered(self, reply: ModelReply) -> bool:
@@ -189,20 +199,3 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         turn.log.notify(Notice("nudged", "The model stopped early and was told to go on."))
         turn.log.tell_model(notes.GO_ON)
         return False
-
-    async def _mind_spending(self) -> None:
-        turn = self._turn
-        spent = (turn.log.answer.usage or Usage()).cost_usd
-        if spent < min(self._spending_allowed, turn.prompt.budget_usd or math.inf):
-            return
-        if spent < (turn.prompt.budget_usd or math.inf) and turn.attended:
-            self._spending = Ask()
-            turn.log.enter("waiting_user", spent=spent)
-            proceed, self._spending = await self._spending.wait(), None
-            turn.log.enter("working")
-            if proceed:
-                self._spending_allowed = spent + (turn.settings.spending_limit_usd or math.inf)
-                return
-        raise TurnFailed("spending_limit", f"The turn reached its spending limit, at ${spent:.4f}.").coded(
-            "spent", dollars=f"{spent:.4f}"
-        )

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import StorageError
-from whalepod_protocol.events import Delta, Event, QueueChanged, SaveStateChanged, Terminal
+from whalepod_protocol.events import Delta, Event, QueueChanged, SaveStateChanged, SubagentEvent, Terminal
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Summary
 from whalepod_protocol.journal import PrivateRecord, QueueRecord, Record
@@ -51,7 +51,7 @@ class Ledger:
     def record(self, record: Record | Event) -> None:
         """Takes effect now. If it is of a kind that lasts, it is journalled within `CHECKPOINT_SECONDS`."""
         self._apply(record)
-        if type(record) in _DURABLE:
+        if type(record.event if isinstance(record, SubagentEvent) else record) in _DURABLE:
             self._keep(record)  # type: ignore[arg-type]
 
     async def commit(self, *records: Record) -> None:
@@ -111,7 +111,7 @@ class Ledger:
             self._publish(QueueChanged(self.state.conversation.id, list(self.state.conversation.queue)))
         elif not isinstance(record, PrivateRecord):
             self._publish(detached(record))
-        if not isinstance(record, Delta):
+        if not isinstance(record, (Delta, SubagentEvent)):
             self._note_status()
 
     def _note_status(self) -> None:

@@ -84,9 +84,10 @@ class ReleasePrompts(Ask[None]):
 
 @define(slots=False)
 class Stop(Ask[bool]):
-    """Answered with False if that generation is not running."""
+    """Answered with False if that generation, or that subagent of it, is not running."""
 
     generation_id: str
+    subagent_id: str = ""
 
 
 @define(slots=False)

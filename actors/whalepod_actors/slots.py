@@ -1,24 +1,21 @@
-"""The right to run a turn: never more at once than the cap, and the oldest prompt first."""
+"""The right to run a turn: never more at once than the cap, and the oldest prompt first.
 
-from collections.abc import Callable
-from typing import Protocol
+A holder that waits for others, as a turn does for its subagents, lends them its slot. One of them at a time
+runs on it, and the rest stand in line for more.
+"""
+
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 import trio
 
 from whalepod_protocol.events import WaitingForSlot
 
+from .lending import Loan, SlotHolder
 from .messages import SlotGranted
 
 ANNOUNCE_SECONDS = 0.5
-
-
-class SlotHolder(Protocol):
-    name: str
-
-    @property
-    def state(self) -> str: ...
-
-    def tell(self, message: SlotGranted) -> None: ...
 
 
 class Slots:
@@ -28,12 +25,14 @@ class Slots:
         self._cap, self._publish = cap, publish
         self._running: set[SlotHolder] = set()
         self._waiting: dict[SlotHolder, int] = {}
+        self._loans: list[Loan] = []
+        self._lenders = trio.lowlevel.ParkingLot()
         self._awaiting_user = 0
         self._admitter = trio.lowlevel.ParkingLot()
         self._recount_due = trio.Event()
 
     def __str__(self) -> str:
-        return f"{len(self._running)}/{self._cap} slots, {len(self._waiting)} waiting"
+        return f"{self._in_use(self._loans)}/{self._cap} slots, {len(self._waiting)} waiting"
 
     def __contains__(self, holder: SlotHolder) -> bool:
         return holder in self._running or holder in self._waiting
@@ -45,13 +44,14 @@ class Slots:
         """
         if releases:
             self._running.discard(holder)
+            self._end(loan for loan in self._loans if loan.is_due and loan.borrower is holder)
             if self._awaiting_user:
                 self.recount_soon()
         if since is None or holder in self._running:
             self._waiting.pop(holder, None)
         else:
-            if self._awaiting_user and holder not in self._waiting and len(self._running) >= self._cap:
-                self._publish(WaitingForSlot(holder.name, self._awaiting_user))
+            if self._awaiting_user and holder not in self._waiting and not self._has_room():
+                self._announce_to(holder)
             self._waiting[holder] = since
         self._admitter.unpark()
 
@@ -61,16 +61,61 @@ class Slots:
 
     async def keep_admitting(self) -> None:
         while True:
-            while not self._waiting or len(self._running) >= self._cap:
+            while (holder := self._next()) is None:
                 await self._admitter.park()
-            self._admit(min(self._waiting, key=self._waiting.__getitem__))
+            self._admit(holder)
             # One at a time, since trio runs the tasks that wake together in any order.
             await trio.lowlevel.checkpoint()
+
+    def _next(self) -> SlotHolder | None:
+        if not self._waiting:
+            return None
+        lent = self._lent(self._loans)
+        for borrower, lender in _lenders_of(self._loans).items():
+            if borrower in self._waiting and lender not in lent:
+                return borrower
+        return min(self._waiting, key=self._waiting.__getitem__) if self._has_room() else None
+
+    def _has_room(self) -> bool:
+        return self._in_use(self._loans) < self._cap
 
     def _admit(self, holder: SlotHolder) -> None:
         del self._waiting[holder]
         self._running.add(holder)
         holder.tell(SlotGranted())
+
+    # Lending
+
+    def lend(self, lender: SlotHolder, borrower: SlotHolder) -> Loan:
+        self._loans.append(loan := Loan(lender, borrower))
+        self._admitter.unpark()
+        return loan
+
+    async def take_back(self, loans: Collection[Loan]) -> None:
+        for loan in loans:
+            loan.is_due = True
+        self._end(loan for loan in loans if loan.borrower not in self._running)
+        try:
+            while self._in_use([loan for loan in self._loans if loan not in loans]) > max(
+                self._cap, self._in_use(self._loans)
+            ):
+                await self._lenders.park()
+        finally:
+            self._end(loans)
+
+    def _end(self, loans: Iterable[Loan]) -> None:
+        ended = set(loans)
+        self._loans = [loan for loan in self._loans if loan not in ended]
+        self._lenders.unpark_all()
+        self._admitter.unpark()
+
+    def _lent(self, loans: Iterable[Loan]) -> set[SlotHolder]:
+        return {lender for borrower, lender in _lenders_of(loans).items() if borrower in self._running}
+
+    def _in_use(self, loans: Iterable[Loan]) -> int:
+        return len(self._running - self._lent(loans))
+
+    # Telling those in line
 
     def recount_soon(self) -> None:
         """A holder has begun or ceased to wait for the user."""
@@ -86,4 +131,54 @@ class Slots:
             if awaiting_user != self._awaiting_user:
                 self._awaiting_user = awaiting_user
                 for holder in self._waiting:
-                    self._publish(WaitingForSlot(holder.name, awaiting_user))
+                    self._announce_to(holder)
+
+    def _announce_to(self, holder: SlotHolder) -> None:
+        if not isinstance(holder, _Subagent):
+            self._publish(WaitingForSlot(holder.name, self._awaiting_user))
+
+
+def _lenders_of(loans: Iterable[Loan]) -> dict[SlotHolder, SlotHolder]:
+    """By borrower, oldest first. Of several who lend to one, only the first is relieved of its slot."""
+    lenders: dict[SlotHolder, SlotHolder] = {}
+    for loan in loans:
+        lenders.setdefault(loan.borrower, loan.lender)
+    return lenders
+
+
+class _Subagent:
+    """Its turn is the one that is named, and that waits for the user."""
+
+    name = state = ""
+
+    def __init__(self) -> None:
+        self.admitted = trio.Event()
+
+    def tell(self, message: SlotGranted) -> None:
+        self.admitted.set()
+
+
+class HeldSlot(NamedTuple):
+    """The `Slot` that a generation runs on."""
+
+    slots: Slots
+    holder: SlotHolder
+    since: int
+    """The turn's place in line."""
+
+    def lend_to(self, borrower: SlotHolder) -> Loan:
+        return self.slots.lend(self.holder, borrower)
+
+    async def take_back(self, loans: Collection[Loan]) -> None:
+        await self.slots.take_back(loans)
+
+    @asynccontextmanager
+    async def shared(self) -> AsyncIterator["HeldSlot"]:
+        subagent = _Subagent()
+        self.lend_to(subagent).is_due = True
+        self.slots.line_up(subagent, self.since)
+        try:
+            await subagent.admitted.wait()
+            yield self._replace(holder=subagent)
+        finally:
+            self.slots.line_up(subagent, None, releases=True)

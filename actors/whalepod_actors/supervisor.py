@@ -8,6 +8,7 @@ from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation
 from whalepod_protocol.settings import Choices, Settings
 
+from .callers import Callers, current_caller
 from .conversation import ConversationActor
 from .gateway import Gateway
 from .kit import Actor, Ask, beside, refuse
@@ -32,6 +33,7 @@ class Supervisor(Actor[ToSupervisor]):
         self._settings = SettingsInForce(settings)
         self._slots = Slots(settings.max_concurrent, ports.publish)
         self._locks = WriteLocks(ports.workspaces.hold, lambda lock: self.spawn(self._nursery, lock))
+        self._callers = Callers()
         self._gateways = defaultdict[str, Gateway](lambda: Gateway(ports.model))
         self._awake: dict[str, ConversationActor] = {}
         self._closing = False
@@ -54,6 +56,11 @@ class Supervisor(Actor[ToSupervisor]):
 
     def note_mode_chosen(self, conversation_id: str) -> None:
         self._settings.note_mode_chosen(conversation_id)
+
+    def note_wait_for(self, conversation_id: str) -> None:
+        """Call it before waiting for a turn, in case a tool is who waits. It may raise `Busy`."""
+        if (caller := current_caller.get()) and (conversation := self._awake.get(conversation_id)):
+            self._callers.add(caller, conversation)
 
     # What it can read
 
@@ -124,6 +131,7 @@ class Supervisor(Actor[ToSupervisor]):
                 self._settings,
                 self._slots,
                 self._locks,
+                self._callers,
                 self._gateway,
                 self.tell,
             )

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import trio
 
@@ -15,6 +16,7 @@ from whalepod_protocol.workspace import LockHolder
 from .approval import authorise
 from .assignment import Assignment
 from .call_order import CallOrder
+from .callers import Caller
 from .kit import Actor, describe
 from .messages import Decide, Decision
 from .ports.tools import Action, ToolError, ToolResult
@@ -24,6 +26,7 @@ from .rules.failure import Refused
 from .rules.permissions import AUTOMATIC_MODES, TABLE, Verdict, as_authorised
 from .rules.repeats import Repeats
 from .steps.reviewers import ChangeReviewer, evidence_of
+from .subagents import Subagents
 
 MAX_RESULT_LENGTH = 400_000
 MAX_REVIEWS = 3
@@ -39,12 +42,15 @@ class ToolCallActor(Actor[Decide]):
         order: CallOrder,
         reviewer: ChangeReviewer,
         repeats: Repeats,
+        subagents: Subagents[Any],
         *,
         may_be_cut: bool,
     ) -> None:
         super().__init__(call.name)
         self._turn, self._call, self._reviewer, self._may_be_cut = turn, call, reviewer, may_be_cut
-        self._order, self._repeats = order, repeats
+        self._order, self._repeats, self._subagents = order, repeats, subagents
+        self._caller = Caller(turn.callers, turn.log.ids[0], call.name, turn.slot)
+        self._subagent_writes = False
         self._step = "preparing"
         self._outcome: tuple[ToolOutcome, ToolResult] | None = None
 
@@ -57,7 +63,8 @@ class ToolCallActor(Actor[Decide]):
 
     async def main(self) -> None:
         try:
-            await self._carry_out()
+            async with self._caller.calling():
+                await self._carry_out()
         finally:
             await self._order.wait_to_report(self._call)
 
@@ -76,18 +83,25 @@ class ToolCallActor(Actor[Decide]):
         call, order = self._call, self._order
         prepared = partial(prepare, self._turn.workspace.tools, call, may_be_cut=self._may_be_cut)
         action = None
-        if not order.is_first(call) and not order.is_repeat(call):
+        if not order.is_first(call):
             # An error may be for want of an earlier result, as when a file is read and then overwritten.
             with suppress(ToolError):
                 action = await prepared()
-        if action is None or not _overlaps(action):
+        if action is None or not (action.subagent or self._may_begin_early(action)):
             self._step = "waiting for earlier calls"
             await order.wait_for_earlier(call)
             self._step = "preparing"
             action = await prepared()
-        if _overlaps(action):
+        if action.subagent:
+            self._subagent_writes = action.subagent == "writes"
+            await order.begin_subagent(call, action.subagent)
+        elif _overlaps(action):
             order.let_next_begin(call)
         return action
+
+    def _may_begin_early(self, action: Action) -> bool:
+        call, order = self._call, self._order
+        return _overlaps(action) and not order.is_repeat(call) and not order.follows_writer(call)
 
     # Approve
 
@@ -109,6 +123,8 @@ class ToolCallActor(Actor[Decide]):
             raise Refused(notes.UNTRUSTED)
         if action.effect == "change" and TABLE[self._turn.mode()]["routine"] == "refuse":
             raise Refused(notes.PLAN_MODE)
+        if action.effect == "change" and not self._turn.may_write:
+            raise Refused(notes.ONLY_READS)
 
     async def _ask_user(self, approval: events.Approval) -> Decision:
         turn, call = self._turn, self._call
@@ -135,10 +151,15 @@ class ToolCallActor(Actor[Decide]):
         # Other processes read this from a file, where a private chat must leave no trace.
         activity = "a private chat" if turn.log.private else action.preview.command or action.preview.title
         holder = LockHolder(*turn.log.ids, turn.workspace.mask(activity), turn.now())
-        async with turn.lock.lease(
-            holder, on_wait=lambda other: turn.log.enter("waiting_lock", holder=other, by=self._call.id)
-        ):
-            return await self._start(action, reviewed)
+        with turn.callers.unless_lease_is_held(turn.log.ids[0], turn.lock.binding):
+            async with turn.lock.lease(
+                holder, on_wait=lambda other: turn.log.enter("waiting_lock", holder=other, by=self._call.id)
+            ):
+                self._caller.leased = turn.lock.binding
+                try:
+                    return await self._start(action, reviewed)
+                finally:
+                    self._caller.leased = None
 
     async def _start(self, action: Action, reviewed: str | None) -> bool:
         turn, call = self._turn, self._call
@@ -156,7 +177,7 @@ class ToolCallActor(Actor[Decide]):
         began = trio.current_time()
         result = await (self._change(action) if action.effect == "change" else action.run(self))
         if news := self._repeats.judge(call, action, result, turn.lock.epoch, trio.current_time() - began):
-            self._outcome = ("completed" if news.ok else "error", news)
+            self._outcome = ("completed" if news.ok else "cancelled" if news.stopped else "error", news)
         else:
             self._outcome = ("rejected", ToolResult(notes.SAME_RESULT, usage=result.usage))
         return True
@@ -181,6 +202,9 @@ class ToolCallActor(Actor[Decide]):
 
     def cancelled(self, result: ToolResult) -> None:
         self._outcome = ("cancelled", result)
+
+    async def delegate(self, prompt: str) -> ToolResult:
+        return await self._subagents.run(self, self._call.id, prompt, writes=self._subagent_writes)
 
     # Report
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from whalepod_protocol import events, journal
 from whalepod_protocol.fold import State
-from whalepod_protocol.history import Message
+from whalepod_protocol.history import Message, Prompt
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import Notice, Text
 from whalepod_protocol.transcript import Entry
@@ -22,6 +22,8 @@ TurnRecord = (
     | journal.Told
     | journal.Withheld
     | journal.Allowed
+    | events.SubagentEvent
+    | journal.SubagentRecord
 )
 """All that can happen inside a turn. Its start and its outcome are recorded by whoever started it."""
 
@@ -37,7 +39,7 @@ class Recorder(Protocol):
     def record(self, record: TurnRecord, /) -> None:
         """Takes effect now, and never blocks."""
 
-    async def commit(self, record: events.ToolCallMoved, /) -> None:
+    async def commit(self, record: events.ToolCallMoved | events.SubagentEvent, /) -> None:
         """The start of a change, which takes effect once it is stored. Raises `StorageError`."""
 
 
@@ -50,6 +52,8 @@ class TurnLog:
         self.ids = (self._state.conversation.id, generation_id)
         """The conversation's and the generation's, as every event starts."""
         self.private = self._state.conversation.private
+        self.root = self
+        """The log of the turn that the user asked for. A subagent's prompt is not the user's word."""
         self._waits: dict[str, events.PhaseChanged] = {}
 
     # Reading
@@ -90,6 +94,14 @@ class TurnLog:
     @property
     def allowed(self) -> Collection[str]:
         return self._state.conversation.allowed
+
+    @property
+    def subagents(self) -> Mapping[str, State]:
+        return self._state.subagents
+
+    def acceptance_of(self, prompt: Prompt, settings: Settings) -> events.GenerationAccepted:
+        """For a subagent of this turn."""
+        return turns.acceptance(self._state, prompt, self.ids[1], settings, prompt.queued_at)
 
     def facts(self, settings: Settings) -> TurnFacts:
         return turns.facts_of(self._state, settings)

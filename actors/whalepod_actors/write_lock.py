@@ -34,7 +34,7 @@ class WriteLock(Actor[Acquire | Release | Shutdown]):
 
     def __init__(self, binding: Binding, hold: Hold) -> None:
         super().__init__(binding.name)
-        self._binding = binding
+        self.binding = binding
         self._hold = hold
         self._line: list[Acquire] = []
         """The holder, then those who wait."""
@@ -72,7 +72,7 @@ class WriteLock(Actor[Acquire | Release | Shutdown]):
         request = Acquire(holder, on_wait)
         try:
             await self.ask(request)
-            async with self._hold(self._binding, holder, on_wait):
+            async with self._hold(self.binding, holder, on_wait):
                 yield
         finally:
             # The release is only queued, and its sender may be gone before it is read.

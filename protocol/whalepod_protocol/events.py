@@ -189,6 +189,8 @@ class Function:
 class Approval(Question):
     id: str
     function: Function
+    subagent_id: str = ""
+    """Set if the call is a subagent's, and so in none of the turn's own tool groups."""
 
 
 @frozen
@@ -276,6 +278,17 @@ StoredTurnEvent = (
     | NoticeAdded
 )
 """What happens inside a turn, and is stored."""
+
+
+@frozen
+class SubagentEvent(GenerationEvent):
+    """One event of a subagent, whose stream is like a turn's. `subagentId` is the call that started it."""
+
+    type: ClassVar[str] = "subagentEvent"
+    subagent_id: str
+    event: GenerationAccepted | PhaseChanged | ToolOutput | StoredTurnEvent | Terminal
+
+
 Event = (
     QueueChanged
     | WaitingForSlot
@@ -291,5 +304,6 @@ Event = (
     | PhaseChanged
     | ToolOutput
     | StoredTurnEvent
+    | SubagentEvent
     | Terminal
 )

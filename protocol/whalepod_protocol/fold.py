@@ -31,6 +31,8 @@ class State:
         self.phase: ev.PhaseChanged | None = None
         self.unchanged = len(conversation.messages)
         """How many leading messages are still as they were loaded."""
+        self.subagents: dict[str, State] = {}
+        """Those of the running turn, by id. Each is folded as a conversation of one turn."""
         self._sealed = 0
         self._awaited: dict[str, Entry | None] = {}
         """The round's calls that the transcript has no result for, in order, with those that came early."""
@@ -88,7 +90,11 @@ class State:
                 self.answer.timeline.append(record.event)
                 self._awaited = dict.fromkeys(call.tool_call_id for call in record.tool_calls)
                 self.answer.tool_calls += map(evolve, record.tool_calls)
-            case ev.ConfirmationRequired():
+            case ev.SubagentEvent():
+                self._apply_to_subagent(record)
+            case journal.SubagentRecord():
+                self.subagents[record.subagent_id].apply(record.record)
+            case ev.ConfirmationRequired() if not record.tool_calls[0].subagent_id:
                 for asked in record.tool_calls:
                     question = Question(*(getattr(asked, field.name) for field in fields(Question)))
                     self._move(asked.id, "awaiting_confirmation").question = question
@@ -197,6 +203,16 @@ class State:
         )
         self.conversation.updated_at = terminal.at
         self.running = self.phase = None
+        self.subagents = {}
+
+    def _apply_to_subagent(self, record: ev.SubagentEvent) -> None:
+        if not isinstance(record.event, ev.GenerationAccepted):
+            self.subagents[record.subagent_id].apply(record.event)
+            return
+        blank = evolve(self.conversation, messages=[], queue=[], notes=(), usage=Usage(), context_tokens=0)
+        subagent = self.subagents[record.subagent_id] = State(blank)
+        subagent.apply(record.event)
+        self.answer.subagents += (subagent.answer,)
 
     def _call(self, call_id: str) -> ToolCall:
         return next(call for call in reversed(self.answer.tool_calls) if call.tool_call_id == call_id)

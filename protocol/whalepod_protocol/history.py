@@ -94,6 +94,11 @@ class Message:
     error_cause: Cause | None = None
     planned: bool = False
     """Whether the turn began in plan mode."""
+    subagents: "tuple[Message, ...]" = ()
+    """Their answers. Each has the `id` of the call that started it."""
+
+    def without_transcripts(self) -> "Message":
+        return evolve(self, transcript=[], subagents=tuple(map(Message.without_transcripts, self.subagents)))
 
 
 @frozen

@@ -74,8 +74,17 @@ class Noted:
     note: str
 
 
+@frozen
+class SubagentRecord:
+    """Like `SubagentEvent`, for what only the subagent's transcript needs."""
+
+    type: ClassVar[str] = "subagentRecord"
+    subagent_id: str
+    record: Told | Withheld
+
+
 QueueRecord = PromptQueued | PromptRemoved | QueueHeld
-PrivateRecord = QueueRecord | Told | Withheld | Allowed | Revoked | Marked | Noted
+PrivateRecord = QueueRecord | Told | Withheld | SubagentRecord | Allowed | Revoked | Marked | Noted
 
 Record = (
     PrivateRecord
@@ -85,5 +94,6 @@ Record = (
     | events.CheckoutChanged
     | events.GenerationAccepted
     | events.StoredTurnEvent
+    | events.SubagentEvent
     | events.Terminal
 )

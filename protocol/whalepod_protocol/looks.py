@@ -4,9 +4,10 @@ from typing import Literal, NamedTuple
 
 ToolKind = Literal[
     "read", "list", "find", "search", "create", "edit", "move", "delete", "execute", "job",
-    "web_search", "fetch", "consult",
+    "web_search", "fetch", "consult", "delegate",
 ]  # fmt: skip
-"""`job` looks after a command that is running. `consult` takes advice, from a skill or another model."""
+"""`job` looks after a command that is running. `consult` takes advice, from a skill or another model.
+`delegate` starts a subagent."""
 
 
 class Look(NamedTuple):

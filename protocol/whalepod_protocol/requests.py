@@ -132,10 +132,11 @@ class ResumeQueue(Request):
 
 @frozen
 class CancelGeneration(Request):
-    """Stop. `cancelGenerationResult`."""
+    """Stop the turn, or only that subagent of it. `cancelGenerationResult`."""
 
     conversation_id: str
     generation_id: str
+    subagent_id: str = ""
 
 
 @frozen

@@ -12,6 +12,7 @@ Purpose = Literal[
     "security_review",
     "context_summary",
     "vision_analysis",
+    "subagent",
 ]
 
 

@@ -9,6 +9,7 @@ from attrs import evolve
 from tests.support.harness import eventually
 from tests.support.probes import Probe
 from whalepod_actors.assignment import Assignment
+from whalepod_actors.callers import Callers
 from whalepod_actors.gateway import Gateway
 from whalepod_actors.generation import Generation
 from whalepod_actors.messages import Decide, Decision
@@ -16,6 +17,7 @@ from whalepod_actors.ports.model import ModelError, ModelReply
 from whalepod_actors.ports.tools import Action, ToolResult, ToolSpec
 from whalepod_actors.ports.workspace import Context
 from whalepod_actors.rules import turns
+from whalepod_actors.slots import HeldSlot, Slots
 from whalepod_actors.turn_log import TurnLog
 from whalepod_actors.write_lock import WriteLocks
 from whalepod_protocol import events
@@ -92,6 +94,8 @@ def assign(records, tools, nursery, gateway=None):
         gateway=lambda: gateway,
         open_workspace=open_workspace,
         locks=WriteLocks(lambda *_: contextlib.nullcontext(), lambda lock: nursery.start_soon(lock.run)),
+        slot=HeldSlot(Slots(1, print), None, 0),
+        callers=Callers(),
         report=records.conclude,
         now=lambda: 0,
         redact=str,

@@ -159,6 +159,26 @@ async def queue():
         await chat.compare()
 
 
+async def subagents():
+    tasks = [call("subagent", description=task, prompt=task, write=True) for task in ("Edit", "Poor", "Slow")]
+    script = {
+        "Split": [Reply(calls=tasks), Reply("Merged.")],
+        "Edit": [
+            Reply("First.", calls=[call("edit_file", path="a.py", search="1", replace="2")]),
+            Reply("Edited."),
+        ],
+        "Poor": Reply(fault=402),
+        "Slow": Reply("So far and no further", gate=trio.Event(), after=2),
+    }
+    async with recording("subagents", script) as (_, chat):
+        accepted = await chat.send("Split it")
+        await chat.answer(accepted, 0, "execute")
+        slow = (await chat.client.until("streamTimelineToolGroup"))["event"]["toolCallIds"][-1]
+        await chat.ask("cancelGeneration", **ids(accepted), subagentId=slow)
+        await chat.client.ending(accepted)
+        await chat.compare()
+
+
 class FullStore(MemoryStore):
     full = False
 
@@ -202,5 +222,5 @@ async def isolated():
 
 if __name__ == "__main__":
     STREAMS.mkdir(exist_ok=True)
-    for scenario in (tools, faults, queue, unsaved, isolated):
+    for scenario in (tools, subagents, faults, queue, unsaved, isolated):
         trio.run(scenario)

@@ -46,10 +46,8 @@ def chats():
 
 def shown(conversation, phase):
     """In one spelling, in which a field that is left out equals its default."""
-    messages = [message | {"transcript": []} for message in conversation["messages"]]
-    whole = from_plain(
-        conversation | NOT_FROM_EVENTS | NOT_ON_THE_PAGE | {"messages": messages}, Conversation
-    )
+    whole = from_plain(conversation | NOT_FROM_EVENTS | NOT_ON_THE_PAGE, Conversation)
+    whole.messages = [message.without_transcripts() for message in whole.messages]
     return to_plain(whole) | {"phase": phase}
 
 

@@ -37,16 +37,21 @@ class ToolResult(NamedTuple):
     """False if it is not known to have changed anything. Like one that failed, it may then be repeated."""
     stands: Callable[[], Awaitable[bool]] | None = None
     """Whether a change is still as it was left. Once it is not, the call may be made again."""
+    stopped: bool = False
+    """It did not fail, but was stopped while its turn went on."""
 
 
 class Progress(Protocol):
-    """A running action's line to its call. Neither method blocks."""
+    """A running action's line to its call. Only `delegate` waits."""
 
     def output(self, text: str) -> None:
         """Show more live output. Each call becomes an event, so batch and bound it."""
 
     def cancelled(self, result: ToolResult) -> None:
         """While being cancelled, report what had been done by then."""
+
+    async def delegate(self, prompt: str) -> ToolResult:
+        """Run a subagent to its end, with the rights that the action's `subagent` names."""
 
 
 class LeadingWords(NamedTuple):
@@ -89,6 +94,8 @@ class Action(NamedTuple):
     """Takes the place of `run` where no person has seen the command."""
     elevated: bool = False
     """It is never routine, whatever the reviewer says."""
+    subagent: Literal["reads", "writes"] | None = None
+    """It starts one. That changes nothing itself: each of the subagent's calls is judged on its own."""
 
 
 class Tool(Protocol):

@@ -31,6 +31,8 @@ class TurnFacts(NamedTuple):
     was_shown: Callable[[str], bool] = lambda text: False
     """Whether the model has been sent this text, other than in the user's words of this turn."""
     title: str = ""
+    subagent_id: str = ""
+    """Set for a subagent, which has `seen` only what it has read itself."""
 
 
 class Context(NamedTuple):
@@ -88,6 +90,9 @@ class OpenWorkspace(Protocol):
 
     def as_meant(self, call: Call) -> Call:
         """With its tool's own name and its arguments put right, where that takes no guess."""
+
+    def for_subagent(self, facts: TurnFacts) -> "OpenWorkspace":
+        """The same folders, system prompt, tools and undo, for a model that has been shown nothing yet."""
 
     def look(self, tool_name: str) -> Look:
         """How calls by that name are shown, whether or not this turn has such a tool."""

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from whalepod_protocol.codec import loads
 from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.text import clip
+from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.transcript import Call
 
 from ..ports.tools import Action, Tool, ToolError
@@ -23,3 +25,7 @@ async def prepare(tools: Mapping[str, Tool], call: Call, *, may_be_cut: bool = F
     if not isinstance(arguments, dict):
         raise ToolError("Nothing ran. The arguments must be one JSON object.")
     return await tools[call.name].prepare(arguments)
+
+
+def outline(calls: list[ToolCall]) -> list[str]:
+    return [f"{call.tool_name[:60]} {clip(call.arguments, 160)} -> {call.status}" for call in calls]

@@ -32,6 +32,14 @@ def mode(name: Mode) -> str:
     return note(f"The permission mode is now {_MODES[name]}.")
 
 
+def subagent(*, writes: bool) -> str:
+    rights = "Other subagents may be changing files too" if writes else "You may only read"
+    return (
+        f"You are a subagent, and the task below is from another agent. {rights}. Start no subagents. "
+        "That agent gets only your final text, so put all that it needs there."
+    )
+
+
 def advice(text: str) -> str:
     return note(f"A reviewer of your progress advises: {text}")
 
@@ -67,6 +75,8 @@ SAME_RESULT = "Refused: this repeats an earlier call, whose result above is unch
 SAME_ERROR = "This same call has failed in the same way before. Do something different."
 KEEPS_CHANGING = "Stale: nothing ran, as its files kept changing during review. Read them and try again."
 PLAN_MODE = "Refused: nothing that could make a change runs in plan mode. Describe what you would do."
+ONLY_READS = "Refused: you were started without `write`, so you only read. Report what should be changed."
+NO_NESTING = "A subagent cannot start subagents. Do this part yourself."
 UNTRUSTED = (
     "Refused: the user has not trusted this workspace, or it is not open in this window, "
     "so nothing in it is changed or run."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Any, cast
 from uuid import uuid4
 
 from attrs import evolve
@@ -21,8 +22,10 @@ from whalepod_protocol.timeline import ToolCall, ToolGroup
 from whalepod_protocol.transcript import Call, Entry
 from whalepod_protocol.usage import Usage
 
+from ..ports.tools import ToolResult
 from ..ports.workspace import TurnFacts
 from . import notes
+from .handback import handback
 from .seen import Seen
 
 MAX_PROMPT_LENGTH = 2_000_000
@@ -208,7 +211,8 @@ def _mentions(conversation: Conversation, url: str) -> bool:
             if message.role == "user"
             else [
                 call.result
-                for call in message.tool_calls
+                for answer in (message, *message.subagents)
+                for call in answer.tool_calls
                 if call.kind == "web_search" and call.status == "completed"
             ]
         )
@@ -262,18 +266,30 @@ def loose_ends(state: State) -> list[journal.Record]:
     prompt, answer = state.conversation.messages[-2:]
     if not answer.transcript and prompt.task != "compact":
         return [journal.Told(Entry("user", prompt.content, attachments=prompt.attachments))]
-    return [
-        events.ToolCallResult(
-            state.conversation.id,
-            answer.generation_id,
-            call.tool_call_id,
-            call.tool_name,
-            "cancelled",
-            notes.MAY_HAVE_RUN if call.status == "running" else notes.NOT_STARTED,
+    ids = (state.conversation.id, answer.generation_id)
+    records: list[journal.Record] = []
+    for call in (call for call in answer.tool_calls if call.status in TOOL_CALL):
+        result = ToolResult(notes.MAY_HAVE_RUN if call.status == "running" else notes.NOT_STARTED)
+        if subagent := state.subagents.get(call.tool_call_id):
+            if subagent.running:
+                cut = events.StreamDone(*ids, "interrupted", subagent.running.created_at, "shutdown")
+                records += (of_subagent(ids, call.tool_call_id, end) for end in (*loose_ends(subagent), cut))
+            result = handback(subagent.conversation.messages[-1])
+        elif call.kind == "delegate":
+            result = handback(None)
+        records.append(
+            events.ToolCallResult(
+                *ids, call.tool_call_id, call.tool_name, "cancelled", result.text, result.changes
+            )
         )
-        for call in answer.tool_calls
-        if call.status in TOOL_CALL
-    ]
+    return records
+
+
+def of_subagent(ids: tuple[str, str], subagent_id: str, record: Any) -> Any:
+    """A subagent's record, as one of the turn."""
+    if isinstance(record, journal.PrivateRecord):
+        return journal.SubagentRecord(subagent_id, cast(Any, record))
+    return events.SubagentEvent(*ids, subagent_id, record)
 
 
 def mark_for(terminal: events.Terminal) -> Unread | None:

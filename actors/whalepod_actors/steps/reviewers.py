@@ -10,7 +10,6 @@ import trio
 from whalepod_protocol.codec import dumps, from_plain, loads
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.text import clip
-from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.usage import Purpose
 
@@ -18,7 +17,7 @@ from ..assignment import Assignment
 from ..kit import Ask, log
 from ..ports.model import Collector, ModelError
 from ..ports.tools import Action, ToolError
-from ..rules.calls import prepare
+from ..rules.calls import outline, prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
 from ..rules.turns import earlier_prompts, task_of
 from .attempts import attempt, side_request
@@ -50,7 +49,9 @@ _PROGRESS = f"""You are Whalepod's progress reviewer. A coding agent has worked 
 
 async def _review(turn: Assignment, purpose: Purpose, system: str, facts: dict[str, Any]) -> dict[str, Any]:
     """The reviewer's object, or an empty one."""
-    text = turn.redact(dumps({"userRequest": clip(task_of(turn.log.messages), 6_000), **facts}).decode())
+    # A subagent's progress is judged by its own task, but only the user's words can justify a change.
+    asked = turn.log.root if purpose == "security_review" else turn.log
+    text = turn.redact(dumps({"userRequest": clip(task_of(asked.messages), 6_000), **facts}).decode())
     try:
         with trio.move_on_after(TIMEOUT_SECONDS), suppress(InvalidInput, ModelError):
             request, collector = side_request(turn, system, text, 600, json=True), Collector()
@@ -96,6 +97,7 @@ class ChangeReviewer:
         if (
             self._turn.mode() in AUTOMATIC_MODES
             and self._turn.workspace.trusted
+            and self._turn.may_write
             and self._anticipated <= MAX_EARLY_REVIEWS
         ):
             self._nursery.start_soon(self._review_early, call)
@@ -124,7 +126,7 @@ class ChangeReviewer:
         # A command is the model's own text, and a mask in it could hide what it does.
         mask = self._turn.workspace.mask
         facts = {
-            "earlierRequests": earlier_prompts(self._turn.log.messages),
+            "earlierRequests": earlier_prompts(self._turn.log.root.messages),
             "tool": call.name,
             "action": preview.title,
             "arguments": preview.command or clip(mask(preview.diff or call.arguments), MAX_ACTION_LENGTH),
@@ -138,7 +140,7 @@ class ChangeReviewer:
 
 async def is_incomplete(turn: Assignment, text: str) -> bool:
     turn.log.enter("reviewing")
-    facts = {"lastCalls": _outline(turn.log.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
+    facts = {"lastCalls": outline(turn.log.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
     answer = await _review(turn, "completion_review", _COMPLETION, facts)
     turn.log.enter("working")
     return answer.get("verdict") == "incomplete"
@@ -151,13 +153,9 @@ async def advise(turn: Assignment, deliver: Callable[[str], None]) -> None:
             Counter(f"{call.tool_name[:60]} {call.status}" for call in answer.tool_calls).most_common(30)
         ),
         "filesChanged": sorted({change.path for call in answer.tool_calls for change in call.changes})[:50],
-        "lastCalls": _outline(answer.tool_calls[-25:]),
+        "lastCalls": outline(answer.tool_calls[-25:]),
         "earlierAdvice": [notice.text for notice in answer.notices if notice.code == "advised"][-3:],
     }
     advice = (await _review(turn, "progress_review", _PROGRESS, facts)).get("advice")
     if isinstance(advice, str) and advice.strip():
         deliver(clip(advice.strip(), 1_000))
-
-
-def _outline(calls: list[ToolCall]) -> list[str]:
-    return [f"{call.tool_name[:60]} {clip(call.arguments, 160)} -> {call.status}" for call in calls]

@@ -110,6 +110,7 @@ export type RuntimeEvent =
   | ToolCallResult
   | UsageReported
   | NoticeAdded
+  | SubagentEvent
   | StreamDone
   | StreamError;
 
@@ -341,6 +342,7 @@ export interface CancelGeneration {
   requestId?: string;
   conversationId: string;
   generationId: string;
+  subagentId?: string;
 }
 
 export interface ExecuteToolCall {
@@ -977,7 +979,7 @@ export interface UsageReported {
   type: "usageReported";
   conversationId: string;
   generationId: string;
-  purpose: "primary" | "completion_review" | "progress_review" | "security_review" | "context_summary" | "vision_analysis";
+  purpose: "primary" | "completion_review" | "progress_review" | "security_review" | "context_summary" | "vision_analysis" | "subagent";
   usage: Usage;
 }
 
@@ -986,6 +988,14 @@ export interface NoticeAdded {
   conversationId: string;
   generationId: string;
   notice: Notice;
+}
+
+export interface SubagentEvent {
+  type: "subagentEvent";
+  conversationId: string;
+  generationId: string;
+  subagentId: string;
+  event: GenerationAccepted | PhaseChanged | ToolOutput | ContextGathered | Delta | Reset | TextCut | ToolGroupAdded | ConfirmationRequired | ToolCallMoved | ToolCallResult | UsageReported | NoticeAdded | StreamDone | StreamError;
 }
 
 export interface StreamDone {
@@ -1209,6 +1219,7 @@ export interface Message {
   transcript: Entry[];
   errorCause?: Cause;
   planned?: boolean;
+  subagents?: Message[];
 }
 
 export interface Conversation {
@@ -1366,7 +1377,7 @@ export interface ToolCall {
   isError?: boolean;
   changes?: FileChange[];
   seen?: Record<string, string>;
-  kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult";
+  kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult" | "delegate";
   subject?: string;
   access?: "read_only" | "confined" | "full";
 }
@@ -1380,6 +1391,7 @@ export interface Approval {
   conversationOnly?: boolean;
   id: string;
   function: Function;
+  subagentId?: string;
 }
 
 export interface Usage {

@@ -10,6 +10,7 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.looks import ToolKind
 from whalepod_protocol.text import clip, fenced
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
+from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
 from .rpc import Json
@@ -32,6 +33,7 @@ _KINDS: dict[ToolKind | None, tuple[str, str | None]] = {
     "web_search": ("fetch", "Search the web for"),
     "fetch": ("fetch", "Read"),
     "consult": ("read", None),
+    "delegate": ("think", "Subagent:"),
 }
 
 
@@ -60,6 +62,7 @@ class Card:
         self._path = self._absolute(self._arguments.get("path")) if call.kind else None
         self._terminal: list[Json] = []
         self._output = ""
+        self._cost = 0.0
 
     def opened(self) -> Json:
         line = self._arguments.get("offset")
@@ -89,6 +92,16 @@ class Card:
     def started(self, access: Access | None) -> Json:
         title = {"title": f"{self._title} ({ACCESS_NAMES[access]})"} if access else {}
         return {"toolCallId": self.id, "status": "in_progress", **title}
+
+    def spent(self, usage: Usage) -> Json | None:
+        self._cost += usage.cost_usd
+        return {"toolCallId": self.id, "title": f"{self._title} (${self._cost:.4f})"} if self._cost else None
+
+    def nested(self, fields: Json) -> Json:
+        """An update of a call that its subagent made. The protocol has no nesting, so the title shows it."""
+        name = self._arguments.get("description", "")
+        title = {"title": f"{name} \u203a {fields['title']}"} if "title" in fields else {}
+        return fields | title | {"_meta": {"parentToolCallId": self.id}}
 
     def awaits_terminal_for(self, line: str) -> bool:
         return self._kind == "execute" and not self._terminal and self._arguments.get("command") == line

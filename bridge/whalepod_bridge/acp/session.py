@@ -83,7 +83,9 @@ class AcpSession:
                     updates.hear(event)
                     match event:
                         case ev.ConfirmationRequired(tool_calls=[call]):
-                            nursery.start_soon(self._approve, event, call, updates)
+                            nursery.start_soon(
+                                self._approve, event, call, updates.of_subagent(call.subagent_id)
+                            )
                         case ev.PhaseChanged(spent_usd=float(spent)):
                             nursery.start_soon(self._go_on_spending, event, spent)
                 nursery.cancel_scope.cancel()

@@ -22,6 +22,7 @@ class SessionUpdates:
         self._update, self._roots = update, roots
         self.cards: dict[str, Card] = {}
         """Those that have not ended, by the model's id of the call."""
+        self._subagents: dict[str, SessionUpdates] = {}
         self._kinds: dict[str, TextKind] = {}
         self._cut_message = ""
         """The message that the output limit has cut, in which the content goes on."""
@@ -49,6 +50,12 @@ class SessionUpdates:
                 self.change(self.cards[event.tool_call_id].writing(event.content))
             case ev.ToolCallResult() if card := self.cards.pop(event.tool_call_id, None):
                 self.change(card.ended(event.status == "completed", event.result, event.changes))
+            case ev.SubagentEvent() if card := self.cards.get(event.subagent_id):
+                if isinstance(event.event, ev.GenerationAccepted):
+                    self._subagents[event.subagent_id] = self._inside(card)
+                elif isinstance(event.event, ev.UsageReported):
+                    self.change(card.spent(event.event.usage))
+                self._subagents[event.subagent_id].hear(event.event)
             case ev.NoticeAdded():
                 self._remark(event.notice.text)
             case ev.ContextGathered():
@@ -76,14 +83,33 @@ class SessionUpdates:
                 continue
             made = [call for key in step.tool_call_ids if (call := calls.get((step.round, key)))]
             for card, call in zip(self._open(step, made), made, strict=True):
+                for answer in (each for each in message.subagents if each.id == call.tool_call_id):
+                    self._inside(card).replay(answer)
+                    self.change(card.spent(answer.usage) if answer.usage else None)
                 named = card.started(call.access)
                 self.change(named | card.ended(call.status == "completed", call.result, call.changes))
         if message.error:
             self._remark(message.error)
 
+    def of_subagent(self, subagent_id: str) -> "SessionUpdates":
+        """Those of the turn itself, if there is no id."""
+        return self._subagents.get(subagent_id, self)
+
+    def _inside(self, card: Card) -> "SessionUpdates":
+        """For a subagent: its calls get cards of their own, and its text goes on its card."""
+
+        def update(kind: str, fields: Json) -> None:
+            if kind == _CHUNKS["content"]:
+                self.change(card.writing(fields["content"]["text"]))
+            elif kind != _CHUNKS["reasoning"]:
+                self._update(kind, card.nested(fields))
+
+        return SessionUpdates(update, self._roots)
+
     def show_terminal(self, line: str, terminal_id: str) -> None:
         """On the card of that command. Read-only ones run several at a time."""
-        if card := next((card for card in self.cards.values() if card.awaits_terminal_for(line)), None):
+        cards = (card for each in (self, *self._subagents.values()) for card in each.cards.values())
+        if card := next((card for card in cards if card.awaits_terminal_for(line)), None):
             self.change(card.in_terminal(terminal_id))
 
     def change(self, fields: Json | None) -> None:

@@ -33,6 +33,8 @@ class Narrator:
         self._behind: dict[str, list[ev.GenerationEvent]] = {}
         """The events of calls that wait to be told, by call id."""
         self._during_question: list[ev.GenerationEvent] | None = None
+        self._subagents: dict[str, tuple[str, Usage]] = {}
+        """By id: its name, and what it has used."""
         self._announced = ""
         self._previewed: set[str] = set()
         self._last_text = ""
@@ -72,6 +74,10 @@ class Narrator:
             case ev.ToolGroupAdded():
                 self._release()
                 self._waiting = list(event.tool_calls)
+                for call in (call for call in event.tool_calls if call.kind == "delegate"):
+                    self._subagents[call.tool_call_id] = describe_call(call), Usage()
+            case ev.SubagentEvent():
+                self._tell_of_subagent(event.subagent_id, event.event)
             case ev.ToolCallMoved():
                 self._announce(event.access)
             case ev.ToolOutput():
@@ -98,6 +104,19 @@ class Narrator:
             case ev.StreamDone() | ev.StreamError():
                 self._release()
 
+    def _tell_of_subagent(self, subagent_id: str, event: ev.GenerationEvent) -> None:
+        """Several run at once, so each line names its own, and their text is left out."""
+        name, usage = self._subagents[subagent_id]
+        match event:
+            case ev.UsageReported():
+                self._subagents[subagent_id] = name, usage + event.usage
+            case ev.ToolGroupAdded():
+                for call in event.tool_calls:
+                    self._screen.line(f"  [{name}] > {describe_call(call)}", CYAN)
+            case ev.StreamDone() | ev.StreamError():
+                status = event.status if isinstance(event, ev.StreamDone) else "failed"
+                self._screen.line(f"  [{name}] {status}: {describe_usage(usage)}", DIM)
+
     def conclude(self, outcome: Outcome) -> None:
         self._end_question()
         screen, usage = self._screen, outcome.usage
@@ -113,7 +132,9 @@ class Narrator:
     async def ask(self, request: ApprovalRequest) -> Decision:
         screen, question = self._screen, request.question
         preview = question.preview
-        if isinstance(question, ev.Approval):
+        if isinstance(question, ev.Approval) and question.subagent_id:
+            screen.line(f"[{self._subagents.get(question.subagent_id, ['subagent'])[0]}] asks:", DIM)
+        elif isinstance(question, ev.Approval):
             self._announced = question.id
             self._previewed.add(question.id)
         screen.line(

@@ -96,8 +96,8 @@ class Answers:
                 self.followed.add(conversation_id)
                 await runtime.chat(conversation_id).resume_queue()
 
-            case rq.CancelGeneration(conversation_id, generation_id):
-                stopped = await runtime.chat(conversation_id).stop(generation_id)
+            case rq.CancelGeneration(conversation_id, generation_id, subagent_id):
+                stopped = await runtime.chat(conversation_id).stop(generation_id, subagent_id)
                 return replies.CancelGenerationResult("accepted" if stopped else "stale")
             case rq.ExecuteToolCall(generation_id, call_id, action, always, note, scope):
                 await self._running(generation_id).decide(

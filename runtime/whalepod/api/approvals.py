@@ -53,6 +53,8 @@ class Approvals:
 
     def hear(self, event: ev.Event) -> None:
         match event:
+            case ev.SubagentEvent(event=ev.ToolCallMoved() | ev.ToolCallResult()):
+                self.hear(event.event)
             case ev.ConfirmationRequired(tool_calls=[call]):
                 self._ask(
                     event, call.id, call.function.name, loads(call.function.arguments.strip() or "{}"), call

@@ -175,7 +175,9 @@ class Chat:
     async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> "Turn":
         core = self._core
         prompt = core.prompt(text, **fields)
-        core.turns.add(progress := TurnState(self.id, prompt.client_request_id))
+        core.turns.add(
+            progress := TurnState(self.id, prompt.client_request_id, core.supervisor.note_wait_for)
+        )
         turn = Turn(self, progress)
         try:
             await core.submit(self.id, prompt, seen)
@@ -190,9 +192,9 @@ class Chat:
     # A running turn, and the queue
 
     @guarded
-    async def stop(self, generation_id: str) -> bool:
-        """Stop that generation and hold the queue. False if it is not running."""
-        return self._core.supervisor.is_awake(self.id) and await self._ask(m.Stop(generation_id))
+    async def stop(self, generation_id: str, subagent_id: str = "") -> bool:
+        """Stop that generation and hold the queue, or stop only that subagent. False if it is not running."""
+        return self._core.supervisor.is_awake(self.id) and await self._ask(m.Stop(generation_id, subagent_id))
 
     @guarded
     async def decide(self, generation_id: str, tool_call_id: str, decision: m.Decision) -> None:
@@ -537,7 +539,7 @@ class Turn:
 
     async def wait(self) -> Outcome:
         """Cancelling stops the wait, not the turn. A prompt held by Stop needs `chat.resume_queue()`."""
-        await self._progress.ended.wait()
+        await self._progress.until_ended()
         assert self.outcome is not None
         return self.outcome
 

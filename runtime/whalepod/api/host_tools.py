@@ -99,7 +99,8 @@ def check_names(tools: Sequence[Tool], builtin_tools: Collection[str] | None) ->
             raise InvalidInput(f"{name!r} cannot name a tool: use 1 to 64 ASCII letters, digits, _ and -.")
         if count > 1:
             raise InvalidInput(f"Two tools are named {name!r}.")
-        if name in builtin:
+        # A host that has written its own way to delegate keeps it.
+        if name in builtin and name != "subagent":
             raise InvalidInput(
                 f"{name!r} is a built-in tool. To replace it, leave it out of `builtin_tools`."
             )

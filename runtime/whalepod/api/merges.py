@@ -169,5 +169,8 @@ class _Progress(NamedTuple):
     def output(self, text: str) -> None:
         self.show(text)
 
+    async def delegate(self, prompt: str) -> ToolResult:
+        raise ToolError("A check is one command, and starts no subagent.")
+
     def cancelled(self, result: ToolResult) -> None:
         """The merge was stopped, and has no use for it."""

@@ -1,6 +1,6 @@
 """What has become of each prompt that a host holds a `Turn` for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import trio
@@ -29,7 +29,8 @@ class Outcome(NamedTuple):
 
 
 class TurnState:
-    def __init__(self, conversation_id: str, request_id: str) -> None:
+    def __init__(self, conversation_id: str, request_id: str, on_wait: Callable[[str], None]) -> None:
+        self._on_wait = on_wait
         self.conversation_id, self.request_id = conversation_id, request_id
         self.generation_id: str | None = None
         self.outcome: Outcome | None = None
@@ -40,7 +41,13 @@ class TurnState:
     async def until_past(self, position: int) -> None:
         """Wait until there are more events than that, or the turn has ended."""
         while position == len(self.events) and self.outcome is None:
+            self._on_wait(self.conversation_id)
             await self._readers.park()
+
+    async def until_ended(self) -> None:
+        if self.outcome is None:
+            self._on_wait(self.conversation_id)
+        await self.ended.wait()
 
     def hear(self, event: ev.GenerationEvent) -> None:
         self.events.append(event)

@@ -95,7 +95,14 @@ class TrashKeeper:
                         undone = turn.undone and message.role == "assistant"
                         calls = [call for call in message.tool_calls if call.changes]
                         messages.append(
-                            evolve(message, undone=undone, tool_calls=calls, timeline=[], transcript=[])
+                            evolve(
+                                message,
+                                undone=undone,
+                                tool_calls=calls,
+                                timeline=[],
+                                transcript=[],
+                                subagents=(),
+                            )
                         )
         return messages
 

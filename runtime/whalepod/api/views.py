@@ -1,7 +1,5 @@
 """A conversation's state, as the views that clients are given."""
 
-from attrs import evolve
-
 from whalepod_protocol.copies import detached
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation
@@ -10,7 +8,7 @@ from whalepod_protocol.status import Activity, Drafts, LiveGeneration
 
 def live_generation(state: State) -> LiveGeneration:
     conversation = state.conversation
-    prompt, answer = detached((conversation.messages[-2], evolve(state.answer, transcript=[])))
+    prompt, answer = detached((conversation.messages[-2], state.answer.without_transcripts()))
     return LiveGeneration(
         conversation.id,
         answer.generation_id,

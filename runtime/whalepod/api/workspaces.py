@@ -24,6 +24,7 @@ from ..storage.attachments.sending import lost_among
 from ..system.platform import SYSTEM_NAME
 from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
+from ..tools.mcp.servers import Offer
 from ..tools.outputs import MAX_HOST_RESULT, MAX_MCP_RESULT, KeepingTool
 from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
@@ -105,8 +106,14 @@ class LocalWorkspaces:
         core.writes.join(turn)
         mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
+        return self._assemble(context, active, mcp, notices)
+
+    def _assemble(
+        self, context: ToolContext, active: ActiveEditor | None, mcp: Offer, notices: tuple[Notice, ...] = ()
+    ) -> "LocalWorkspace":
+        core, host, turn, roots = self._core, self._core.host, context.turn, context.roots
         offered = offered_tools(context, self._builtin_tools)
-        builtin = {tool.spec.name for tool in offered}
+        builtin = {tool.spec.name for tool in offered} - {tool.spec.name for tool in self._host_tools}
         tools: dict[str, Tool] = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
             for tool in (*offered, *self._host_tools, *mcp.tools)
@@ -119,7 +126,16 @@ class LocalWorkspaces:
         parts = [self._instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
         prompt = "\n\n".join(filter(None, parts))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
-        return LocalWorkspace(core, context, prompt, tools, builtin, gatherer, notices)
+        return LocalWorkspace(
+            core,
+            context,
+            prompt,
+            tools,
+            builtin,
+            gatherer,
+            notices,
+            partial(self._assemble, active=active, mcp=mcp),
+        )
 
     async def _keep_image(self, turn: TurnFacts, name: str, data: bytes) -> Attachment:
         image = await self._core.attachments.add(name, data, private=turn.private)
@@ -150,6 +166,7 @@ class LocalWorkspace:
     _builtin: Collection[str]
     _gatherer: Gatherer
     _notices: tuple[Notice, ...]
+    _assemble: Callable[[ToolContext], "LocalWorkspace"]
 
     @property
     def trusted(self) -> bool:
@@ -164,7 +181,14 @@ class LocalWorkspace:
     def as_meant(self, call: Call) -> Call:
         return as_meant(call, self.tools, self._builtin)
 
+    def for_subagent(self, facts: TurnFacts) -> "LocalWorkspace":
+        # A masker of its own, since one spares a secret file's values while its approved read runs.
+        mask = self._core.secrets.masker(self._context.roots.folders.values())
+        return self._assemble(self._context._replace(turn=facts, mask=mask))
+
     def look(self, tool_name: str) -> Look:
+        if tool_name == "subagent" and tool_name not in self._builtin:
+            return Look()
         return BUILTIN_TOOLS[tool_name].look if tool_name in BUILTIN_TOOLS else Look()
 
     def mask(self, text: str) -> str:

@@ -84,6 +84,9 @@ class _MaskedProgress(NamedTuple):
     def cancelled(self, result: ToolResult) -> None:
         self.progress.cancelled(_masked(result, self.mask))
 
+    async def delegate(self, prompt: str) -> ToolResult:
+        return await self.progress.delegate(prompt)
+
 
 def masked_changes(changes: Iterable[FileChange], mask: Masker) -> tuple[FileChange, ...]:
     return tuple(

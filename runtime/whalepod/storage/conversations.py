@@ -26,7 +26,8 @@ def is_blank(conversation: Conversation) -> bool:
 
 
 def images_of(conversation: Conversation) -> list[Attachment]:
-    entries = (entry for message in conversation.messages for entry in message.transcript)
+    messages = (each for message in conversation.messages for each in (message, *message.subagents))
+    entries = (entry for message in messages for entry in message.transcript)
     holders: list[Prompt | Message | Entry] = [*conversation.queue, *conversation.messages, *entries]
     return [each for holder in holders for each in holder.attachments if each.kind == "image"]
 

@@ -42,9 +42,9 @@ def _answer(message: Message) -> Iterator[str]:
     for event in rejoined(message.timeline):
         if not isinstance(event, Text):
             for key in ((event.round, call_id) for call_id in event.tool_call_ids):
-                yield from _call(calls[key]) if key in calls else ()
+                yield from _call(calls[key], message.subagents) if key in calls else ()
         elif event.type == "reasoning":
-            yield "\n".join(f"> {line}".rstrip() for line in event.content.strip().splitlines())
+            yield _quoted(event.content)
         else:
             yield _closed(event.content)
     if not message.timeline:
@@ -53,11 +53,17 @@ def _answer(message: Message) -> Iterator[str]:
         yield f"*{message.generation_status.capitalize()}.* {_plain(message.error)}".rstrip()
 
 
-def _call(call: ToolCall) -> Iterator[str]:
+def _call(call: ToolCall, subagents: tuple[Message, ...]) -> Iterator[str]:
     yield f"**{_plain(call.tool_name)}** ({call.status})"
     yield fenced(call.arguments, "json")
+    for answer in (each for each in subagents if each.id == call.tool_call_id):
+        yield _quoted("\n\n".join(filter(None, _answer(answer))))
     yield fenced(call.result)
     yield from (fenced(change.diff, "diff") for change in call.changes)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
 
 
 def _closed(markdown: str) -> str:

@@ -174,8 +174,9 @@ def salvage(path: Path) -> StoredHistory | None:
 def _line_of(message: Message, redact: Redact) -> bytes:
     plain = scrubbed(message, redact)
     # The bulk goes last, so that a line that is cut short still says whose it is and how it ended.
-    for name in ("timeline", "toolCalls", "transcript"):
-        plain[name] = plain.pop(name)
+    for name in ("timeline", "toolCalls", "transcript", "subagents"):
+        if name in plain:
+            plain[name] = plain.pop(name)
     return dumps(plain)
 
 

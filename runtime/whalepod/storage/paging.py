@@ -21,7 +21,7 @@ def page_from(header: Conversation, count: int, read: Callable[[int], Message], 
     newest_first: list[Message] = []
     size = 0
     for index in reversed(range(end)):
-        message = evolve(read(index), transcript=[])
+        message = read(index).without_transcripts()
         newest_first.append(message)
         size += len(encode(message))
         if start < end and (size > PAGE_BYTES or len(newest_first) > PAGE_MESSAGES):

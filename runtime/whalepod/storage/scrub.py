@@ -6,8 +6,8 @@ from typing import Any
 from attrs import evolve
 
 from whalepod_protocol.codec import to_plain
-from whalepod_protocol.events import Delta
-from whalepod_protocol.journal import Record
+from whalepod_protocol.events import Delta, SubagentEvent
+from whalepod_protocol.journal import Record, SubagentRecord
 
 from ..masking.masker import Masker
 
@@ -40,19 +40,35 @@ def scrubbed(value: object, redact: Redact) -> Any:
 def with_whole_secrets(records: Sequence[Record], mask: Masker) -> tuple[list[Record], list[Record]]:
     """Those to write now, and those to put before the next. Streamed text may stop in the middle of a key."""
     joined: list[Record] = []
+    streaming: dict[str, int] = {}
+    """Where the open text of each subagent stands. They stream at once; the turn's own is under ""."""
     for record in records:
-        last = joined[-1] if joined else None
-        if isinstance(record, Delta) and isinstance(last, Delta) and last.event_id == record.event_id:
-            joined[-1] = evolve(last, content=last.content + record.content)
-        else:
-            joined.append(record)
-    if (
-        joined
-        and isinstance(last := joined[-1], Delta)
-        and (text := mask.finished(last.content)) != last.content
-    ):
-        return [*joined[:-1], evolve(last, content=text)], [evolve(last, content=last.content[len(text) :])]
-    return joined, []
+        speaker = record.subagent_id if isinstance(record, SubagentEvent | SubagentRecord) else ""
+        at = streaming.pop(speaker, None)
+        if delta := _delta_in(record):
+            if at is not None and (last := _delta_in(joined[at])) and last.event_id == delta.event_id:
+                joined[at], streaming[speaker] = _saying(record, last.content + delta.content), at
+                continue
+            streaming[speaker] = len(joined)
+        joined.append(record)
+    held = []
+    for at in streaming.values():
+        if (last := _delta_in(joined[at])) and (text := mask.finished(last.content)) != last.content:
+            held.append(_saying(joined[at], last.content[len(text) :]))
+            joined[at] = _saying(joined[at], text)
+    return joined, held
+
+
+def _delta_in(record: Record) -> Delta | None:
+    event = record.event if isinstance(record, SubagentEvent) else record
+    return event if isinstance(event, Delta) else None
+
+
+def _saying(record: Any, content: str) -> Any:
+    """A delta, or a subagent's, with other content."""
+    if isinstance(record, SubagentEvent):
+        return evolve(record, event=_saying(record.event, content))
+    return evolve(record, content=content)
 
 
 def _scrub(plain: Any, redact: Redact) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import trio
 
+from whalepod_actors.callers import current_caller
 from whalepod_protocol.errors import Closed, InvalidInput
 
 from ..api.chat import Turn
@@ -70,8 +71,10 @@ class Portal:
             )
         result: Future[Any] = Future()
         scope, ended = trio.CancelScope(), trio.Event()
+        caller = current_caller.get()
 
         async def run() -> None:
+            current_caller.set(caller)
             try:
                 with scope:
                     value = function()

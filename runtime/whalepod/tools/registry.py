@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from whalepod_actors.ports.tools import Tool
 
-from . import commands, images, skills
+from . import commands, images, skills, subagent
 from .builtin import BoundBuiltin
 from .context import ToolContext
 from .files import listing, reading, searching, writing
@@ -30,6 +30,7 @@ BUILTIN_TOOLS = {
         web.read_web,
         skills.load_skill,
         images.analyze_images,
+        subagent.subagent,
     )
 }
 

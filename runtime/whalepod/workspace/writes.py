@@ -37,7 +37,8 @@ class Write(NamedTuple):
 class _Entry(NamedTuple):
     number: int
     conversation_id: str
-    generation_id: str
+    writer: tuple[str, str]
+    """The generation, and the subagent if it was one."""
     author: str
     """As other conversations are told it."""
     write: Write
@@ -75,7 +76,7 @@ class Writes:
             before, after, blocks = entry.write[1:]
             if after != now or entry.write.path != path:
                 continue
-            if before is None or blocks is None or entry.generation_id == turn.generation_id:
+            if before is None or blocks is None or entry.writer == (turn.generation_id, turn.subagent_id):
                 return None
             edits.append(blocks)
             if (now := before) == then:
@@ -125,7 +126,7 @@ class Writes:
         )
         writes = list(writes)
         with self._lock:
-            ids = turn.conversation_id, turn.generation_id
+            ids = turn.conversation_id, (turn.generation_id, turn.subagent_id)
             entries = [_Entry(next(self._numbers), *ids, author, write) for write in writes]
             self._entries += entries
         return entries

@@ -1,12 +1,11 @@
 import { Info, RotateCcw } from "lucide-react";
 import { ChangedFiles } from "../changes/ChangedFiles";
 import { useTranslate } from "../i18n";
-import { Markdown } from "../markdown/Markdown";
 import type { Message } from "../protocol.generated";
 import { useChat, useStore, type Tab } from "../state/store";
 import { CopyButton, IconButton } from "../ui/buttons";
 import { retry, turnOf } from "./actions";
-import { ActivityBlock } from "./ActivityBlock";
+import { AnswerBody } from "./AnswerBody";
 import { ContextList } from "./ContextList";
 import { Outcome } from "./Outcome";
 import { segmentsOf } from "./segments";
@@ -57,20 +56,14 @@ export function Answer({ tab, message, latest }: { tab: Tab; message: Message; l
       data-latest={latest}
     >
       {!!message.context?.length && <ContextList items={message.context} />}
-      {segments.map((segment) =>
-        "steps" in segment ? (
-          <ActivityBlock key={segment.id} steps={segment.steps} live={working && segment === last} />
-        ) : (
-          <Markdown key={segment.id} text={segment.text} growing={running && segment === last} />
-        ),
-      )}
+      <AnswerBody turn={turnOf(tab, message)} message={message} segments={segments} working={working} />
       {message.notices?.map(({ code, text }, index) => (
         <p key={index} className="notice small muted">
           <Info /> {t(`notice.${code}`, { text })}
         </p>
       ))}
       {running ? (
-        <Progress tab={tab} quiet={!!last && "steps" in last} />
+        <Progress tab={tab} quiet={!!last && !("text" in last) && !("call" in last && last.call.result)} />
       ) : (
         <>
           {status !== "completed" && <Outcome tab={tab} message={message} latest={latest} />}

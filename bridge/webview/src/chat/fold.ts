@@ -7,11 +7,13 @@ import {
   type ConversationLoaded,
   type Delta,
   type DroppedTurn,
+  type GenerationAccepted,
   type Message,
   type PhaseChanged,
   type RuntimeEvent,
   type StreamDone,
   type StreamError,
+  type SubagentEvent,
   type Text,
   type TimelineEvent,
   type ToolCall,
@@ -85,9 +87,7 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
       return {
         ...chat,
         messages: chat.messages.map((each) => (isIt(each) ? { ...each, undone } : each)),
-        dropped: chat.dropped?.map((turn) =>
-          turn.generationId === event.generationId ? { ...turn, undone } : turn,
-        ),
+        dropped: chat.dropped?.map((turn) => (turn.generationId === event.generationId ? { ...turn, undone } : turn)),
       };
     }
     case "generationAccepted":
@@ -96,18 +96,7 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
         ...chat,
         queue: chat.queue.filter((prompt) => prompt.clientRequestId !== event.clientRequestId),
         messages: [...chat.messages, event.prompt],
-        running: {
-          id: event.answerId,
-          role: "assistant",
-          content: "",
-          createdAt: event.prompt.createdAt,
-          generationId: event.generationId,
-          generationStatus: "running",
-          planned: event.settings.mode === "plan" || undefined,
-          timeline: [],
-          toolCalls: [],
-          transcript: [],
-        },
+        running: begin(event),
         model: event.settings.model ?? chat.model,
       };
     default:
@@ -132,7 +121,10 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
         timeline: [...answer.timeline, event.event],
         toolCalls: [...answer.toolCalls, ...event.toolCalls],
       });
+    case "subagentEvent":
+      return change({ subagents: applyToSubagent(chat, answer.subagents ?? [], event) });
     case "toolCallConfirmationRequired":
+      if (event.toolCalls[0]?.subagentId) return chat;
       return change({
         toolCalls: event.toolCalls.reduce(
           (calls, { id, preview, canAlwaysAllow, risk, reason, scopes, conversationOnly }) =>
@@ -187,6 +179,37 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
     default:
       return chat;
   }
+}
+
+function begin({ answerId, prompt, generationId, settings }: GenerationAccepted): Message {
+  return {
+    id: answerId,
+    role: "assistant",
+    content: "",
+    createdAt: prompt.createdAt,
+    generationId,
+    generationStatus: "running",
+    planned: settings.mode === "plan" || undefined,
+    timeline: [],
+    toolCalls: [],
+    transcript: [],
+  };
+}
+
+/** Each is folded as a chat of one turn. */
+function applyToSubagent(chat: Chat, answers: Message[], { subagentId, event }: SubagentEvent): Message[] {
+  if (event.type === "generationAccepted") return [...answers, begin(event)];
+  return answers.map((answer) => {
+    if (answer.id !== subagentId) return answer;
+    const { running, messages } = applyToTurn({ ...chat, messages: [], running: answer }, answer, event);
+    return running ?? messages[0]!;
+  });
+}
+
+/** The calls that wait for the user, the turn's own and its subagents'. */
+export function askingCalls(answer?: Message): ToolCall[] {
+  const answers = answer ? [answer, ...(answer.subagents ?? [])] : [];
+  return answers.flatMap(({ toolCalls }) => toolCalls.filter(({ question }) => question));
 }
 
 function droppedTurns(messages: Message[], trashId = ""): DroppedTurn[] {

@@ -3,8 +3,8 @@ import { rejoined } from "./fold";
 
 export type Step = Text | ToolCall;
 
-/** Prose, or the thinking and tool calls that lie together between two pieces of it. */
-export type Segment = { id: string; text: string } | { id: string; steps: Step[] };
+/** Prose, the call that starts a subagent, or the thinking and tool calls that lie together between two pieces of it. */
+export type Segment = { id: string; text: string } | { id: string; call: ToolCall } | { id: string; steps: Step[] };
 
 export const isCall = (step: Step): step is ToolCall => "toolCallId" in step;
 
@@ -21,9 +21,12 @@ export function segmentsOf({ id, timeline, toolCalls, content }: Message): Segme
       event.type === "tool-group"
         ? event.toolCallIds.flatMap((call) => calls.get(`${event.round} ${call}`) ?? [])
         : [event];
-    const last = segments.at(-1);
-    if (last && "steps" in last) last.steps.push(...steps);
-    else segments.push({ id: event.id, steps });
+    for (const [index, step] of steps.entries()) {
+      const last = segments.at(-1);
+      if (isCall(step) && step.kind === "delegate") segments.push({ id: step.toolCallId, call: step });
+      else if (last && "steps" in last) last.steps.push(step);
+      else segments.push({ id: `${event.id} ${index}`, steps: [step] });
+    }
   }
   return segments;
 }

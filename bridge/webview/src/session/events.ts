@@ -10,7 +10,8 @@ let batch: RuntimeEvent[] = [];
 /** Streamed text waits for the next frame. Any other event shows at once, after the text that came before it. */
 export function foldEvent(event: RuntimeEvent) {
   batch.push(event);
-  const streamed = event.type === "streamTimelineDelta" || event.type === "toolCallOutput";
+  const { type } = event.type === "subagentEvent" ? event.event : event;
+  const streamed = type === "streamTimelineDelta" || type === "toolCallOutput";
   if (!streamed || batch.length >= LARGEST_BATCH) flushEvents();
   else if (batch.length === 1) requestAnimationFrame(flushEvents);
 }

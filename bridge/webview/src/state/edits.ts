@@ -1,4 +1,4 @@
-import type { Chat } from "../chat/fold";
+import { askingCalls, type Chat } from "../chat/fold";
 import { translate } from "../i18n";
 import { toast } from "./feedback";
 import { getState, returnToDraft, setState, tabOf, useStore, type Edit, type State, type Subject } from "./store";
@@ -34,7 +34,7 @@ function hasSubject(chat: Chat, { kind, id }: Subject): boolean {
     case "prompt":
       return chat.start > 0 || chat.messages.some((message) => message.id === id);
     case "call":
-      return !!chat.running?.toolCalls.some((call) => call.toolCallId === id && call.question);
+      return askingCalls(chat.running).some((call) => call.toolCallId === id);
     case "title":
       return true;
   }

@@ -2,6 +2,7 @@ import { Hand } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { Diff, OpenDiffButton } from "../changes/Diff";
 import type { Turn } from "../chat/actions";
+import { askingCalls } from "../chat/fold";
 import { focusComposer } from "../composer/focus";
 import { useTranslate } from "../i18n";
 import type { ExecuteToolCall, Question, ToolCall } from "../protocol.generated";
@@ -21,12 +22,20 @@ function scrollToFirstChange(preview: HTMLElement | null) {
   if (change) preview?.scrollTo(0, change.offsetTop - 24);
 }
 
-function ApprovalCard({ conversationId, generationId, call, question }: Turn & { call: ToolCall; question: Question }) {
+interface Props extends Turn {
+  call: ToolCall;
+  question: Question;
+  /** The call that started the subagent, if it is one that asks. */
+  asker: ToolCall | undefined;
+}
+
+function ApprovalCard({ conversationId, generationId, call, question, asker }: Props) {
   const t = useTranslate();
   const { preview, scopes = [], conversationOnly, risk, reason } = question;
   const { path, details } = describeCall(call, t);
   const folder = preview.cwd === "./" ? undefined : preview.cwd;
-  const remarks = [folder && t("inFolder", { folder }), preview.note, reason];
+  const askedBy = asker && t("subagent.asks", { name: describeCall(asker, t).subject });
+  const remarks = [askedBy, folder && t("inFolder", { folder }), preview.note, reason];
   const subject = { conversationId, kind: "call", id: call.toolCallId } as const;
   const note = useEdit(subject)?.text ?? "";
   const setNote = (text: string) => keepEdit({ ...subject, initial: "", text });
@@ -148,7 +157,17 @@ function ApprovalCard({ conversationId, generationId, call, question }: Turn & {
 
 export function Approval({ tab }: { tab: Tab }) {
   const generationId = useChat(tab, (chat) => chat.running?.generationId);
-  const call = useChat(tab, (chat) => chat.running?.toolCalls.find(({ question }) => question));
+  // The card that is shown stays until it is answered, though a subagent before it may ask meanwhile.
+  const [shownId, setShownId] = useState<string>();
+  const call = useChat(tab, ({ running }) => {
+    const asking = askingCalls(running);
+    return asking.find(({ toolCallId }) => toolCallId === shownId) ?? asking[0];
+  });
+  if (call?.toolCallId !== shownId) setShownId(call?.toolCallId);
+  const asker = useChat(tab, ({ running }) => {
+    const subagent = running?.subagents?.find(({ toolCalls }) => call && toolCalls.includes(call));
+    return running?.toolCalls.find(({ toolCallId }) => toolCallId === subagent?.id);
+  });
   if (!tab.conversationId || !generationId || !call?.question) return null;
   return (
     <ApprovalCard
@@ -157,6 +176,7 @@ export function Approval({ tab }: { tab: Tab }) {
       generationId={generationId}
       call={call}
       question={call.question}
+      asker={asker}
     />
   );
 }

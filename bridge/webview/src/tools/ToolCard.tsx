@@ -20,6 +20,15 @@ const STATUS_ICONS: Record<ToolStatus, React.ReactNode> = {
   error: <CircleAlert className="danger" />,
 };
 
+export function CallStatus({ status }: { status: ToolStatus }) {
+  const name = useTranslate()(`call.${status}`);
+  return (
+    <span className="call-status" role="img" aria-label={name} title={name}>
+      {STATUS_ICONS[status]}
+    </span>
+  );
+}
+
 export function Command({ command }: { command: string }) {
   return (
     <pre className="pane command">
@@ -43,7 +52,6 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
   const { status, output, result } = call;
   const diffs = call.changes?.flatMap(({ path, lines }) => (lines ? { path, diff: lines } : [])) ?? [];
   const open = chosen ?? (!!output || diffs.length > 0 || status === "error");
-  const statusName = t(`call.${status}`);
   return (
     <div className="card" role="group" aria-label={`${verb} ${subject}`} data-status={status}>
       <div className="card-head">
@@ -65,9 +73,7 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
           />
         )}
         {diffs.length === 1 && <OpenDiffButton {...diffs[0]!} />}
-        <span className="call-status" role="img" aria-label={statusName} title={statusName}>
-          {STATUS_ICONS[status]}
-        </span>
+        <CallStatus status={status} />
       </div>
       {open && (
         <>

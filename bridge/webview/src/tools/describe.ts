@@ -1,4 +1,5 @@
 import {
+  Bot,
   Eye,
   FileInput,
   FileMinus,
@@ -30,6 +31,7 @@ const ICONS: Record<NonNullable<ToolCall["kind"]>, LucideIcon> = {
   web_search: Globe,
   fetch: Globe,
   consult: Eye,
+  delegate: Bot,
 };
 
 /** How the runtime's titles for a change begin. What follows is the real path, which the arguments may not be. */
@@ -75,6 +77,7 @@ export function describeCall(call: ToolCall, t: Translate) {
     subject,
     summary: `${verb} ${subject}`,
     command: main === "command" ? whole : "",
+    prompt: kind === "delegate" && typeof given.prompt === "string" ? given.prompt : "",
     path: main === "path" && kind !== "list" ? whole : "",
     /** For a tool of no kind, only the arguments can say what it does. */
     details: kind ? "" : Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments,

@@ -115,7 +115,8 @@ def _read(
         return ToolResult(text)  # It has not seen all that an overwrite would lose.
     digest, end = digest_of(data), page.start + len(page.text)
     if len(page.text) < len(view):
-        reached = context.versions.read_up_to(context.turn.conversation_id, digest, page.start, end)
+        reader = context.turn.conversation_id + context.turn.subagent_id
+        reached = context.versions.read_up_to(reader, digest, page.start, end)
         if reached < len(view):
             return ToolResult(text)
     context.versions.keep(digest, stored)

@@ -1,0 +1,50 @@
+"""What a turn may spend, together with its subagents."""
+
+import math
+
+import trio
+
+from whalepod_protocol.usage import Usage
+
+from .kit import Ask
+from .rules.failure import TurnFailed
+from .turn_log import TurnLog
+
+
+class Spending:
+    """The `budget` ends the turn. At each `limit`, a user who is there is asked whether to go on."""
+
+    def __init__(self, log: TurnLog, budget: float | None, limit: float | None, *, attended: bool) -> None:
+        self._log, self._attended = log, attended
+        self._budget = budget or math.inf
+        self._allowed = self._limit = limit or math.inf
+        self._one_at_a_time = trio.Lock()
+        self.question: Ask[bool] | None = None
+
+    @property
+    def _spent(self) -> float:
+        return (self._log.answer.usage or Usage()).cost_usd
+
+    async def mind(self) -> None:
+        """Call it before each request. All who reach the limit together get one answer."""
+        if self._spent < min(self._allowed, self._budget):
+            return
+        async with self._one_at_a_time:
+            if self._attended and self._allowed <= self._spent < self._budget:
+                await self._ask()
+        if (spent := self._spent) >= self._budget or (spent >= self._allowed and not self._attended):
+            raise TurnFailed(
+                "spending_limit", f"The turn reached its spending limit, at ${spent:.4f}."
+            ).coded("spent", dollars=f"{spent:.4f}")
+
+    async def _ask(self) -> None:
+        self.question = Ask()
+        self._log.enter("waiting_user", spent=self._spent)
+        try:
+            if await self.question.wait():
+                self._allowed = self._spent + self._limit
+            else:
+                self._budget = 0
+        finally:
+            self.question = None
+            self._log.enter("working")

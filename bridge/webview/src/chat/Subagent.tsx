@@ -1,0 +1,61 @@
+import { Bot, Square } from "lucide-react";
+import { useState, type ReactNode } from "react";
+import { useTranslate } from "../i18n";
+import type { Message, ToolCall } from "../protocol.generated";
+import { tell } from "../session/requests";
+import { describeCall } from "../tools/describe";
+import { CallStatus } from "../tools/ToolCard";
+import { Disclosure, IconButton } from "../ui/buttons";
+import type { Turn } from "./actions";
+import { TurnUsage } from "./Usage";
+import "./subagent.css";
+
+interface Props {
+  turn: Turn | undefined;
+  call: ToolCall;
+  /** Absent until it has a slot. */
+  answer: Message | undefined;
+  /** Its timeline. */
+  children: ReactNode;
+}
+
+export function Subagent({ turn, call, answer, children }: Props) {
+  const t = useTranslate();
+  const [open, setOpen] = useState(false);
+  const { subject, summary, prompt } = describeCall(call, t);
+  const running = call.status === "running";
+  const asking = answer?.toolCalls.find(({ question }) => question);
+  const active = asking ?? answer?.toolCalls.find(({ status }) => status === "pending" || status === "running");
+  const doing = active ? describeCall(active, t).summary : t(answer ? "thinking" : "subagent.queued");
+  const problem = answer ? answer.error : call.status === "error" && call.result;
+  const steps = answer?.toolCalls.length ? t("usedTools", { n: answer.toolCalls.length }) : "";
+  return (
+    <div className="subagent card small" role="group" aria-label={summary} data-status={call.status}>
+      <div className="card-head">
+        <Disclosure className="grow" open={open} setOpen={setOpen}>
+          <Bot className="muted" />
+          <span className="truncate">{subject || t("kind.delegate")}</span>
+        </Disclosure>
+        {running && turn && (
+          <IconButton
+            icon={Square}
+            label={t("subagent.stop")}
+            onClick={() => tell({ type: "cancelGeneration", ...turn, subagentId: call.toolCallId })}
+          />
+        )}
+        <CallStatus status={asking?.status ?? (running && !answer ? "pending" : call.status)} />
+      </div>
+      {open && (
+        <div className="nested stack">
+          <p className="task prose muted">{prompt}</p>
+          {children}
+        </div>
+      )}
+      {problem && <p className="subagent-line prose danger">{problem}</p>}
+      <p className="subagent-line row muted">
+        <span className="truncate">{running ? doing : steps || t(`call.${call.status}`)}</span>
+        {answer?.usage && <TurnUsage usage={answer.usage} />}
+      </p>
+    </div>
+  );
+}
