@@ -19,10 +19,13 @@ def test_the_changes_of_a_dropped_turn_can_be_reviewed_undone_and_redone(open_ch
     chat.button("Retry", chat.answer("Edited.")).click()
     chat.answer("Left alone.")
     chat.button("Review changes").click()
-    expect(chat.page.get_by_text("Dropped by Retry or Edit")).to_be_visible()
-    card = chat.page.get_by_role("group").filter(has_text="a.py")
+    expect(chat.page.get_by_role("combobox", name="Changes of")).to_contain_text("Dropped by Retry or Edit")
+    card = chat.page.get_by_role("region", name="./a.py")
     expect(card).to_contain_text("x = 2")
-    for button, next_button, content in (("Undo", "Redo", "x = 1\n"), ("Redo", "Undo", "x = 2\n")):
+    for button, next_button, content in (
+        ("Revert file", "Bring back file", "x = 1\n"),
+        ("Bring back file", "Revert file", "x = 2\n"),
+    ):
         chat.button(button, card).click()
         expect(chat.button(next_button, card)).to_be_visible()
         assert (chat.work / "a.py").read_text() == content

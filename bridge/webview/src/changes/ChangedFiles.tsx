@@ -1,41 +1,49 @@
-import { FileMinus, FilePen, FilePlus, Redo2, Undo2 } from "lucide-react";
+import { FileDiff, Redo2, Undo2 } from "lucide-react";
 import { memo, useState } from "react";
 import { turnOf } from "../chat/actions";
 import { useTranslate } from "../i18n";
 import type { FileChange, Message } from "../protocol.generated";
-import { attempt } from "../state/feedback";
-import type { Tab } from "../state/store";
+import { setState, type Scope, type Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
 import { Diff, OpenDiffButton } from "./Diff";
-import { undo } from "./undo";
+import {
+  canBringBack,
+  canRevert,
+  Counts,
+  FileName,
+  FileUndoButtons,
+  StateChip,
+  UndoWait,
+  type ChangeState,
+} from "./parts";
+import { undo, useChanges, useUndoUnderWay } from "./undo";
 
-const KIND_ICONS = { created: FilePlus, modified: FilePen, deleted: FileMinus };
 const FILES_A_PAGE = 8;
 
 export const changesOf = (message: Message) => message.toolCalls.flatMap((call) => call.changes ?? []);
 
-function ChangedFile({ path, changes, expanded }: { path: string; changes: FileChange[]; expanded: boolean }) {
+interface FileProps {
+  turn: Scope;
+  path: string;
+  changes: FileChange[];
+  state: ChangeState;
+}
+
+function ChangedFile({ turn, path, changes, state }: FileProps) {
   const t = useTranslate();
   const diffs = changes.flatMap(({ lines }) => lines ?? []);
-  const [open, setOpen] = useState(expanded && diffs.length > 0);
-  // A diff that was stored as text is counted only as far as it goes.
-  const atLeast = diffs.some(({ cut, newLength }) => cut && newLength === undefined) ? "…" : "";
-  const count = (kind: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[kind], 0) + atLeast;
+  const [open, setOpen] = useState(false);
   const kind = changes.at(-1)?.kind === "deleted" ? "deleted" : changes[0]?.kind === "created" ? "created" : "modified";
-  const Icon = KIND_ICONS[kind];
   return (
     <li>
       <div className="card-head">
         <Disclosure className="grow" open={open} setOpen={setOpen} title={path}>
-          <Icon className="muted" role="img" aria-hidden={false} aria-label={t(`change.${kind}`)} />
-          <span className="truncate">{path.replace(/^\.\//, "")}</span>
+          <FileName path={path} kind={kind} state={state} />
         </Disclosure>
-        {diffs.length > 0 && (
-          <span className="counts mono">
-            <span className="success">+{count("added")}</span> <span className="danger">−{count("removed")}</span>
-          </span>
-        )}
+        <StateChip state={state} />
+        <Counts diffs={diffs} />
         {diffs.length === 1 && <OpenDiffButton path={path} diff={diffs[0]} />}
+        <FileUndoButtons state={state} undo={(redo) => undo(turn, redo, { paths: [path] })} />
       </div>
       {open &&
         changes.map(({ lines: diff, byCommand }, index) => (
@@ -52,47 +60,59 @@ function ChangedFile({ path, changes, expanded }: { path: string; changes: FileC
   );
 }
 
-export const ChangedFiles = memo(function ChangedFiles({
-  tab,
-  message,
-  expanded = false,
-}: {
-  tab: Tab;
-  message: Message;
-  expanded?: boolean;
-}) {
+function Card({ turn, message }: { turn: Scope; message: Message }) {
   const t = useTranslate();
   const [shown, setShown] = useState(FILES_A_PAGE);
-  const [working, setWorking] = useState(false);
-  const files = [...Map.groupBy(changesOf(message), ({ path }) => path)];
-  const turn = turnOf(tab, message);
-  const undone = !!message.undone;
+  const busy = useUndoUnderWay(turn)?.generationId === turn.generationId;
+  const net = useChanges(turn, { diffs: false }).files;
+  const recorded = Map.groupBy(changesOf(message), ({ path }) => path);
+  const assumed: ChangeState = message.undone ? "reverted" : "applied";
+  const states = new Map<string, ChangeState>(net?.map(({ path, state }) => [path, state]));
+  // A file that the turn left as it found it is not among the net changes.
+  const files = [...recorded].flatMap(([path, changes]) =>
+    net && !states.has(path) ? [] : { path, changes, state: states.get(path) ?? assumed },
+  );
   if (files.length === 0) return null;
-  function toggle() {
-    if (!turn || working) return;
-    setWorking(true);
-    attempt(undo(turn, undone).finally(() => setWorking(false)));
-  }
+  const revertible = files.some(({ state }) => canRevert(state));
+  const restorable = files.some(({ state }) => canBringBack(state));
+  const title = !restorable ? "filesChanged" : revertible ? "filesPartlyUndone" : "filesUndone";
   return (
-    <div className="changed card small" role="group" aria-label={t("changedFiles")} data-undone={undone}>
+    <div className="changed card small" role="group" aria-label={t("changedFiles")}>
       <div className="card-head">
-        <strong className="grow truncate">{t(undone ? "filesUndone" : "filesChanged", { n: files.length })}</strong>
-        {message.generationStatus !== "running" && (
-          <Button icon={undone ? Redo2 : Undo2} aria-busy={working} onClick={toggle}>
-            {t(undone ? "redo" : "undo")}
+        <strong className="grow truncate">{t(title, { n: files.length })}</strong>
+        <Button icon={FileDiff} onClick={() => setState({ screen: "changes", reviewing: turn })}>
+          {t("review")}
+        </Button>
+        {restorable && revertible && (
+          <Button icon={Redo2} aria-busy={busy} onClick={() => undo(turn, true)}>
+            {t("redo")}
           </Button>
         )}
+        <Button icon={revertible ? Undo2 : Redo2} aria-busy={busy} onClick={() => undo(turn, !revertible)}>
+          {t(revertible ? "undo" : "redo")}
+        </Button>
       </div>
+      <UndoWait scope={turn} />
       <ul>
-        {files.slice(0, shown).map(([path, changes]) => (
-          <ChangedFile key={path} path={path} changes={changes} expanded={expanded} />
+        {files.slice(0, shown).map((file) => (
+          <ChangedFile key={file.path} turn={turn} {...file} />
         ))}
       </ul>
       {files.length > shown && (
-        <button className="card-head link" onClick={() => setShown(shown * FILES_A_PAGE)}>
+        <button
+          className="card-head link"
+          onClick={() =>
+            shown > FILES_A_PAGE ? setState({ screen: "changes", reviewing: turn }) : setShown(FILES_A_PAGE ** 2)
+          }
+        >
           {t("showMore")}
         </button>
       )}
     </div>
   );
+}
+
+export const ChangedFiles = memo(function ChangedFiles({ tab, message }: { tab: Tab; message: Message }) {
+  const turn = turnOf(tab, message);
+  return turn && changesOf(message).length > 0 ? <Card turn={turn} message={message} /> : null;
 });

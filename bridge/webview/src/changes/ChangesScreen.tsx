@@ -1,29 +1,91 @@
+import { Redo2, Undo2 } from "lucide-react";
+import { useMemo, useState } from "react";
 import { useTranslate } from "../i18n";
 import type { Message } from "../protocol.generated";
-import { useChat, type Tab } from "../state/store";
+import { setState, useChat, useStore, type Scope, type Tab } from "../state/store";
+import { Button } from "../ui/buttons";
 import { Screen } from "../ui/Screen";
-import { ChangedFiles, changesOf } from "./ChangedFiles";
+import { changesOf } from "./ChangedFiles";
 import { useDroppedChanges } from "./dropped";
+import { canBringBack, canRevert, UndoWait } from "./parts";
+import { Review } from "./Review";
+import { undo, useChanges, useUndoUnderWay } from "./undo";
 
-/** The changes of every loaded turn, newest first, and then those of the turns that a retry dropped. */
+/** The review of what the whole chat has changed, or one of its turns. */
 export function ChangesScreen({ tab }: { tab: Tab }) {
   const t = useTranslate();
-  const settled = useChat(tab, (chat) => chat.messages) ?? [];
-  const running = useChat(tab, (chat) => chat.running);
-  const messages = running ? [...settled, running] : settled;
+  const { conversationId } = tab;
+  const chosen = useStore(({ reviewing }) => (reviewing?.conversationId === conversationId ? reviewing : undefined));
+  const scope = chosen ?? (conversationId ? { conversationId } : undefined);
+  const messages = useChat(tab, (chat) => chat.messages) ?? [];
+  const runningChanges = useChat(tab, ({ running }) => running && changesOf(running).length);
   const dropped = useDroppedChanges(tab);
   const turns = [...turnsWithChanges(messages), ...turnsWithChanges(dropped)];
   return (
     <Screen title={t("reviewChanges")}>
-      {turns.length === 0 && <p className="muted">{t("noChanges")}</p>}
-      {turns.map(({ answer, prompt }, index) => (
-        <div key={answer.id} className="stack">
-          <h2 className="truncate">{prompt?.task === "continue" ? t("task.continue") : prompt?.content}</h2>
-          {dropped.includes(answer) && <p className="small muted">{t("droppedTurn")}</p>}
-          <ChangedFiles tab={tab} message={answer} expanded={index === 0} />
-        </div>
-      ))}
+      {conversationId && turns.length > 0 && (
+        <select
+          className="field truncate"
+          aria-label={t("review.scope")}
+          value={chosen?.generationId ?? ""}
+          onChange={({ target }) =>
+            setState({ reviewing: { conversationId, generationId: target.value || undefined } })
+          }
+        >
+          <option value="">{t("review.wholeChat")}</option>
+          {turns.map(({ answer, prompt }) => (
+            <option key={answer.id} value={answer.generationId}>
+              {dropped.includes(answer) && `${t("droppedTurn")}: `}
+              {prompt?.task === "continue" ? t("task.continue") : prompt?.content.slice(0, 80)}
+            </option>
+          ))}
+        </select>
+      )}
+      {scope ? (
+        <ScopeReview
+          key={scope.generationId ?? conversationId}
+          tab={tab}
+          scope={scope}
+          revision={`${messages.length} ${runningChanges}`}
+        />
+      ) : (
+        <p className="muted">{t("noChanges")}</p>
+      )}
     </Screen>
+  );
+}
+
+function ScopeReview({ tab, scope, revision }: { tab: Tab; scope: Scope; revision: string }) {
+  const t = useTranslate();
+  const { files: listed, error } = useChanges(scope, {}, revision);
+  const [wanted, setWanted] = useState<string>();
+  const fetched = useChanges(wanted ? scope : undefined, { paths: [wanted ?? ""] }, revision).files?.[0];
+  const files = useMemo(() => listed?.map((file) => (file.path === fetched?.path ? fetched : file)), [listed, fetched]);
+  const busy = !!useUndoUnderWay(scope);
+  if (error) return <p className="danger">{error}</p>;
+  if (!files) return <span className="spinner" />;
+  return (
+    <Review
+      tab={tab}
+      files={files}
+      undo={(redo, part) => undo(scope, redo, part)}
+      fetchDiff={setWanted}
+      notice={<UndoWait scope={scope} />}
+      actions={
+        <>
+          {files.some(({ state }) => canBringBack(state)) && (
+            <Button icon={Redo2} aria-busy={busy} onClick={() => undo(scope, true)}>
+              {t("review.bringBackAll")}
+            </Button>
+          )}
+          {files.some(({ state }) => canRevert(state)) && (
+            <Button icon={Undo2} aria-busy={busy} onClick={() => undo(scope, false)}>
+              {t("review.revertAll")}
+            </Button>
+          )}
+        </>
+      }
+    />
   );
 }
 

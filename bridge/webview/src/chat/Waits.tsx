@@ -15,7 +15,7 @@ import { Elapsed, useLasting } from "../ui/time";
 
 const FLICKER_MS = 300;
 
-function LockWait({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
+export function LockWait({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
   const t = useTranslate();
   const title = useStore((state) => state.summaries[conversationId]?.title);
   return (

@@ -3,13 +3,14 @@ import { CHAT } from "./chat";
 import { CODES } from "./codes";
 import { HISTORY } from "./history";
 import { PLAN } from "./plan";
+import { REVIEW } from "./review";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 import { STATUS } from "./status";
 import { TOOLS } from "./tools";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...RULES, ...SCREENS, ...STATUS, ...TOOLS };
+const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...REVIEW, ...RULES, ...SCREENS, ...STATUS, ...TOOLS };
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

@@ -1,4 +1,5 @@
 import { offerDroppedChanges } from "../changes/dropped";
+import { noteUndo } from "../changes/undo";
 import { load } from "../chat/loading";
 import { attach, upload } from "../composer/attachments";
 import { deliver } from "../composer/outbox";
@@ -71,6 +72,7 @@ function onEvent(event: RuntimeEvent) {
   const id = event.conversationId;
   if (event.type === "conversationRewound") offerDroppedChanges(event);
   foldEvent(event);
+  if (event.type === "undoChanged" || event.type === "undoWaiting") noteUndo(event);
   if (event.type === "conversationDeleted") forget(id);
   if (event.type === "conversationUpdated" && event.title)
     updateTab(tabOf(getState(), id)?.key, { title: event.title });

@@ -71,6 +71,28 @@ export interface Confirmation {
   answer: (agreed: boolean) => void;
 }
 
+/** One turn's changes, or else those of the whole conversation. */
+export interface Scope {
+  conversationId: string;
+  generationId?: string;
+}
+
+export interface LineComment {
+  path: string;
+  /** In the new file, or in the old one if the line was removed. */
+  line: number;
+  removed: boolean;
+  code: string;
+  text: string;
+}
+
+/** A review in progress. */
+export interface Notes {
+  /** The ids of hunks, and of files that have none. */
+  kept: string[];
+  comments: LineComment[];
+}
+
 export type Screen = "chat" | "history" | "settings" | "changes" | "actors";
 
 export interface State {
@@ -88,6 +110,9 @@ export interface State {
   /** By tab key. */
   drafts: Record<string, Draft>;
   edits: Edit[];
+  /** By conversation id. */
+  notes: Record<string, Notes>;
+  reviewing?: Scope;
   uploads: { tabKey: string; name: string }[];
   outbox: Outgoing[];
   toasts: Toast[];
@@ -112,6 +137,7 @@ export const useStore = create<State>(() => {
     jobs: [],
     drafts: {},
     edits: [],
+    notes: {},
     uploads: [],
     outbox: [],
     toasts: [],
@@ -156,4 +182,4 @@ export function returnToDraft(key: string, text: string, attachments: Attachment
 
 export const isEmpty = (draft = NO_DRAFT) => !draft.text.trim() && draft.attachments.length === 0;
 
-export const showScreen = (screen: Screen) => setState({ screen });
+export const showScreen = (screen: Screen) => setState({ screen, reviewing: undefined });

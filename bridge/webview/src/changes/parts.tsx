@@ -1,0 +1,76 @@
+// What the card under an answer and the review both show.
+
+import { FileMinus, FilePen, FilePlus, Redo2, Undo2 } from "lucide-react";
+import { LockWait } from "../chat/Waits";
+import { useTranslate } from "../i18n";
+import type { LineDiff, NetChange } from "../protocol.generated";
+import type { Scope } from "../state/store";
+import { IconButton } from "../ui/buttons";
+import { useUndoUnderWay } from "./undo";
+
+export type ChangeState = NetChange["state"];
+
+const KIND_ICONS = { created: FilePlus, modified: FilePen, deleted: FileMinus };
+
+export const canRevert = (state: ChangeState) => state !== "reverted";
+export const canBringBack = (state: ChangeState) => state === "reverted" || state === "partly";
+
+export function FileName({ path, kind, state }: Pick<NetChange, "path" | "kind" | "state">) {
+  const t = useTranslate();
+  const Icon = KIND_ICONS[kind];
+  return (
+    <>
+      <Icon className="muted" role="img" aria-hidden={false} aria-label={t(`change.${kind}`)} />
+      <span className="truncate file-name" data-state={state}>
+        <bdi>{path.replace(/^\.\//, "")}</bdi>
+      </span>
+    </>
+  );
+}
+
+export function Counts({ diffs }: { diffs: LineDiff[] }) {
+  if (diffs.length === 0) return null;
+  // A diff that was stored as text is counted only as far as it goes.
+  const atLeast = diffs.some(({ cut, newLength }) => cut && newLength === undefined) ? "…" : "";
+  const count = (kind: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[kind], 0) + atLeast;
+  return (
+    <span className="counts mono">
+      <span className="success">+{count("added")}</span> <span className="danger">−{count("removed")}</span>
+    </span>
+  );
+}
+
+export function StateChip({ state }: { state: ChangeState }) {
+  const t = useTranslate();
+  if (!state || state === "applied") return null;
+  return <span className="state-chip truncate">{t(`review.state.${state}`)}</span>;
+}
+
+export function FileUndoButtons({ state, undo }: { state: ChangeState; undo: (redo: boolean) => void }) {
+  const t = useTranslate();
+  return (
+    <>
+      {canBringBack(state) && (
+        <IconButton icon={Redo2} data-key="b" label={t("review.bringBackFile")} onClick={() => undo(true)} />
+      )}
+      {canRevert(state) && (
+        <IconButton icon={Undo2} data-key="r" label={t("review.revertFile")} onClick={() => undo(false)} />
+      )}
+    </>
+  );
+}
+
+/** Says whom an undo of this scope waits for. */
+export function UndoWait({ scope }: { scope: Scope }) {
+  const t = useTranslate();
+  const underWay = useUndoUnderWay(scope);
+  if (!underWay?.holder || underWay.generationId !== scope.generationId) return null;
+  return (
+    <div className="undo-wait stack small" role="status">
+      <span className="row">
+        <span className="spinner" /> {t("undoWaits")}
+      </span>
+      <LockWait holder={underWay.holder} />
+    </div>
+  );
+}
