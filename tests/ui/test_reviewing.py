@@ -97,7 +97,8 @@ def test_a_large_change_is_shown_a_page_at_a_time(open_chat, tmp_path):
     chat.button("Review").click()
     added = chat.page.get_by_role("insertion")
     expect(chat.page.get_by_role("region", name="./big")).to_contain_text("+6000")
-    assert (count := added.count()) <= 600
+    count = added.count()
+    assert count <= 600
     chat.button("Next page").click()
     expect(added.first).to_have_text(str(count + 1))
     chat.page.get_by_role("searchbox").fill("f123")

@@ -31,13 +31,14 @@ def report(
     conflicts: Mapping[Path, str],
     *,
     redo: bool,
-    whole: bool,
+    only: Collection[Path] | None,
 ) -> UndoReport:
-    """Only the undo of a `whole` turn speaks of what the turn did beyond the steps."""
-    is_brief = redo or not whole
-    notes = [] if is_brief else [*dict.fromkeys(filter(None, journal.notes.values()))]
-    conflicts, left = dict(conflicts), []
-    for path, (change, _) in () if is_brief else journal.uncovered.items():
+    """With `only`, it speaks of those files and not of the rest of the turn."""
+    notes = [] if redo or only is not None else [*dict.fromkeys(filter(None, journal.notes.values()))]
+    conflicts, left = {path: why for path, why in conflicts.items() if only is None or path in only}, []
+    for path, (change, _) in () if redo else journal.uncovered.items():
+        if only is not None and path not in only:
+            continue
         stays = reverted[path].after if path in reverted else os.path.lexists(path)
         if change.size_before is not None and change.size_after is None:
             conflicts.setdefault(path, NOT_TRACKED)

@@ -61,10 +61,7 @@ class Rewind:
         if not preview:
             self._carry_out(plan, only)
         self.changes = plan.changes
-        conflicts = {path: why for path, why in self._conflicts.items() if only is None or path in only}
-        return report(
-            self._journal, self._roots, plan.changes, conflicts, redo=self._redo, whole=only is None
-        )
+        return report(self._journal, self._roots, plan.changes, self._conflicts, redo=self._redo, only=only)
 
     def _plan(self, only: Set[Path] | None) -> UndoPlan:
         changes = []

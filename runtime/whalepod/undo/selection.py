@@ -26,6 +26,7 @@ class Selection:
             asked = set(request.paths)
             names = {path: name for path, name in names.items() if name in asked}
             _require(asked, names.values(), "No change to {} was recorded, so nothing was changed.")
+        self._asked = names.keys()
         self._files = {file.path: file for file in net_files(journals.values(), names)}
         self._hunks: dict[Path, dict[str, int]] = {}
         """For each file, the chosen ids with their first lines."""
@@ -81,6 +82,7 @@ class Selection:
             own = {file.path: self._switch(file, is_one_turn=True) for file in split if _has_hunks(file)}
             rewind = Rewind(journal, self._roots, unsaved, own | self._switches, assumed, redo=redo)
             is_whole = self._is_whole and len(chosen) == len(journal.steps)
+            chosen |= journal.uncovered.keys() & self._asked
             reports[turn] = rewind.run(None if is_whole else chosen, preview=preview)
             if preview:
                 # Every turn must agree to a switch, so each is shown it as still to be made.

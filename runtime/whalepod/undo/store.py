@@ -31,6 +31,7 @@ MAX_TURNS = 1000
 MAX_REMEMBERED_BYTES = 256 * 2**20
 _MAX_REMEMBERED = 256
 
+_SHARING = " is shared"
 _NO_DATA = (
     "There is no undo data for this turn: it changed no file, or its data has made way for newer turns."
 )
@@ -70,12 +71,16 @@ class UndoStore:
 
     async def share(self, generation_ids: Iterable[str], conversation_ids: Collection[str]) -> None:
         """Note that these conversations all have those turns, so that each hears of an undo."""
-        for journal in (await self._journals(generation_ids)).values():
-            await in_thread("save the undo data", partial(journal.note_shared, conversation_ids))
+        for turn in await self._journals(generation_ids):
+            await in_thread("save the undo data", partial(self._sharing(turn).note_shared, conversation_ids))
 
     async def conversations_with(self, generation_id: str) -> set[str]:
-        journals = await self._journals([generation_id])
-        return {each for journal in journals.values() for each in journal.conversations}
+        await in_thread("read the undo data", (journal := self._sharing(generation_id)).load)
+        return journal.conversations
+
+    def _sharing(self, turn: str) -> Journal:
+        """On disk it is not the turn's own journal, since a fork does not hold the write lock."""
+        return self._private[turn][1] if turn in self._private else self._on_disk(turn + _SHARING)
 
     async def _journals(self, generation_ids: Iterable[str]) -> dict[str, Journal]:
         """Those that exist, by turn."""
@@ -98,7 +103,8 @@ class UndoStore:
         for generation_id in generation_ids:
             self._private.pop(generation_id, None)
             with reporting("remove the undo data"):
-                self._file(generation_id).unlink(missing_ok=True)
+                for name in (generation_id, generation_id + _SHARING):
+                    self._file(name).unlink(missing_ok=True)
 
     def _file(self, generation_id: str) -> Path:
         # An id comes from a client, or from an imported history, so it is no file name.

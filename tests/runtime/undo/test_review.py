@@ -147,6 +147,15 @@ async def test_a_single_file_stays_while_it_may_be_all_that_is_left_of_another(c
         report = await done.undo(paths=["data.csv.gz"])
         assert "all that is left of ./data.csv" in report.note
         assert (work / "data.csv.gz").exists()
+        assert (await done.undo(paths=["data.csv"])).conflicts == ["./data.csv"]
+
+
+async def test_a_moved_file_of_which_there_is_no_copy_goes_back_by_either_name(chatting, work):
+    async with chatting({".gitignore": "*.csv\n"}) as (_, turn):
+        (work / "data.csv").write_text("1,2\n")
+        done = await turn(shell("mv data.csv moved.csv; echo b > b"))
+        assert (await done.undo(paths=["moved.csv"])).reverted == ["./data.csv", "./moved.csv"]
+        assert [(work / name).read_text() for name in ("data.csv", "b")] == ["1,2\n", "b\n"]
 
 
 async def test_net_changes_show_no_secret(chatting, work):
