@@ -1,13 +1,16 @@
 """Making a checkout of the workspace as it is now."""
 
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import trio
 
+from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
@@ -37,37 +40,44 @@ async def create(layout: Layout, folders: Sequence[Path], reserve: Callable[[int
 async def _create(
     layout: Layout, git: Git, prefixes: tuple[str, ...], reserve: Callable[[int], None]
 ) -> None:
-    source = await Repository.read(git)
-    every, converted = await together(
-        partial(git.run, "ls-files", "-z", "--stage", "-v"), partial(git.run, "ls-files", "-z", _CONVERTED)
+    """Writing the files takes longest, so all that can is done beside it."""
+    steps: list[Any] = await together(
+        partial(Repository.read, git),
+        partial(git.run, "ls-files", "-z", "--stage", "-v"),
+        partial(git.run, "ls-files", "-z", _CONVERTED),
     )
-    entries = [each.partition("\t")[::2] for each in split(every)]
+    source: Repository = steps[0]
+    entries = [each.partition("\t")[::2] for each in split(steps[1])]
+    converted = None if source.converts_line_ends else set(split(steps[2]))
 
-    def prepare() -> int:
+    def prepare() -> None:
         layout.remove()  # What a crash has left.
         disk.make_folder(layout.objects)
         layout.tree.mkdir()
         layout.unused.touch()
         source.make_store(layout)
-        return source.bytes_to_copy(layout) + _size_of(git.top, [name for _, name in entries])
 
-    reserve(size := await trio.to_thread.run_sync(prepare))
-    await trio.to_thread.run_sync(source.lend_objects, layout)
+    async def lend_objects() -> None:
+        names = [name for _, name in entries]
+        reserve(
+            await trio.to_thread.run_sync(lambda: source.bytes_to_copy(layout) + _size_of(git.top, names))
+        )
+        await trio.to_thread.run_sync(source.lend_objects, layout)
 
+    await trio.to_thread.run_sync(prepare)
     sieve = Sieve(layout, git.top, (), takes_secrets=False)
-    in_workspace = trees.store_git(git.program, layout, git.top)
-    with trees.with_index(in_workspace, layout, source.git_dir / "index") as workspace:
-        converts = source.settings.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0")
-        await trees.set_entries(workspace, _doubtful(entries, None if converts else set(split(converted))))
-        base = await trees.take_in(workspace, sieve)
-        left_out = await sieve.left_out(workspace)
-        keep_index(workspace, layout.store / "workspace.index")
-
-    in_checkout = trees.store_git(git.program, layout, layout.tree)
-    filling = in_checkout._replace(index_copy=layout.store / "checkout.index")
-    await filling._replace(overrides=(*filling.overrides, "checkout.workers=0")).run(
-        "read-tree", "--reset", "-u", base
+    in_workspace, in_checkout = (
+        source.with_its_objects(trees.store_git(git.program, layout, top)) for top in (git.top, layout.tree)
     )
+    with ungrouped(), trees.with_index(in_workspace, layout, source.git_dir / "index") as workspace:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(lend_objects)
+            await trees.set_entries(workspace, _doubtful(entries, converted))
+            base = await trees.take_in(workspace, sieve)
+            filling = in_checkout._replace(index_copy=layout.store / "checkout.index")
+            nursery.start_soon(filling.run, "read-tree", "--reset", "-u", base)
+            left_out = await sieve.left_out(workspace)
+        keep_index(workspace, layout.store / "workspace.index")
 
     def furnish() -> tuple[list[str], list[str]]:
         source.make_clone(layout)
@@ -76,7 +86,10 @@ async def _create(
 
     copied, missing = await trio.to_thread.run_sync(furnish)
     absent = files.absent(git.top, (name for header, name in entries if header[0] in "Ss"))
-    await index_clone(in_checkout, layout, source.head, absent)
+    if base == source.head_tree:
+        shutil.copy2(layout.store / "checkout.index", layout.tree / ".git" / "index")
+    else:
+        await index_clone(in_checkout, layout, source.head, absent)
     record = Record(str(git.top), prefixes, base, tuple(left_out.folders), tuple(copied), tuple(missing))
 
     def finish() -> None:
@@ -87,7 +100,6 @@ async def _create(
                     f"{prefix}. Run `git init` there."
                 )
             (layout.tree / prefix).mkdir(parents=True, exist_ok=True)
-        layout.note_size(size)
         layout.write(record)
 
     await trio.to_thread.run_sync(finish)

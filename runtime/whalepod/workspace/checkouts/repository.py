@@ -55,6 +55,7 @@ class Repository(NamedTuple):
     object_format: str
     head: str
     """The commit; empty before the first."""
+    head_tree: str
     branch: str
     """Its full name; empty if HEAD is detached."""
     refs: bytes
@@ -66,7 +67,7 @@ class Repository(NamedTuple):
     async def read(cls, git: Git) -> Self:
         where = ("--absolute-git-dir", "--git-common-dir", "--show-object-format")
         places, branch, refs, config = await together(
-            partial(git.run, "rev-parse", *where, "--revs-only", "HEAD^{commit}"),
+            partial(git.run, "rev-parse", *where, "--revs-only", "HEAD^{commit}", "HEAD^{tree}"),
             partial(git.run, "symbolic-ref", "--quiet", "HEAD", fine=(1,)),
             partial(git.run, "for-each-ref", "--format=%(objectname) %(refname)"),
             partial(git.run, "config", "--list", "--show-scope", "-z"),
@@ -82,12 +83,22 @@ class Repository(NamedTuple):
             Path(git_dir),
             git.top / common_dir,
             object_format,
-            "".join(head),
+            "".join(head[:1]),
+            "".join(head[1:]),
             os.fsdecode(branch).strip(),
             refs,
             settings,
             own,
         )
+
+    @property
+    def converts_line_ends(self) -> bool:
+        return self.settings.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0")
+
+    def with_its_objects(self, git: Git) -> Git:
+        """For the time until they have all been linked."""
+        objects = _quoted((self.common_dir / "objects").as_posix())
+        return git._replace(variables={**git.variables, "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects})
 
     # The rest blocks.
 
@@ -195,10 +206,11 @@ def _objects_in(objects: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
         yield from ((folder, each) for each in disk.entries(objects / folder) if _OBJECT.fullmatch(each.name))
 
 
-def _spelt(setting: tuple[str, str]) -> str:
-    def quoted(text: str) -> str:
-        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
+
+def _spelt(setting: tuple[str, str]) -> str:
     (section, _, rest), value = setting[0].partition("."), setting[1]
     subsection, dot, name = rest.rpartition(".")
-    return f"[{section}{f' {quoted(subsection)}' if dot else ''}]\n\t{name} = {quoted(value)}\n"
+    return f"[{section}{f' {_quoted(subsection)}' if dot else ''}]\n\t{name} = {_quoted(value)}\n"
