@@ -27,9 +27,11 @@ interface FileProps {
   path: string;
   changes: FileChange[];
   state: ChangeState;
+  /** Whether the runtime has said how much of it is undone. */
+  known: boolean;
 }
 
-function ChangedFile({ turn, path, changes, state }: FileProps) {
+function ChangedFile({ turn, path, changes, state, known }: FileProps) {
   const t = useTranslate();
   const diffs = changes.flatMap(({ lines }) => lines ?? []);
   const [open, setOpen] = useState(false);
@@ -43,7 +45,7 @@ function ChangedFile({ turn, path, changes, state }: FileProps) {
         <StateChip state={state} />
         <Counts diffs={diffs} />
         {diffs.length === 1 && <OpenDiffButton path={path} diff={diffs[0]} />}
-        <FileUndoButtons state={state} undo={(redo) => undo(turn, redo, { paths: [path] })} />
+        {known && <FileUndoButtons state={state} undo={(redo) => undo(turn, redo, { paths: [path] })} />}
       </div>
       {open &&
         changes.map(({ lines: diff, byCommand }, index) => (
@@ -95,7 +97,7 @@ function Card({ turn, message }: { turn: Scope; message: Message }) {
       <UndoWait scope={turn} />
       <ul>
         {files.slice(0, shown).map((file) => (
-          <ChangedFile key={file.path} turn={turn} {...file} />
+          <ChangedFile key={file.path} turn={turn} known={!!net} {...file} />
         ))}
       </ul>
       {files.length > shown && (
