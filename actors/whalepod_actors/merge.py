@@ -70,14 +70,18 @@ class MergeActor(Actor[Never]):
                 state = await self._checkouts.state(self._checkout)
                 if state != self._conversation.checkout:
                     self._ledger.record(events.CheckoutChanged(self._conversation.id, state))
-            if self._phase:
-                self._enter("done")
+            if not isinstance(request, m.MeasureCheckout):
+                self._ledger.record(
+                    events.MergeProgress(self._conversation.id, self.name, "done", report=report)
+                )
         if not self._scope.cancelled_caught:
             request.answer(report)  # type: ignore[arg-type]  # `_serve` gives what each kind is answered with
 
     def stopped(self, error: Exception | None) -> None:
         if error is None:
-            self.request.fail(Closed("It was stopped, and the workspace is as it was."))
+            self.request.fail(
+                Closed("It was stopped, and the workspace is as it was.").coded("merge_stopped")
+            )
         else:
             self.request.fail(error if isinstance(error, WhalepodError) else WhalepodError(describe(error)))
         self._report(m.MergeFinished())

@@ -61,7 +61,7 @@ class MergeLine:
         for request in stopped:
             del self._waiting[request]
             self._ledger.record(MergeProgress(self._ledger.state.conversation.id, request.id, "done"))
-            request.fail(Closed("It was stopped before it began."))
+            request.fail(Closed("It was stopped before it began.").coded("merge_stopped"))
         if self._running and self._running.alive and merge_id in (None, self._running.name):
             self._running.stop()
             return True

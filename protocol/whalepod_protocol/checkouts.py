@@ -12,6 +12,8 @@ MergeStatus = Literal[
 """Only `merged`, `updated` and `undone` have changed anything. `needs_revert`: the commit is pushed, or is
 not the branch's tip, so only another commit can take it back."""
 MergePhase = Literal["waiting_turn", "queued", "checking", "waiting_lock", "landing", "done"]
+Obstacle = Literal["in_the_way", "unsaved", "markers", "changed_since"]
+"""Why there is a `conflict`, if not because both sides changed the same lines."""
 
 
 @frozen
@@ -60,6 +62,12 @@ class MergeReport:
     output: str = ""
     """Of the check, or of a commit that failed."""
     note: str = ""
+    """In English. It also says what the fields below do."""
+    obstacle: Obstacle | None = None
+    left_behind: tuple[str, ...] = ()
+    """Ignored folders and files that changed, and never merge."""
+    needs_install: bool = False
+    """Whether the dependencies may have changed."""
 
 
 @frozen

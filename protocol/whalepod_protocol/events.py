@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from .checkouts import CheckoutState, MergePhase
+from .checkouts import CheckoutState, MergePhase, MergeReport
 from .errors import Cause
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome
@@ -103,6 +103,8 @@ class MergeProgress(ConversationEvent):
     merge_id: str
     phase: MergePhase
     output: str = ""
+    report: MergeReport | None = None
+    """With `done`, unless it was stopped or refused."""
 
 
 @frozen

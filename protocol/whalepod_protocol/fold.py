@@ -29,6 +29,7 @@ class State:
         self.conversation = conversation
         self.running: Message | None = None
         self.phase: ev.PhaseChanged | None = None
+        self.merging: ev.MergeProgress | None = None
         self.unchanged = len(conversation.messages)
         """How many leading messages are still as they were loaded."""
         self.subagents: dict[str, State] = {}
@@ -57,7 +58,7 @@ class State:
     @property
     def status(self) -> Status:
         if self.running is None:
-            return self.conversation.status
+            return "merging" if self.merging else self.conversation.status
         phase = self.phase and self.phase.phase
         return phase if phase == "waiting_lock" or phase == "waiting_user" else "running"
 
@@ -145,6 +146,8 @@ class State:
                 conversation.notes += (record.note,)
             case ev.CheckoutChanged():
                 conversation.checkout = record.checkout
+            case ev.MergeProgress():
+                self.merging = None if record.phase == "done" else record
             case ev.ConversationUpdated():
                 self._update(record)
             case ev.ConversationRewound():

@@ -38,7 +38,16 @@ FailureCode = Literal[
 Unread = Literal["completed", "error", "interrupted"]
 """How the last turn ended, until someone has looked at it."""
 Status = Literal[
-    "idle", "queued", "running", "waiting_lock", "waiting_user", "elsewhere", "held", "ready_to_merge", Unread
+    "idle",
+    "queued",
+    "running",
+    "waiting_lock",
+    "waiting_user",
+    "elsewhere",
+    "held",
+    "ready_to_merge",
+    "merging",
+    Unread,
 ]
 """`elsewhere`: at work in another process. `held`: it has prompts, and none of them starts by itself."""
 

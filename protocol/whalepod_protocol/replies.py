@@ -4,9 +4,9 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from .checkouts import MergeStatus
+from .checkouts import MergeStatus, Obstacle
 from .errors import Cause
-from .events import PhaseChanged
+from .events import MergeProgress, PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
 from .lifecycle import GenerationOutcome
 from .review import NetChange
@@ -135,6 +135,7 @@ class ConversationLoaded(Reply):
     saved: bool = True
     withheld_mode: Mode | None = None
     """Its own mode, if that is not in force: it is wider than this runtime's, and was chosen in another."""
+    merging: MergeProgress | None = None
 
 
 @frozen
@@ -182,6 +183,9 @@ class MergeResult(Reply):
     commit: str = ""
     output: str = ""
     note: str = ""
+    obstacle: Obstacle | None = None
+    left_behind: tuple[str, ...] = ()
+    needs_install: bool = False
 
 
 @frozen

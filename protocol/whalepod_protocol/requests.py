@@ -394,6 +394,11 @@ class GetStatistics(Request):
 
 
 @frozen
+class CheckIsolation(Request):
+    """`done` if a new conversation can be isolated. Otherwise it is refused, with the reason."""
+
+
+@frozen
 class GetCheckout(Request):
     """`checkout`, with all that the conversation has changed and not merged."""
 
@@ -479,6 +484,7 @@ ClientMessage = (
     | GetRules
     | RevokeRule
     | GetStatistics
+    | CheckIsolation
     | GetCheckout
     | MergeConversation
     | UndoMerge

@@ -49,6 +49,7 @@ export type ClientMessage =
   | GetRules
   | RevokeRule
   | GetStatistics
+  | CheckIsolation
   | GetCheckout
   | MergeConversation
   | UndoMerge
@@ -241,6 +242,7 @@ export interface AnswerTo {
   getRules: Rules;
   revokeRule: Rules;
   getStatistics: Statistics;
+  checkIsolation: Done;
   getCheckout: Checkout;
   mergeConversation: MergeResult;
   undoMerge: MergeResult;
@@ -559,6 +561,11 @@ export interface GetStatistics {
   requestId?: string;
 }
 
+export interface CheckIsolation {
+  type: "checkIsolation";
+  requestId?: string;
+}
+
 export interface GetCheckout {
   type: "getCheckout";
   requestId?: string;
@@ -707,6 +714,7 @@ export interface ConversationLoaded {
   phase?: PhaseChanged;
   saved: boolean;
   withheldMode?: Mode;
+  merging?: MergeProgress;
 }
 
 export interface ConversationExported {
@@ -749,6 +757,9 @@ export interface MergeResult {
   commit?: string;
   output?: string;
   note?: string;
+  obstacle?: "in_the_way" | "unsaved" | "markers" | "changed_since";
+  leftBehind?: string[];
+  needsInstall?: boolean;
 }
 
 export interface Checkout {
@@ -871,6 +882,7 @@ export interface MergeProgress {
   mergeId: string;
   phase: "waiting_turn" | "queued" | "checking" | "waiting_lock" | "landing" | "done";
   output?: string;
+  report?: MergeReport;
 }
 
 export interface SaveStateChanged {
@@ -1176,7 +1188,7 @@ export interface Summary {
   updatedAt: number;
   workspaceUri: string;
   workspaceName: string;
-  status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "ready_to_merge" | "completed" | "error" | "interrupted";
+  status: "idle" | "queued" | "running" | "waiting_lock" | "waiting_user" | "elsewhere" | "held" | "ready_to_merge" | "merging" | "completed" | "error" | "interrupted";
   excerpt?: string;
   unmerged?: Unmerged;
 }
@@ -1355,6 +1367,19 @@ export interface CheckoutState {
   unmerged: Unmerged;
   conflicts?: string[];
   merges?: Merge[];
+}
+
+export interface MergeReport {
+  status: "merged" | "conflict" | "check_failed" | "commit_failed" | "updated" | "undone" | "needs_revert";
+  paths: string[];
+  conflicts: string[];
+  mergeId?: string;
+  commit?: string;
+  output?: string;
+  note?: string;
+  obstacle?: "in_the_way" | "unsaved" | "markers" | "changed_since";
+  leftBehind?: string[];
+  needsInstall?: boolean;
 }
 
 export interface ContextItem {

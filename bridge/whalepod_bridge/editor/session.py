@@ -104,7 +104,9 @@ class _Session:
 
     def _translate(self, roots: Roots, question: wire.ResolvePath | wire.NamePath) -> str | None:
         if isinstance(question, wire.NamePath):
-            return roots.shown(Path(question.path).resolve())
+            real = Path(question.path).resolve()
+            # An isolated conversation is given its own version of a workspace's file, if it has one.
+            return roots.shown(own if (own := roots.counterpart(real)).exists() else real)
         return str(self._as_opened(roots.resolve(question.shown).path))
 
     def _as_opened(self, real: Path) -> Path:

@@ -162,6 +162,8 @@ class Answers:
             case rq.GetChanges(conversation_id, generation_id, paths, diffs):
                 chat = runtime.chat(conversation_id)
                 return replies.Changes(await chat.changes(generation_id, paths=paths, diffs=diffs))
+            case rq.CheckIsolation():
+                await runtime.check_isolation()
             case rq.GetCheckout(conversation_id):
                 view = await runtime.chat(conversation_id).checkout()
                 return replies.Checkout(*astuple(view, recurse=False))

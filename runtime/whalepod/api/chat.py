@@ -17,7 +17,7 @@ from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.checkouts import CheckoutView, MergeReport
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound, WhalepodError
-from whalepod_protocol.events import GenerationEvent, PhaseChanged
+from whalepod_protocol.events import GenerationEvent, MergeProgress, PhaseChanged
 from whalepod_protocol.history import Conversation, Message, Page
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.rules import Always, Rule, Scope
@@ -52,6 +52,7 @@ class View(NamedTuple):
     saved: bool = True
     withheld_mode: Mode | None = None
     """Its own mode, if that is not in force: it is wider than this runtime's, and was chosen in another."""
+    merging: MergeProgress | None = None
 
 
 class Chat:
@@ -337,9 +338,8 @@ class Chat:
         while (state := core.supervisor.state_of(self.id)) is None:
             if stored := await self._stored_page(before):
                 return self._view_of(stored)
-        return self._view_of(
-            page_of(state.conversation, before), state.phase, core.supervisor.is_saved(self.id)
-        )
+        page, saved = page_of(state.conversation, before), core.supervisor.is_saved(self.id)
+        return self._view_of(page, state.phase, saved)._replace(merging=state.merging)
 
     async def _stored_page(self, before: int | None) -> Page | None:
         """None if the conversation stirred during the read, which may then be behind the events."""

@@ -138,7 +138,7 @@ class Checkouts:
                 f"There is no room for a checkout of {size / 1e6:,.1f} MB: others take {used / 1e6:,.1f} MB "
                 f"of the {bound:g} GB that `checkoutsMaxGb` allows. Discard some, empty the trash, or raise "
                 "that setting. `whalepod doctor` lists them."
-            )
+            ).coded("checkouts_full", most=f"{bound:g}")
         if size > disk_usage(home).free:
             raise WorkspaceError(f"The disk of {home} has no room for a checkout of {size / 1e6:,.1f} MB.")
         layout.note_size(size)

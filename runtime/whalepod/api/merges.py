@@ -141,7 +141,7 @@ class LocalMerges(NamedTuple):
     async def _changing(self, binding: Binding) -> AsyncIterator[tuple["Checkout", Git]]:
         checkouts, folders = self.core.checkouts, folders_of(binding)
         if not self.core.host.trusts(folders):
-            raise WorkspaceError(_UNTRUSTED)
+            raise WorkspaceError(_UNTRUSTED).coded("merge_untrusted")
         checkout = await checkouts.open(await checkouts.ready(binding))
         with reporting("merge"):
             yield checkout, await checkout.meet(folders)

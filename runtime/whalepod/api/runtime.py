@@ -158,6 +158,11 @@ class Runtime:
         await self._core.trash.erase(None)
 
     @guarded
+    async def check_isolation(self) -> None:
+        """Raises `WorkspaceError` with the reason, if a new conversation cannot be isolated."""
+        await trio.to_thread.run_sync(self._core.checkouts.decide, True, self.workspace, False)
+
+    @guarded
     async def checkouts(self) -> list[CheckoutOnDisk]:
         """Those of all isolated conversations, the ones in the trash included."""
         return await self._core.checkouts.listing()

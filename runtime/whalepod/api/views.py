@@ -26,7 +26,7 @@ def drafts_of(conversation: Conversation) -> list[Drafts]:
 
 
 def activity_of(state: State) -> Activity | None:
-    match state.status:
+    match state.status if state.running else state.conversation.status:
         case "queued" | "running" | "waiting_lock" | "waiting_user" as status:
             generation_id = state.running.generation_id if state.running else None
             holder = state.phase.holder if state.phase else None

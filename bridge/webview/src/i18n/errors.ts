@@ -214,6 +214,18 @@ export const CAUSES: Wordings = {
   ],
   cannot_lock: ["No se puede bloquear el espacio de trabajo ({detail}).", "无法锁定工作区（{detail}）。"],
   undo_untrusted: ["Para deshacer, confía primero en este espacio de trabajo.", "请先信任此工作区，然后才能撤销。"],
+
+  // Isolated chats
+  merge_stopped: ["Se detuvo, y el espacio de trabajo está como estaba.", "已停止，工作区保持原样。"],
+  merge_untrusted: [
+    "No cambió nada: las carpetas de este chat no son de confianza, o no están abiertas en esta ventana.",
+    "未做任何更改：此对话的文件夹不受信任，或未在此窗口中打开。",
+  ],
+  checkouts_full: [
+    "No cabe otra copia de trabajo en los {most} GB que permiten los ajustes. Descarta alguna, vacía la papelera o sube el límite.",
+    "设置允许的 {most} GB 已容纳不下新的工作副本。请丢弃一些副本、清空回收站或提高上限。",
+    "There is no room for another checkout in the {most} GB that Settings allows. Discard some, empty the trash, or raise the limit.",
+  ],
 };
 
 /** For an error with no cause that this page knows, by its kind. The runtime's text follows. */

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import trio
 from attrs import evolve
 
-from whalepod_protocol.checkouts import CheckoutState, Merge, MergeReport, MergeStatus, Unmerged
+from whalepod_protocol.checkouts import CheckoutState, Merge, MergeReport, MergeStatus, Obstacle, Unmerged
 from whalepod_protocol.errors import NotFound, WorkspaceError
 from whalepod_protocol.text import first_of
 
@@ -228,8 +228,14 @@ class Checkout:
         if report.commit:
             with trio.CancelScope(shield=True):
                 await self._note_hooks_work()
-        note = notes.after_merge(names, self.shown(left_behind)) if names or left_behind else ""
-        return evolve(report, merge_id=merge.id if names else "", note=note)
+        left_behind = self.shown(left_behind)
+        return evolve(
+            report,
+            merge_id=merge.id if names else "",
+            note=notes.after_merge(names, left_behind),
+            left_behind=tuple(left_behind),
+            needs_install=notes.needs_install(names, left_behind),
+        )
 
     async def _note_hooks_work(self) -> None:
         """Undo must know the files as a formatter has left them."""
@@ -269,7 +275,7 @@ class Checkout:
         now = (await self._snapshot(self._workspace, "workspace.index", False)).tree
         undone = await trees.merge(self.git, after, now, before)
         if undone.conflicts:
-            return self._report("conflict", conflicts=undone.conflicts, note="They have changed since.")
+            return self._refusal("changed_since", undone.conflicts)
         base = await self._base_without(landed)
         marked = (evolve(e, merge=evolve(merge, undone=True)) if e is landed else e for e in record.landed)
         plan = Plan(record.top, now, undone.tree, evolve(record, base=base, landed=tuple(marked)))
@@ -298,12 +304,10 @@ class Checkout:
     ) -> MergeReport:
         changes = await trees.differences(git, plan.before, plan.after)
         if blocked := await trio.to_thread.run_sync(files.in_the_way, git.top, changes):
-            return self._report(
-                "conflict", conflicts=blocked, note="An ignored or secret file is in the way."
-            )
+            return self._refusal("in_the_way", blocked)
         unsaved = await unsaved_among(self._editor, [git.top / each.name for each in changes])
         if names := [each.name for each in changes if git.top / each.name in unsaved]:
-            return self._report("conflict", conflicts=names, note="They have unsaved changes in the editor.")
+            return self._refusal("unsaved", names)
         saved: Callable[[], Awaitable[Collection[Path]]] = partial(self._editor.saved_since, time.time())
         try:
             commit = await landing.land(self.layout, git, plan, changes, branch, saved)
@@ -319,8 +323,13 @@ class Checkout:
 
     async def _refusal_for_markers(self) -> MergeReport | None:
         if names := await self._unresolved():
-            return self._report("conflict", conflicts=names, note="They still have conflict markers.")
+            return self._refusal("markers", names)
         return None
+
+    def _refusal(self, obstacle: Obstacle, names: Sequence[str]) -> MergeReport:
+        return MergeReport(
+            "conflict", [], self.shown(names), note=notes.OBSTACLES[obstacle], obstacle=obstacle
+        )
 
     def _report(
         self, status: MergeStatus, names: Sequence[str] = (), conflicts: Sequence[str] = (), note: str = ""

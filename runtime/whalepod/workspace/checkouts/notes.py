@@ -5,10 +5,18 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from whalepod_protocol.checkouts import Obstacle
 from whalepod_protocol.text import first_of
 
 from .layout import Layout, Record
 from .untracked import LeftOut
+
+OBSTACLES: dict[Obstacle, str] = {
+    "in_the_way": "An ignored or secret file is in the way.",
+    "unsaved": "They have unsaved changes in the editor.",
+    "markers": "They still have conflict markers.",
+    "changed_since": "They have changed since.",
+}
 
 _NAMED = 10
 _CACHES = re.compile(r"__pycache__|\.\w+_cache|\.hypothesis|\.cache")
@@ -35,13 +43,17 @@ def changed_outside_trees(layout: Layout, record: Record, left_out: LeftOut) -> 
     return [name for name in names if not _CACHES.fullmatch(PurePosixPath(name).name)]
 
 
+def needs_install(merged: Sequence[str], left_behind: list[str]) -> bool:
+    return any(_MANIFESTS.fullmatch(PurePosixPath(name).name) for name in merged) or any(
+        PurePosixPath(name).name in _DEPENDENCY_FOLDERS for name in left_behind
+    )
+
+
 def after_merge(merged: Sequence[str], left_behind: list[str]) -> str:
     notes = []
     if left_behind:
         notes.append(f"These changed too, but ignored files never merge: {first_of(left_behind, _NAMED)}.")
-    if any(_MANIFESTS.fullmatch(PurePosixPath(name).name) for name in merged) or any(
-        PurePosixPath(name).name in _DEPENDENCY_FOLDERS for name in left_behind
-    ):
+    if needs_install(merged, left_behind):
         notes.append("Dependencies may have changed: install them in the workspace.")
     return " ".join(notes)
 
