@@ -69,5 +69,6 @@ class SubagentLog(TurnLog):
         return parents._replace(
             subagent_id=self._id,
             seen=own.seen,
+            linked=lambda url: own.linked(url) or parents.linked(url),
             was_shown=lambda text: own.was_shown(text) or parents.was_shown(text),
         )

@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 ToolKind = Literal[
     "read", "list", "find", "search", "create", "edit", "move", "delete", "execute", "job",
-    "web_search", "fetch", "consult", "delegate",
+    "web_search", "fetch", "consult", "delegate", "todo",
 ]  # fmt: skip
 """`job` looks after a command that is running. `consult` takes advice, from a skill or another model.
-`delegate` starts a subagent."""
+`delegate` starts a subagent, and `todo` sets the checklist that `todos.py` reads."""
 
 
 class Look(NamedTuple):

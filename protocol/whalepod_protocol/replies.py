@@ -12,6 +12,7 @@ from .lifecycle import GenerationOutcome
 from .review import NetChange
 from .rules import Rule
 from .settings import Mode, Settings
+from .skills import Skill
 from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGeneration
 from .tagged import Tagged
 from .transcript import Attachment
@@ -197,6 +198,11 @@ class Checkout(Reply):
 
 
 @frozen
+class Skills(Reply):
+    skills: list[Skill]
+
+
+@frozen
 class PathCompletions(Reply):
     paths: list[str]
 
@@ -267,6 +273,7 @@ Answer = (
     | MergeResult
     | Checkout
     | PathCompletions
+    | Skills
     | FileAttached
     | AttachmentsChecked
     | Image

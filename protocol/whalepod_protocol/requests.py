@@ -319,6 +319,13 @@ class CompletePath(Request):
 
 
 @frozen
+class GetSkills(Request):
+    """`skills` that a prompt can call as `/name`, in that conversation's workspace, or else the runtime's."""
+
+    conversation_id: str | None = None
+
+
+@frozen
 class AttachFile(Request):
     """Hand over a picked, pasted or dropped file, in base64. `fileAttached`."""
 
@@ -474,6 +481,7 @@ ClientMessage = (
     | UndoConversation
     | GetChanges
     | CompletePath
+    | GetSkills
     | AttachFile
     | CheckAttachments
     | GetImage

@@ -89,7 +89,7 @@ async def test_a_conversation_that_lost_a_whole_answer_can_go_on_retry_and_fork(
             assert (
                 await (await (await chat.fork()).continue_turn(first.generation_id)).wait()
             ).text == "Fine."
-            assert sim.chats[-1].messages[1]["content"] == "One"
+            assert sim.chats[-1].turns[0][0] == "One"
             assert (await (await chat.retry(first.generation_id)).wait()).text == "Fine."
             assert [each.content for each in (await chat.view()).conversation.messages] == ["One", "Fine."]
 

@@ -2,13 +2,18 @@
 
 from tests.support.tools import make_context
 from whalepod.context import Gatherer
+from whalepod.context.gatherer import DATE_KEY, date_and_folder
+from whalepod.context.packing import Packer
 from whalepod_protocol.transcript import estimate_tokens
 
 
 class Briefing:
     def __init__(self, base, **options):
         self.context = make_context(base, **options)
-        self.told = {}
+        # The first note has tests of its own. Here it has been given.
+        packer = Packer({}, 1000, self.context.mask)
+        packer.remark(DATE_KEY, date_and_folder(self.context.roots))
+        self.told = packer.context().sources
 
     async def turn(self, *attachments, active=None, budget=100_000, trusted=True):
         context = self.context

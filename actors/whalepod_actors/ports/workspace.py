@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from whalepod_protocol.looks import Look
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import ContextItem, Notice
-from whalepod_protocol.transcript import Attachment, Call
+from whalepod_protocol.transcript import Attachment, Call, Entry
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
 from .checkouts import Checkouts
@@ -27,10 +27,14 @@ class TurnFacts(NamedTuple):
     images: Sequence[Attachment]
     """Those of the whole conversation, this prompt's included."""
     mentioned: Callable[[str], bool] = lambda url: False
-    """Whether a URL came from the user, or from a search in this conversation."""
+    """Whether a URL came from the user or from a search in this conversation, or has been read in it."""
     was_shown: Callable[[str], bool] = lambda text: False
     """Whether the model has been sent this text, other than in the user's words of this turn."""
     title: str = ""
+    linked: Callable[[str], bool] = lambda url: False
+    """Whether a URL stood in a file, a page or another result that the model was given."""
+    was_told: Callable[[str], bool] = lambda key: False
+    """Whether the model has the context that goes by this key."""
     subagent_id: str = ""
     """Set for a subagent, which has `seen` only what it has read itself."""
 
@@ -101,9 +105,18 @@ class OpenWorkspace(Protocol):
         """Without the secrets that are known here. The tools' results and the context are masked already."""
 
     async def context(
-        self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
+        self,
+        attachments: Sequence[Attachment],
+        told: Mapping[str, str],
+        budget: int,
+        words: str,
+        forgotten: Sequence[Entry],
     ) -> Context:
-        """What a prompt needs beside it that the model has not been `told`, within `budget` tokens."""
+        """What a prompt needs beside it that the model has not been `told`, within `budget` tokens.
+
+        That includes a skill that the user's `words` call, and those that were given in the `forgotten`
+        entries, which a summary has replaced.
+        """
 
     async def context_near(self, paths: Collection[str], told: Mapping[str, str], budget: int) -> Context:
         """Instructions that apply now that work has reached these `./` paths."""

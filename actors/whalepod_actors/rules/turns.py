@@ -1,6 +1,5 @@
 """How prompts enter a conversation, and how turns begin and end."""
 
-import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, cast
@@ -24,7 +23,7 @@ from whalepod_protocol.usage import Usage
 
 from ..ports.tools import ToolResult
 from ..ports.workspace import TurnFacts
-from . import notes
+from . import links, notes
 from .handback import handback
 from .seen import Seen
 
@@ -186,7 +185,9 @@ def facts_of(state: State, settings: Settings) -> TurnFacts:
         images=[
             each for message in conversation.messages for each in message.attachments if each.kind == "image"
         ],
-        mentioned=lambda url: _mentions(conversation, url),
+        mentioned=lambda url: links.mentioned(conversation.messages, url),
+        linked=lambda url: links.linked(conversation.messages, url),
+        was_told=lambda key: key in state.told,
         was_shown=lambda text: _was_shown(conversation, text),
         title=conversation.title,
     )
@@ -196,27 +197,6 @@ def _was_shown(conversation: Conversation, text: str) -> bool:
     entries = (entry for message in conversation.messages for entry in message.transcript)
     shown = sum(entry.content.count(text) for entry in entries if entry.role != "assistant")
     return shown > conversation.messages[-2].content.count(text)
-
-
-def _mentions(conversation: Conversation, url: str) -> bool:
-    # The whole address must match: a mere prefix of it could name another host.
-    whole = re.compile(
-        re.escape(url.partition("#")[0].rstrip("/")) + r"/?(?=[.,;:!?]*(?:[\s#\"'`<>)\]]|\Z)|[^\x00-\x7f])"
-    )
-    return any(
-        whole.search(text)
-        for message in conversation.messages
-        for text in (
-            [message.content]
-            if message.role == "user"
-            else [
-                call.result
-                for answer in (message, *message.subagents)
-                for call in answer.tool_calls
-                if call.kind == "web_search" and call.status == "completed"
-            ]
-        )
-    )
 
 
 def task_of(messages: Sequence[Message]) -> str:

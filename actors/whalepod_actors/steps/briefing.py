@@ -12,12 +12,16 @@ from ..ports.workspace import Context
 from ..rules import notes
 
 
-async def open_turn(turn: Assignment, context_tokens: int | None = None) -> None:
+async def open_turn(
+    turn: Assignment, context_tokens: int | None = None, forgotten: Sequence[Entry] = ()
+) -> None:
     """One entry: notes, then context, then the user's words."""
     messages = turn.log.messages
     prompt, previous = messages[-2], messages[-3] if len(messages) > 2 else None
     budget = turn.budget.context if context_tokens is None else min(turn.budget.context, context_tokens)
-    context = await turn.workspace.context(prompt.attachments, turn.log.told, budget)
+    context = await turn.workspace.context(
+        prompt.attachments, turn.log.told, budget, prompt.content, forgotten
+    )
     _report(turn, context)
     parts = [
         *map(notes.note, turn.log.notes),
@@ -50,9 +54,9 @@ async def follow_work(turn: Assignment, calls: Sequence[ToolCall]) -> None:
         _add(turn, await turn.workspace.context_near(paths, turn.log.told, turn.budget.context))
 
 
-async def restate(turn: Assignment) -> None:
+async def restate(turn: Assignment, forgotten: Sequence[Entry]) -> None:
     """After compaction, give again what standing context was summarised away."""
-    _add(turn, await turn.workspace.context((), turn.log.told, turn.budget.context // 2))
+    _add(turn, await turn.workspace.context((), turn.log.told, turn.budget.context // 2, "", forgotten))
     pass_on(turn, [])
 
 

@@ -8,6 +8,7 @@ from whalepod_protocol.fold import WITHHELD
 from whalepod_protocol.journal import Told
 from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Notice
+from whalepod_protocol.todos import latest_todos
 from whalepod_protocol.transcript import Entry, entry_tokens, estimate_tokens
 
 from ..assignment import Assignment
@@ -41,6 +42,9 @@ async def compact(turn: Assignment, within: int | None = None) -> None:
     older, tail = view[: len(view) - keeps], view[len(view) - keeps :]
     longest = min(room // 4, room * 7 // 8 - sum(map(entry_tokens, tail)))
 
+    checklist = _checklist(turn, longest // 3)
+    longest -= estimate_tokens(checklist)
+
     turn.log.enter("compacting")
     summary = "Nothing has been done yet." if unanswered == len(view) else None
     if summary is None and within is None:
@@ -53,14 +57,17 @@ async def compact(turn: Assignment, within: int | None = None) -> None:
             f"<summary>\n{summary or _within(_trimmed(older), longest)}\n</summary>",
         ]
     )
-    turn.log.record(Told(Entry("user", text, keeps=keeps)))
+    turn.log.record(Told(Entry("user", text + checklist, keeps=keeps)))
     sizes = f"from about {before:,} to {turn.log.context_tokens:,} tokens"
     turn.log.notify(
         Notice("compacted", f"Context summarised, {sizes}.")
         if summary
         else Notice("trimmed", f"The window has no room for a summary, so context was trimmed {sizes}.")
     )
-    await (briefing.restate(turn) if context_tokens is None else briefing.open_turn(turn, context_tokens))
+    if context_tokens is None:
+        await briefing.restate(turn, older)
+    else:
+        await briefing.open_turn(turn, context_tokens, older)
     turn.log.enter("working")
 
 
@@ -128,6 +135,15 @@ def _users_words(turn: Assignment, tokens: int) -> str:
         words.insert(1, _within(text, tokens))
         tokens -= estimate_tokens(text) + 2
     return "\n---\n".join(words)
+
+
+def _checklist(turn: Assignment, tokens: int) -> str:
+    """The model's todo list, while any of it is open."""
+    todos = latest_todos(turn.log.messages)
+    if all(todo.status == "completed" for todo in todos):
+        return ""
+    lines = "\n".join(f"{todo.status}: {todo.content}" for todo in todos)
+    return f"\n\n<todos>\n{_within(lines, tokens)}\n</todos>"
 
 
 def _within(text: str, tokens: int) -> str:

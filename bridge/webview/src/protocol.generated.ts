@@ -39,6 +39,7 @@ export type ClientMessage =
   | UndoConversation
   | GetChanges
   | CompletePath
+  | GetSkills
   | AttachFile
   | CheckAttachments
   | GetImage
@@ -80,6 +81,7 @@ export type Answer =
   | MergeResult
   | Checkout
   | PathCompletions
+  | Skills
   | FileAttached
   | AttachmentsChecked
   | Image
@@ -232,6 +234,7 @@ export interface AnswerTo {
   undoConversation: UndoResult;
   getChanges: Changes;
   completePath: PathCompletions;
+  getSkills: Skills;
   attachFile: FileAttached;
   checkAttachments: AttachmentsChecked;
   getImage: Image;
@@ -497,6 +500,12 @@ export interface CompletePath {
   type: "completePath";
   requestId?: string;
   prefix: string;
+  conversationId?: string;
+}
+
+export interface GetSkills {
+  type: "getSkills";
+  requestId?: string;
   conversationId?: string;
 }
 
@@ -775,6 +784,12 @@ export interface PathCompletions {
   type: "pathCompletions";
   requestId?: string;
   paths: string[];
+}
+
+export interface Skills {
+  type: "skills";
+  requestId?: string;
+  skills: Skill[];
 }
 
 export interface FileAttached {
@@ -1283,6 +1298,12 @@ export interface FileChange {
   diff?: string;
 }
 
+export interface Skill {
+  name: string;
+  description: string;
+  argumentHint?: string;
+}
+
 export interface Settings {
   baseUrl: string;
   model: string;
@@ -1402,7 +1423,7 @@ export interface ToolCall {
   isError?: boolean;
   changes?: FileChange[];
   seen?: Record<string, string>;
-  kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult" | "delegate";
+  kind?: "read" | "list" | "find" | "search" | "create" | "edit" | "move" | "delete" | "execute" | "job" | "web_search" | "fetch" | "consult" | "delegate" | "todo";
   subject?: string;
   access?: "read_only" | "confined" | "full";
 }

@@ -10,6 +10,7 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.looks import ToolKind
 from whalepod_protocol.text import clip, fenced
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
+from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
@@ -33,6 +34,7 @@ _KINDS: dict[ToolKind | None, tuple[str, str | None]] = {
     "web_search": ("fetch", "Search the web for"),
     "fetch": ("fetch", "Read"),
     "consult": ("read", None),
+    "todo": ("think", "Update the checklist"),
     "delegate": ("think", "Subagent:"),
 }
 
@@ -58,7 +60,9 @@ class Card:
         self._kind, verb = _KINDS.get(call.kind, ("other", call.tool_name))
         if verb is None:
             verb = call.tool_name.replace("_", " ").capitalize()
-        self._title = f"{verb} {self._arguments.get(call.subject, '')}".strip() or call.tool_name
+        self.todos = todos_of(call)
+        subject = "" if call.kind == "todo" else self._arguments.get(call.subject, "")
+        self._title = f"{verb} {subject}".strip() or call.tool_name
         self._path = self._absolute(self._arguments.get("path")) if call.kind else None
         self._terminal: list[Json] = []
         self._output = ""

@@ -7,6 +7,7 @@ from whalepod_protocol import events as ev
 from whalepod_protocol.history import Message
 from whalepod_protocol.text import fenced
 from whalepod_protocol.timeline import Text, TextKind, ToolCall, ToolGroup, rejoined
+from whalepod_protocol.todos import Todo
 
 from .cards import Card, text_block
 from .rpc import Json
@@ -50,6 +51,8 @@ class SessionUpdates:
                 self.change(self.cards[event.tool_call_id].writing(event.content))
             case ev.ToolCallResult() if card := self.cards.pop(event.tool_call_id, None):
                 self.change(card.ended(event.status == "completed", event.result, event.changes))
+                if card.todos is not None and event.status == "completed":
+                    self.show_plan(card.todos)
             case ev.SubagentEvent() if card := self.cards.get(event.subagent_id):
                 if isinstance(event.event, ev.GenerationAccepted):
                     self._subagents[event.subagent_id] = self._inside(card)
@@ -88,6 +91,8 @@ class SessionUpdates:
                     self.change(card.spent(answer.usage) if answer.usage else None)
                 named = card.started(call.access)
                 self.change(named | card.ended(call.status == "completed", call.result, call.changes))
+                if card.todos is not None and call.status == "completed":
+                    self.show_plan(card.todos)
         if message.error:
             self._remark(message.error)
 
@@ -101,10 +106,14 @@ class SessionUpdates:
         def update(kind: str, fields: Json) -> None:
             if kind == _CHUNKS["content"]:
                 self.change(card.writing(fields["content"]["text"]))
-            elif kind != _CHUNKS["reasoning"]:
+            elif kind not in (_CHUNKS["reasoning"], "plan"):
                 self._update(kind, card.nested(fields))
 
         return SessionUpdates(update, self._roots)
+
+    def show_plan(self, todos: Sequence[Todo]) -> None:
+        entries = [{"content": todo.content, "status": todo.status, "priority": "medium"} for todo in todos]
+        self._update("plan", {"entries": entries})
 
     def show_terminal(self, line: str, terminal_id: str) -> None:
         """On the card of that command. Read-only ones run several at a time."""

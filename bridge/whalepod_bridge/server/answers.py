@@ -37,6 +37,7 @@ _SLOW = (
     | rq.ExportConversation
     | rq.ImportHistory
     | rq.CompletePath
+    | rq.GetSkills
     | rq.AttachFile
     | rq.GetImage
     | rq.StopJob
@@ -182,6 +183,9 @@ class Answers:
             case rq.CompletePath(prefix, conversation_id):
                 owner = runtime if conversation_id is None else runtime.chat(conversation_id)
                 return replies.PathCompletions(await owner.complete_path(prefix))
+            case rq.GetSkills(conversation_id):
+                owner = runtime if conversation_id is None else runtime.chat(conversation_id)
+                return replies.Skills(await owner.skills())
             case rq.AttachFile(name, data, private):
                 content = await trio.to_thread.run_sync(_from_base64, data)
                 return replies.FileAttached(await runtime.attach(name, content, private=private))

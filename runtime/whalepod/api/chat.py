@@ -22,9 +22,11 @@ from whalepod_protocol.history import Conversation, Message, Page
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.rules import Always, Rule, Scope
 from whalepod_protocol.settings import Choices, McpServer, Mode
+from whalepod_protocol.skills import Skill
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
+from ..context.skills import list_skills
 from ..storage.attachments.sending import read_to_attach
 from ..storage.conversations import images_of, numbered
 from ..storage.paging import page_of
@@ -230,6 +232,11 @@ class Chat:
     async def complete_path(self, prefix: str) -> list[str]:
 
         return await complete_path(await self.roots(), prefix)
+
+    @guarded
+    async def skills(self) -> list[Skill]:
+        """Those that a prompt can call by starting with `/name`, in the order of their names."""
+        return await list_skills(await self.roots())
 
     @guarded
     async def run_command(self, line: str, on_output: Callable[[str], None] | None = None) -> CommandResult:

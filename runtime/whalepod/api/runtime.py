@@ -17,6 +17,7 @@ from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation, Summary, Trashed
 from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, Settings
+from whalepod_protocol.skills import Skill
 from whalepod_protocol.status import (
     Activity,
     ActorStatistics,
@@ -30,6 +31,7 @@ from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
 from ..commands.sandboxes import why_unwanted
+from ..context.skills import list_skills
 from ..host import Host
 from ..net.endpoint import Endpoint
 from ..storage.attachments.sending import lost_among
@@ -259,6 +261,11 @@ class Runtime:
     async def complete_path(self, prefix: str) -> list[str]:
 
         return await complete_path(await self.roots(), prefix)
+
+    @guarded
+    async def skills(self) -> list[Skill]:
+        """Those that a prompt can call by starting with `/name`, in the order of their names."""
+        return await list_skills(await self.roots())
 
     @guarded
     async def rules(self) -> list[Rule]:

@@ -13,11 +13,11 @@ from whalepod_actors.ports.workspace import Context, TurnFacts, UndoOutcome, Und
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
-from whalepod_protocol.transcript import Attachment, Call
+from whalepod_protocol.transcript import Attachment, Call, Entry
 from whalepod_protocol.workspace import Binding, LockHolder
 
 from ..context import Gatherer
-from ..context.skills import find_skills
+from ..context.skills import survey
 from ..host import ActiveEditor
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
@@ -79,7 +79,7 @@ class LocalWorkspaces:
             roots,
             core.undo.turn(turn, roots, host.editor),
             core.secrets.masker({*roots.folders.values(), *roots.origins.values()}),
-            await trio.to_thread.run_sync(find_skills, roots),
+            (await trio.to_thread.run_sync(survey, roots)).skills,
             partial(host.trusts, roots.origins.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
             partial(core.outputs.keep, turn.conversation_id) if can_read else None,
@@ -195,11 +195,16 @@ class LocalWorkspace:
         return self._context.mask(text)
 
     async def context(
-        self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
+        self,
+        attachments: Sequence[Attachment],
+        told: Mapping[str, str],
+        budget: int,
+        words: str,
+        forgotten: Sequence[Entry],
     ) -> Context:
         lost = lost_among(attachments, self._core.attachments)
         context = await self._gatherer.context(
-            [each for each in attachments if each not in lost], told, budget
+            [each for each in attachments if each not in lost], told, budget, words, forgotten
         )
         omitted = (ContextItem("snapshot", each.name, 0, "omitted", _LOST) for each in lost)
         return context._replace(items=(*omitted, *context.items), notices=self._notices)

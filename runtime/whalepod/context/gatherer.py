@@ -1,6 +1,7 @@
 """One run's context: everything that might go beside a prompt, in order of its claim on the budget."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
@@ -13,16 +14,20 @@ from whalepod_protocol.transcript import Attachment, Entry, entry_tokens
 from ..host import ActiveEditor, Editor
 from ..masking.workspace import WorkspaceMasker
 from ..system.git import Git, together
+from ..text.delimit import quote
 from ..workspace.roots import Roots
-from . import instructions, skills
+from . import imports, instructions, skills
 from .attached import attached
 from .changes import STATUS_KEY, changes
 from .editing import EDITOR_KEY, SELECTION_KEY, editing
 from .packing import Packer, Piece
 
+DATE_KEY = "date"
+
 
 class _OnDisk(NamedTuple):
     instructions: list[Piece]
+    called: list[Piece]
     editor: list[Piece]
     skills: list[Piece]
     repositories: list[Git]
@@ -40,17 +45,24 @@ class Gatherer:
         trusted: bool,
     ) -> None:
         self._roots, self._mask, self._editor, self._active = roots, mask, editor, active
+        self._is_subagent = bool(turn.subagent_id)
         self._automatic = turn.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.
         self._use_git = self._automatic and trusted and turn.binding.capabilities.git
-        self._instructions: dict[str, Piece | None] = {}
+        self._instructions: dict[str, list[Piece]] = {}
         """By folder, for each that this run has looked at."""
 
     async def context(
-        self, attachments: Sequence[Attachment], told: Mapping[str, str], budget: int
+        self,
+        attachments: Sequence[Attachment],
+        told: Mapping[str, str],
+        budget: int,
+        words: str = "",
+        forgotten: Sequence[Entry] = (),
     ) -> Context:
-        """What a prompt needs beside it that the model has not been `told`, within `budget` tokens."""
+        """As `OpenWorkspace.context` describes it."""
         packer = Packer(told, budget, self._mask)
+        packer.remark(DATE_KEY, date_and_folder(self._roots))
         files: list[tuple[Piece, str]] = []
         for each in attachments:
             if each.kind == "snapshot":
@@ -61,14 +73,17 @@ class Gatherer:
                 files += await attached(self._roots, self._editor, each)
         reached = [path for _, path in files]
         reached += [key.removeprefix(instructions.KEY) for key in told if key.startswith(instructions.KEY)]
-        found = await trio.to_thread.run_sync(self._look, reached)
+        # A subagent's prompt is the model's, which must not call what only the user may.
+        words = "" if self._is_subagent else words
+        found = await trio.to_thread.run_sync(self._look, reached, words, forgotten)
         statuses = await together(*(partial(changes, git, self._roots) for git in found.repositories))
-        if any((files, found.instructions, found.editor, found.skills, *statuses)):
+        if any((files, found.instructions, found.called, found.editor, found.skills, *statuses)):
             await self._mask.catch_up()
 
         packer.add(found.instructions)
         packer.withdraw(instructions.KEY, "{} is gone. Its instructions no longer apply.")
-        packer.add([*(piece for piece, _ in files), *found.editor, *found.skills])
+        packer.withdraw(imports.KEY, "{} is no longer a part of your instructions.")
+        packer.add([*found.called, *(piece for piece, _ in files), *found.editor, *found.skills])
         packer.withdraw(EDITOR_KEY, "What you were told of the user's editor no longer holds.")
         packer.withdraw(SELECTION_KEY, "The user's earlier selection no longer holds.")
         packer.withdraw(skills.KEY, "The skills listed earlier are gone.")
@@ -88,19 +103,29 @@ class Gatherer:
         packer.add(self._instructions_for(folders))
         return packer.context()
 
-    def _look(self, reached: list[str]) -> _OnDisk:
+    def _look(self, reached: list[str], words: str, forgotten: Sequence[Entry]) -> _OnDisk:
         roots = self._roots
         editor = editing(roots, self._active) if self._active and self._automatic else []
         reached = [*reached, *(piece.label for piece in editor if piece.kind == "editor" and piece.text)]
         reached += [f"{roots.shown(folder)}".rstrip("/") + "/" for folder in roots.folders.values()]
         self._instructions = {}
-        rules = instructions.users_own(roots) + self._instructions_for(instructions.folders_above(reached))
+        rules = instructions.users_own(roots) + instructions.of_repositories(roots)
+        rules += self._instructions_for(instructions.folders_above(reached))
+        found = skills.survey(roots)
+        called = skills.called(roots, found, words) + skills.in_use(roots, found, forgotten)
         repositories = [Git.find(folder) for folder in roots.folders.values() if self._use_git]
-        return _OnDisk(rules, editor, skills.skill_list(roots), list(filter(None, repositories)))
+        return _OnDisk(rules, called, editor, skills.listing(found), list(filter(None, repositories)))
 
     def _instructions_for(self, folders: list[str]) -> list[Piece]:
         """It blocks only for folders that are new."""
         for folder in folders:
             if folder not in self._instructions:
                 self._instructions[folder] = instructions.of_folder(self._roots, folder)
-        return list(filter(None, map(self._instructions.get, folders)))
+        return [piece for folder in folders for piece in self._instructions[folder]]
+
+
+def date_and_folder(roots: Roots) -> str:
+    """They are kept out of the system prompt, so that all days and projects share its cached prefix."""
+    folders = ", ".join(quote(str(folder)) for folder in roots.folders.values())
+    where = f" The working {'folders are' if len(roots.folders) > 1 else 'folder is'} {folders}."
+    return f"Today is {date.today()}.{where if folders else ''}"

@@ -56,6 +56,12 @@ class Packer:
         self._room -= item.tokens
         self._items.append(item)
 
+    def remark(self, key: str, text: str) -> None:
+        """A note of our own, which is given again only when it differs."""
+        version = digest(text)[:16]
+        if self._told.get(key) != version and self._say(note(text)):
+            self._sources[key] = version
+
     def add(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
             if piece.key not in self._offered:
@@ -118,6 +124,8 @@ class Packer:
             tokens = self._say(note(f"{quote(piece.label)} is left out: {reason}.{earlier}"))
             if tokens:
                 self._sources[piece.key] = version
+        elif piece.kind == "skills":  # Listed for the user alone, and once is enough.
+            self._sources[piece.key] = version
         self._list(ContextItem(piece.kind, piece.label, tokens, "omitted", reason))
 
     def _cut(self, piece: Piece, text: str) -> Piece | None:

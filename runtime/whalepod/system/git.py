@@ -51,6 +51,11 @@ class GitError(WhalepodError):
     """Git failed, refused the repository or took too long."""
 
 
+def top_of(folder: Path) -> Path | None:
+    """Of the repository that a folder is in. It blocks."""
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+
 class Git(NamedTuple):
     """Git, run in one folder of a repository."""
 
@@ -72,7 +77,7 @@ class Git(NamedTuple):
     @classmethod
     def find(cls, folder: Path) -> Self | None:
         """None outside a repository, or without Git. It blocks, but starts no process."""
-        top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+        top = top_of(folder)
         program = top and shutil.which("git")
         # A relative hit is in the current folder, which may well be the workspace.
         return cls(program, folder, top) if top and program and os.path.isabs(program) else None

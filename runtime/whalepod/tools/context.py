@@ -9,7 +9,7 @@ from whalepod_protocol.transcript import Attachment
 
 from ..commands.processes import Processes
 from ..commands.sandboxes import Sandboxes
-from ..context.skills import Skill
+from ..context.skills import FoundSkill
 from ..host import Editor, Terminal
 from ..masking.workspace import WorkspaceMasker
 from ..undo import TurnUndo
@@ -29,7 +29,7 @@ class ToolContext(NamedTuple):
     roots: Roots
     undo: TurnUndo
     mask: WorkspaceMasker
-    skills: Mapping[str, Skill]
+    skills: Mapping[str, FoundSkill]
     trusted: Callable[[], bool]
     """Whether anything may be run here, which can change during a turn."""
     keep_image: KeepImage | None

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from whalepod_actors.ports.tools import Tool
 
-from . import commands, images, skills, subagent
+from . import commands, images, skills, subagent, todos
 from .builtin import BoundBuiltin
 from .context import ToolContext
 from .files import listing, reading, searching, writing
@@ -26,6 +26,7 @@ BUILTIN_TOOLS = {
         commands.start_job,
         commands.read_job,
         commands.stop_job,
+        todos.todo_write,
         web.search_web,
         web.read_web,
         skills.load_skill,

@@ -29,10 +29,15 @@ class Field(NamedTuple):
 
 
 def scalar_shape(hint: Any) -> Shape | None:
-    """Of a scalar, which may be optional or have a note. Most tools take no more, and need no pydantic."""
+    """Of a scalar, which may be optional or have a note, or of a type that is annotated with its `Shape`.
+
+    Most tools take no more, and need no pydantic.
+    """
     kind, args = get_origin(hint) or hint, get_args(hint)
     if hint is Any:
         return Shape({}, lambda plain: plain)
+    if kind is Annotated and isinstance(args[-1], Shape):
+        return args[-1]
     if kind is Annotated and all(isinstance(note, str) for note in args[1:]):
         inner = scalar_shape(args[0])
         return inner and inner._replace(schema=inner.schema | {"description": " ".join(args[1:])})

@@ -7,8 +7,8 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ..context.packing import Piece, block
-from ..context.skills import FILE_NAME, KEY, read_skill
+from ..context.packing import block
+from ..context.skills import BODY_KEY, FILE_NAME, file_of
 from ..text.delimit import quote
 from .builtin import builtin
 from .context import ToolContext
@@ -23,15 +23,18 @@ async def load_skill(
     """Read a skill's instructions."""
     roots, skills = context.roots, context.skills
     if name not in skills:
-        raise ToolError(f"There is no skill {quote(name)}. The skills are: {', '.join(map(quote, skills))}.")
+        names = ", ".join(quote(key) for key, each in skills.items() if each.for_model)
+        raise ToolError(f"There is no skill {quote(name)}. The skills are: {names or 'none'}.")
     skill = skills[name]
+    if not skill.for_model and not context.turn.was_told(BODY_KEY + name):
+        raise ToolError(f"Only the user can call that skill, with a prompt that starts with /{name}.")
 
     async def run(progress: Progress) -> ToolResult:
-        text, shortfall = await trio.to_thread.run_sync(read_skill, roots, skill, file)
-        if text is None:
-            raise ToolError(f"Cannot read {quote(file)} of that skill: {shortfall}.")
-        folder = quote(roots.shown(skill.folder) or str(skill.folder))
-        preface = f"Follow this for the task at hand. The skill's files are in {folder}."
-        return ToolResult(block(Piece("skills", KEY, f"{name}/{file}", text, shortfall, preface)))
+        piece = await trio.to_thread.run_sync(
+            file_of, roots, skill, file, "Follow this for the task at hand."
+        )
+        if piece.text is None:
+            raise ToolError(f"Cannot read {quote(file)} of that skill: {piece.shortfall}.")
+        return ToolResult(block(piece))
 
     return Action("read", Preview(f"Load the skill {name}"), run)

@@ -3,7 +3,7 @@ import pytest
 from tests.support.context import Briefing
 from tests.support.repository import write
 from tests.support.tools import Caller, make_context
-from whalepod.context.skills import find_skills
+from whalepod.context.skills import survey
 from whalepod_actors.ports.tools import ToolError
 from whalepod_actors.ports.workspace import Context
 
@@ -18,11 +18,11 @@ def skill(base, name, description="Does things.", body="BODY"):
 
 async def caller(base):
     context = make_context(base)
-    return Caller(context._replace(skills=find_skills(context.roots)), "consult")
+    return Caller(context._replace(skills=survey(context.roots).skills), "consult")
 
 
 async def test_without_skills_there_is_no_tool(tmp_path, work):
-    write(work, {".agents/skills/plain/SKILL.md": "No front matter.", ".agents/skills/README": ""})
+    write(work, {".agents/skills/plain/notes.md": "No skill.", ".agents/skills/README": ""})
     assert not (await caller(tmp_path)).tools
 
 

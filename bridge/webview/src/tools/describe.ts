@@ -8,6 +8,7 @@ import {
   FileText,
   Folder,
   Globe,
+  ListChecks,
   Search,
   SquareTerminal,
   Wrench,
@@ -31,6 +32,7 @@ const ICONS: Record<NonNullable<ToolCall["kind"]>, LucideIcon> = {
   web_search: Globe,
   fetch: Globe,
   consult: Eye,
+  todo: ListChecks,
   delegate: Bot,
 };
 
