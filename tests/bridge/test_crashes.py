@@ -36,6 +36,9 @@ def busy_model(serials):
             call("edit_file", path="big.txt", search="END", replace=f"{serial} END"),
             call("run_terminal_command", command=f"echo {serial} >> ran.log; bash daemon.sh"),
         ]
+        if request.prompt == "Work" and serial % 4 == 0:
+            part = call("subagent", description="Part", prompt="Do a part", write=True)
+            return Reply(calls=[part, part])
         return Reply(reasoning="Some thought first.", calls=[work[serial % 3]], pace=500)
 
     return script
@@ -60,13 +63,15 @@ async def keep_busy(client, conversation_id, acknowledged):
         await client.ending(await client.until("generationAccepted", clientRequestId=request_id))
 
 
-async def stored_requests(client, conversation_id):
+async def stored_requests(client, conversation_id, cut_subagents):
     requests, before = [], {}
     while True:
         page = await client.ask("loadConversation", id=conversation_id, **before)
         assert page["type"] == "conversationLoaded", page
         messages = page["conversation"]["messages"]
-        assert "running" not in [message.get("generationStatus") for message in messages]
+        subagents = [each for message in messages for each in message.get("subagents", ())]
+        assert "running" not in [message.get("generationStatus") for message in messages + subagents]
+        cut_subagents.update(each["id"] for each in subagents if each["generationStatus"] == "interrupted")
         requests += [message["clientRequestId"] for message in messages if message["role"] == "user"]
         if not page["start"]:
             return requests + [prompt["clientRequestId"] for prompt in page["conversation"]["queue"]]
@@ -87,6 +92,7 @@ def check_files(work, big):
 async def test_no_kill_loses_or_repeats_work(tmp_path, first):
     dice, big, acknowledged = random.Random(first), "a line of the big file\n" * LINES, {}
     work = workspace_in(tmp_path, {"big.txt": big + "END\n", "ran.log": "", "daemon.sh": DAEMON})
+    cut_subagents = set()
     kills = min(KILLS_PER_STORE, KILLS - first)
     async with simulation(busy_model(count(1)), keep_requests=False) as sim:
         for life in range(kills + 1):
@@ -97,7 +103,7 @@ async def test_no_kill_loses_or_repeats_work(tmp_path, first):
                 check_files(work, big)
                 assert not (await client.ask("getHistory")).get("problems")
                 for conversation_id, requests in acknowledged.items():
-                    stored = await stored_requests(client, conversation_id)
+                    stored = await stored_requests(client, conversation_id, cut_subagents)
                     assert requests <= set(stored)
                     assert len(stored) == len(set(stored))
                 if life == kills:
@@ -112,10 +118,14 @@ async def test_no_kill_loses_or_repeats_work(tmp_path, first):
                     await trio.sleep(dice.uniform(0, 0.3))
                     if life % 2:  # Every other kill hits a command that has started its daemon.
                         await eventually(lambda: any(p.info["name"] == "sleep" for p in processes_in(work)))
+                    if life == 2:  # This one hits subagents that are in the journal.
+                        await eventually(lambda: len(client.matching("subagentEvent")) > 20)
+                        await trio.sleep(0.5)
                     nursery.cancel_scope.cancel()
                     served.process.kill()
                 assert "streamError" not in [frame["type"] for frame in client.matching(*TERMINAL)]
             # Before any other Whalepod could do it.
             await eventually(lambda: not processes_in(work))
     assert acknowledged
+    assert kills < 3 or cut_subagents
     assert kills < 2 or (work / "ran.log").read_text()

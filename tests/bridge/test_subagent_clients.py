@@ -12,7 +12,10 @@ from tests.support.wire import TERMINAL, connect
 from whalepod_bridge.server.listener import open_bridge
 
 SCRIPT = {
-    "Go": [Reply(calls=[call("subagent", description="Scribe", prompt="Write", write=True)]), Reply("Merged.")],
+    "Go": [
+        Reply(calls=[call("subagent", description="Scribe", prompt="Write", write=True)]),
+        Reply("Merged."),
+    ],
     "Write": [Reply("Aside.", calls=[call("create_file", path="a", content="x")]), Reply("Written.")],
 }
 
@@ -52,7 +55,8 @@ async def test_an_editor_gets_a_card_for_it_and_for_each_of_its_calls_live_and_r
     with simulation_in_thread(SCRIPT) as sim:
         async with editor_on(sim, tmp_path) as editor, asyncio.timeout(60):
             editor.answers = ["allow"]
-            assert await editor.say(session := await editor.new(), "Go") == "end_turn"
+            session = await editor.new()
+            assert await editor.say(session, "Go") == "end_turn"
             await editor.until(lambda: editor.text() == "Merged.")
             live, updates = editor.cards, list(editor.updates)
             editor.updates.clear()

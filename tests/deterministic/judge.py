@@ -25,6 +25,9 @@ class Judge:
         self._calls, self._last_begun = {}, {}
         self.overlaps = self.questions_at_once = 0
         self._asking, self._phases = {}, {}
+        self.subagents, self._readers = {}, set()
+        """By generation: the ids of those that run."""
+        self.subagents_at_once = 0
         self._caps, self._mutating, self._ran = [], set(), set()
 
     def check(self, holds, what):
@@ -66,7 +69,11 @@ class Judge:
         answered = [entry.call_id for entry in entries if entry.role == "tool"]
         self.check(asked == answered, "results are out of order")
 
-    def starting(self, serial, synced):
+    def starting(self, serial, synced, subagent_id):
+        if subagent_id:
+            synced = [
+                r.event for r in synced if isinstance(r, ev.SubagentEvent) and r.subagent_id == subagent_id
+            ]
         self.check(serial not in self._ran, "a mutation ran twice")
         self._ran.add(serial)
         last = next(
@@ -84,7 +91,7 @@ class Judge:
             case ev.GenerationAccepted():
                 self.check(event.conversation_id not in self.running, "two runs in one conversation")
                 self.running[event.conversation_id] = event.generation_id
-                self.check(len(self.running) <= self._cap(), "more runs than the cap")
+                self._check_cap()
                 self.pictures[event.generation_id] = {}
             case ev.StreamDone() | ev.StreamError():
                 self.check(event.generation_id not in self.ended, "a second outcome")
@@ -92,6 +99,8 @@ class Judge:
                     not event.saved or event in synced, "an outcome was published before it was stored"
                 )
                 self.ended[event.generation_id] = event
+                left = self.subagents.pop(event.generation_id, None)
+                self.check(not (left and event.saved), "a subagent outlived its turn")
                 if self.running.get(event.conversation_id) == event.generation_id:
                     del self.running[event.conversation_id]
             case ev.ConversationRewound():
@@ -100,8 +109,37 @@ class Judge:
                 pass
             case ev.GenerationEvent():
                 self.check(event.generation_id not in self.ended, f"{event.type} after the outcome")
-                self._draw(event)
-                self._follow_questions(event)
+                if isinstance(event, ev.SubagentEvent):
+                    self._hear_subagent(event.subagent_id, event.event)
+                else:
+                    self._draw(event, event.generation_id)
+                    self._follow_questions(event)
+
+    def _hear_subagent(self, subagent_id, event):
+        key, running = (event.generation_id, subagent_id), self.subagents.setdefault(event.generation_id, [])
+        if isinstance(event, ev.GenerationAccepted):
+            self.pictures[key] = {}
+            running.append(subagent_id)
+            if event.prompt.content == "reads":
+                self._readers.add(key)
+            # The first runs on its parent's slot, which may be from before the cap fell.
+            if len(running) > 1:
+                self.subagents_at_once += 1
+                self._check_cap()
+            return
+        self.check(subagent_id in running, "a subagent spoke after its outcome")
+        if isinstance(event, ev.Terminal):
+            running[:] = [each for each in running if each != subagent_id]
+        elif not isinstance(event, ev.ConfirmationRequired | ev.PhaseChanged):
+            self._draw(event, key)
+            self._follow_questions(event)
+
+    def may_change(self, generation_id, subagent_id):
+        self.check((generation_id, subagent_id) not in self._readers, "a subagent without `write` changed")
+
+    def _check_cap(self):
+        runs = sum(max(1, len(self.subagents.get(each, ()))) for each in self.running.values())
+        self.check(runs <= self._cap(), "more runs than the cap")
 
     def _follow_questions(self, event):
         asking = self._asking.setdefault(event.generation_id, set())
@@ -130,8 +168,8 @@ class Judge:
         ends = [at for at, _ in self._caps[1:]] + [float("inf")]
         return max(cap for (_, cap), end in zip(self._caps, ends, strict=True) if end >= since)
 
-    def _draw(self, event):
-        picture = self.pictures.get(event.generation_id, {})
+    def _draw(self, event, key):
+        picture = self.pictures.get(key, {})
         match event:
             case ev.Delta():
                 picture[event.event_id] = picture.get(event.event_id, "") + event.content
@@ -164,6 +202,8 @@ class Judge:
         self.check(len(kept) == len(set(kept)), "a prompt ran twice")
         for answer in conversation.messages[1::2]:
             self.check(answer.generation_status != "running", "a turn was left running")
+            for subagent in answer.subagents:
+                self.check(subagent.generation_status != "running", "a subagent was left running")
             terminal = self.ended.get(answer.generation_id)
             if terminal and terminal.saved:
                 self.check(
@@ -174,6 +214,9 @@ class Judge:
                 self.check(
                     live is None or list(live.items()) == _picture_of(answer), "the restored timeline differs"
                 )
+                for subagent in answer.subagents if live else ():
+                    drawn = self.pictures[answer.generation_id, subagent.id]
+                    self.check(list(drawn.items()) == _picture_of(subagent), "a subagent's timeline differs")
 
 
 def _picture_of(answer):

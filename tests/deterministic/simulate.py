@@ -172,6 +172,8 @@ class _User:
                 return self.answer(
                     judge.questions.pop(dice.randrange(len(judge.questions))), dice.random() < 0.8
                 )
+            case "stop" if (running := judge.subagents.get(generation)) and dice.random() < 0.7:
+                return chat, m.Stop(generation, dice.choice(running))
             case "stop":
                 return chat, m.Stop(generation)
             case "resume":

@@ -9,9 +9,11 @@ from tests.deterministic.world import Life
 from whalepod_actors.call_order import CallOrder
 from whalepod_actors.conversation import ConversationActor
 from whalepod_actors.ledger import Ledger
+from whalepod_actors.lending import Loan
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.slots import Slots
+from whalepod_actors.subagent_log import SubagentRecorder
 from whalepod_actors.turn_log import TurnLog
 from whalepod_actors.write_lock import WriteLock
 from whalepod_protocol import events, journal
@@ -24,6 +26,7 @@ def test_two_hundred_seeds_breach_nothing():
     judges = list(map(simulate, range(200)))
     assert {seed: judge.breaches for seed, judge in enumerate(judges) if judge.breaches} == {}
     assert any(judge.overlaps for judge in judges)
+    assert any(judge.subagents_at_once for judge in judges)
     assert any(judge.questions_at_once for judge in judges)
 
 
@@ -103,6 +106,27 @@ def calls_share_one_phase():
     return TurnLog, "enter", lambda *args, by="", **details: enter(*args, **details)
 
 
+def every_subagent_runs_on_its_parents_slot():
+    return Slots, "_lent", lambda self, loans: set()
+
+
+def parent_lends_nothing():
+    return Slots, "lend", lambda self, lender, borrower: Loan(lender, borrower)
+
+
+def subagents_intent_is_not_stored():
+    async def commit(self, record):
+        self.record(record)
+
+    return SubagentRecorder, "commit", commit
+
+
+def recovery_forgets_subagents():
+    loose_ends = turns.loose_ends
+    wrapped = events.SubagentEvent | journal.SubagentRecord
+    return turns, "loose_ends", lambda state: [r for r in loose_ends(state) if not isinstance(r, wrapped)]
+
+
 @pytest.mark.parametrize(
     ("bug", "breach"),
     [
@@ -120,6 +144,10 @@ def calls_share_one_phase():
         (change_waits_for_no_read(), "a change overlaps a call of its turn"),
         (results_enter_as_they_come(), "results are out of order"),
         (calls_share_one_phase(), "the phase hides a question"),
+        (every_subagent_runs_on_its_parents_slot(), "more runs than the cap"),
+        (parent_lends_nothing(), "wedged"),
+        (subagents_intent_is_not_stored(), "before its intent was stored"),
+        (recovery_forgets_subagents(), "a subagent was left running"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,6 +6,7 @@ from itertools import count
 from types import SimpleNamespace
 
 import trio
+from attrs import evolve
 
 from tests.support.simulation import recipe_refusal
 from whalepod.models.encoding import Dialect, Encoder
@@ -133,6 +134,8 @@ class Life:
                 await world.pause(0.2)
                 self._maybe_fail(0.2)
         calls = [self._call(n) for n in range(dice.choice([0, 0, 0, 1, 1, 2, 3, 5]))]
+        if dice.random() < 0.3 and calls and calls[0].name == "subagent":
+            calls = [evolve(call, name="subagent") for call in calls]
         for call in calls:
             listener.call_ready(call)
             await world.pause(0.05)
@@ -166,13 +169,16 @@ class Life:
         arguments = json.dumps({"serial": next(self.world.serials)})
         return Call(
             f"call_{index}",
-            self.dice.choice(["read", "read", "web", "change", "change", "change"]),
+            self.dice.choice(["read", "read", "web", "change", "change", "change", "subagent"]),
             arguments[:-2] if self.world.unlucky() else arguments,
         )
 
     # The workspace
 
     async def open(self, facts):
+        return self._workspace(facts)
+
+    def _workspace(self, facts):
         async def context(*_):
             await self.world.pause(0.05)
             return Context()
@@ -183,7 +189,8 @@ class Life:
         tools = {effect: _Tool(self, facts, effect) for effect in ("read", "web", "change")}
         return SimpleNamespace(
             system_prompt="Be useful.",
-            tools=tools,
+            tools=tools | {"subagent": _SubagentTool(self)},
+            for_subagent=self._workspace,
             trusted=True,
             rules=rules,
             allow=rules,
@@ -216,9 +223,11 @@ class _Tool:
         async def run(progress):
             changes = effect == "change" and not self._life.dead
             if changes:
-                world.judge.starting(arguments["serial"], world.synced.get(facts.conversation_id, []))
+                world.judge.may_change(facts.generation_id, facts.subagent_id)
+                synced = world.synced.get(facts.conversation_id, [])
+                world.judge.starting(arguments["serial"], synced, facts.subagent_id)
             with (
-                world.judge.calling(facts.generation_id, arguments["serial"], effect),
+                world.judge.calling((facts.generation_id, facts.subagent_id), arguments["serial"], effect),
                 world.judge.mutating(facts.binding) if changes else contextlib.nullcontext(),
             ):
                 progress.output("Working")
@@ -229,3 +238,15 @@ class _Tool:
 
         await world.pause(0.01)
         return Action(effect, Preview(effect), run, rule=None if effect == "web" else effect)
+
+
+class _SubagentTool:
+    spec = ToolSpec("subagent", "A tool.", {"type": "object", "properties": {}})
+
+    def __init__(self, life):
+        self._world = life.world
+
+    async def prepare(self, arguments):
+        await self._world.pause(0.01)
+        rights = "writes" if arguments["serial"] % 3 else "reads"
+        return Action("read", Preview(""), lambda progress: progress.delegate(rights), subagent=rights)

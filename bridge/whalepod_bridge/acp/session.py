@@ -83,9 +83,7 @@ class AcpSession:
                     updates.hear(event)
                     match event:
                         case ev.ConfirmationRequired(tool_calls=[call]):
-                            nursery.start_soon(
-                                self._approve, event, call, updates.of_subagent(call.subagent_id)
-                            )
+                            nursery.start_soon(self._approve, event, call, updates)
                         case ev.PhaseChanged(spent_usd=float(spent)):
                             nursery.start_soon(self._go_on_spending, event, spent)
                 nursery.cancel_scope.cancel()
@@ -94,8 +92,8 @@ class AcpSession:
         return await turn.wait()
 
     async def _approve(self, event: ev.GenerationEvent, call: ev.Approval, updates: SessionUpdates) -> None:
-        if card := updates.cards.get(call.id):
-            updates.change(fields := card.asking(call))
+        if fields := updates.asking(call):
+            updates.change(fields)
             decision = await self._ask(event, fields, _always_options(call))
             with suppress(WhalepodError):  # The question has lapsed.
                 await self.chat.decide(event.generation_id, call.id, decision)

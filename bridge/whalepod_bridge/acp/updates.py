@@ -96,9 +96,11 @@ class SessionUpdates:
         if message.error:
             self._remark(message.error)
 
-    def of_subagent(self, subagent_id: str) -> "SessionUpdates":
-        """Those of the turn itself, if there is no id."""
-        return self._subagents.get(subagent_id, self)
+    def asking(self, call: ev.Approval) -> Json | None:
+        """The call's card, with its question. None if the call has ended."""
+        card = self._subagents.get(call.subagent_id, self).cards.get(call.id)
+        fields, parent = card.asking(call) if card else None, self.cards.get(call.subagent_id)
+        return parent.nested(fields) if parent and fields else fields
 
     def _inside(self, card: Card) -> "SessionUpdates":
         """For a subagent: its calls get cards of their own, and its text goes on its card."""

@@ -1,4 +1,4 @@
-import { Bot, Square } from "lucide-react";
+import { Bot, CircleStop } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useTranslate } from "../i18n";
 import type { Message, ToolCall } from "../protocol.generated";
@@ -28,7 +28,8 @@ export function Subagent({ turn, call, answer, children }: Props) {
   const active = asking ?? answer?.toolCalls.find(({ status }) => status === "pending" || status === "running");
   const doing = active ? describeCall(active, t).summary : t(answer ? "thinking" : "subagent.queued");
   const problem = answer ? answer.error : call.status === "error" && call.result;
-  const steps = answer?.toolCalls.length ? t("usedTools", { n: answer.toolCalls.length }) : "";
+  const used = call.status === "completed" ? (answer?.toolCalls.length ?? 0) : 0;
+  const ending = used > 1 ? t("usedTools", { n: used }) : t(`call.${call.status}`);
   return (
     <div className="subagent card small" role="group" aria-label={summary} data-status={call.status}>
       <div className="card-head">
@@ -38,7 +39,7 @@ export function Subagent({ turn, call, answer, children }: Props) {
         </Disclosure>
         {running && turn && (
           <IconButton
-            icon={Square}
+            icon={CircleStop}
             label={t("subagent.stop")}
             onClick={() => tell({ type: "cancelGeneration", ...turn, subagentId: call.toolCallId })}
           />
@@ -53,7 +54,7 @@ export function Subagent({ turn, call, answer, children }: Props) {
       )}
       {problem && <p className="subagent-line prose danger">{problem}</p>}
       <p className="subagent-line row muted">
-        <span className="truncate">{running ? doing : steps || t(`call.${call.status}`)}</span>
+        <span className="truncate">{running ? doing : ending}</span>
         {answer?.usage && <TurnUsage usage={answer.usage} />}
       </p>
     </div>
