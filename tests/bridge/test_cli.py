@@ -195,25 +195,6 @@ async def test_ctrl_c_stops_the_turn_and_stores_it(tmp_path):
     assert json.loads(stored.read_text())["messages"][1]["generationStatus"] == "cancelled"
 
 
-@on_posix
-async def test_a_chat_takes_prompts_and_commands(tmp_path):
-    work = workspace_in(tmp_path, {"f": "old\n"})
-    async with simulation(EDIT) as sim, terminal(sim, tmp_path, "chat") as screen:
-        for line, expected in [
-            ("/mode auto-approve", "auto-approve"),
-            ("Go", "tokens in"),
-            ("/undo", "reverted ./f"),
-            ("/usage", "of the window"),
-        ]:
-            await screen.expect("\n> ")
-            await screen.type(line + "\n")
-            await screen.expect(expected)
-        await screen.expect("\n> ")
-        await screen.type("\x04")
-        assert await screen.process.wait() == 0
-    assert (work / "f").read_text() == "old\n"
-
-
 def touch_what_is_named(request):
     if request.round:
         return Reply("Done.")

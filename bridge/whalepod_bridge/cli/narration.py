@@ -1,6 +1,7 @@
 """A turn's events, told readably on a terminal."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 from whalepod import ApprovalRequest, Decision, InvalidInput, Outcome
@@ -160,16 +161,15 @@ class Narrator:
         return (_ANSWERS | always).get(answer.lower(), Decision(False, note=answer))
 
     def _offer_rules(self, question: Question) -> dict[str, Decision]:
-        """Show a line for each scope, and give the answers to choose by. A bare letter is the narrowest."""
-        answers = {}
-        for index, offer in enumerate(reversed(question.scopes)):
-            number = str(index + 1) if index else ""
-            answers[f"a{number}"] = Decision(True, "conversation", scope=offer.scope)
-            keys = f"[a{number}] here"
-            if not question.conversation_only:
-                answers[f"w{number}"] = Decision(True, "workspace", scope=offer.scope)
-                keys += f", [w{number}] in this workspace"
-            self._screen.line(f"  Always allow {offer.description}: {keys}", DIM)
+        """Show a line for each scope, and give the answers to choose by."""
+        answers: dict[str, Decision] = {}
+        for description, decisions in always_answers(question):
+            keys = (
+                f"[{key}] {'here' if decision.always == 'conversation' else 'in this workspace'}"
+                for key, decision in decisions.items()
+            )
+            self._screen.line(f"  Always allow {description}: {', '.join(keys)}", DIM)
+            answers |= decisions
         return answers
 
     def _announce(self, access: Access | None = None) -> None:
@@ -200,6 +200,16 @@ class Narrator:
         self._screen.end_line()
 
 
+def always_answers(question: Question) -> Iterator[tuple[str, dict[str, Decision]]]:
+    """What each scope covers, and the answers that choose it. A bare letter is the narrowest."""
+    for index, offer in enumerate(reversed(question.scopes)):
+        number = str(index + 1) if index else ""
+        answers = {f"a{number}": Decision(True, "conversation", scope=offer.scope)}
+        if not question.conversation_only:
+            answers[f"w{number}"] = Decision(True, "workspace", scope=offer.scope)
+        yield offer.description, answers
+
+
 def describe_usage(usage: Usage) -> str:
     cost = f", ${usage.cost_usd:.4f}" if usage.cost_usd else ""
     cached = f"{usage.cache_hit_rate:.0%} cached"
@@ -207,11 +217,14 @@ def describe_usage(usage: Usage) -> str:
 
 
 def describe_call(call: ToolCall) -> str:
+    return one_line(f"{call.tool_name} {subject_of(call)}")
+
+
+def subject_of(call: ToolCall) -> str:
     with suppress(InvalidInput, AttributeError, StopIteration):
-        subject = next(
+        return next(
             value
             for name, value in loads(call.arguments).items()
             if (name == call.subject if call.subject else name != "content") and isinstance(value, str)
         )
-        return one_line(f"{call.tool_name} {subject}")
-    return one_line(call.tool_name)
+    return ""

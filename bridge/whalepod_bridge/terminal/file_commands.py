@@ -1,0 +1,156 @@
+"""The commands that show or change the workspace's files."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from whalepod import InvalidInput
+from whalepod_protocol.checkouts import MergeReport, MergeStatus
+from whalepod_protocol.text import fenced
+from whalepod_protocol.workspace import FileChange
+
+from .cards import change_card, change_title, output_card
+from .commands import command, words_in
+from .painting import line, note, styled
+from .session import Session
+from .tab import Tab
+
+SHOWN_OUTPUT_LINES = 40
+SHOWN_DIFF_LINES = 400
+_MERGE_OUTCOMES: dict[MergeStatus, tuple[str, str]] = {
+    "merged": ("Merged.", "green"),
+    "updated": ("The checkout has the workspace's changes.", "green"),
+    "undone": ("The merge is taken back. The checkout keeps the work.", "green"),
+    "conflict": ("Nothing was changed, because of conflicts. /update has this chat resolve them.", "yellow"),
+    "check_failed": ("Nothing was merged: the check failed.", "red"),
+    "commit_failed": ("Nothing was merged: the commit failed.", "red"),
+    "needs_revert": ("Only a new commit can take it back. Give the command again to make one.", "yellow"),
+}
+
+
+@command("/diff", "[last] [PATH…]")
+async def diff(session: Session, tab: Tab, given: str) -> None:
+    """Show what this chat has changed, or its last turn."""
+    session.start_errand(tab, "Comparing", _diff(session, tab, words_in(given)))
+
+
+async def _diff(session: Session, tab: Tab, words: list[str]) -> None:
+    turn = _turn_to_undo(tab) if words[:1] == ["last"] else None
+    changes = await tab.chat.changes(turn, paths=words[bool(turn) :] or None)
+    room = SHOWN_DIFF_LINES
+    for net in (shown := [change for change in changes if change.state != "reverted"]):
+        card = change_card(change := FileChange(net.path, net.kind, net.lines))
+        if len(card) > room:
+            card = [change_title(change) + line(styled(f" · {session.folds.keep(card.copy)}", "dim"))]
+        if net.state != "applied" or net.basis == "mixed":
+            why = "Part of it has been undone." if net.state != "applied" else "It has others' changes too."
+            card += note(f"  {why}", "yellow")
+        room -= len(card)
+        tab.notes += ["", *card]
+    if not shown:
+        tab.say("No changes.")
+
+
+@command("/undo", "[all] [PATH…]")
+async def undo(session: Session, tab: Tab, given: str) -> None:
+    """Take back the last turn's changes, or all."""
+    session.start_errand(tab, "Undoing", _undo(tab, words_in(given), redo=False))
+
+
+@command("/redo", "[all] [PATH…]")
+async def redo(session: Session, tab: Tab, given: str) -> None:
+    """Make changes again that were taken back."""
+    session.start_errand(tab, "Redoing", _undo(tab, words_in(given), redo=True))
+
+
+async def _undo(tab: Tab, words: list[str], *, redo: bool) -> None:
+    if words[:1] == ["all"]:
+        act = partial(tab.chat.undo_all, redo=redo, paths=words[1:] or None)
+    else:
+        turn = _turn_to_redo(tab) if redo else _turn_to_undo(tab)
+        act = partial(tab.chat.undo, turn, redo=redo, paths=words or None)
+    if (doubtful := (await act(preview=True)).by_command) and not tab.confirms((doubtful, redo)):
+        paths = "".join(f"  {path}\n" for path in doubtful)
+        warning = "These changed while a command ran, perhaps by your own hand:"
+        tab.say(f"{warning}\n{paths}Give the command again to go ahead.", "yellow")
+        return
+    report = await act()
+    tab.notes += [""]
+    for path in report.reverted:
+        tab.notes += note(f"{'restored' if redo else 'reverted'} {path}", "green")
+    for path in report.conflicts:
+        tab.notes += note(f"not put back: {path}", "yellow")
+    if report.note or not (report.reverted or report.conflicts):
+        tab.notes += note(report.note or "Nothing to change.", "yellow")
+
+
+def _changing_turns(tab: Tab) -> list[tuple[str, bool]]:
+    """Their ids, and whether they are undone, newest first."""
+    answers = [answer for answer in tab.answers if any(call.changes for call in answer.tool_calls)]
+    if not answers:
+        raise InvalidInput("No recent turn has changed a file.")
+    return [(answer.generation_id, answer.undone) for answer in reversed(answers)]
+
+
+def _turn_to_undo(tab: Tab) -> str:
+    turns = _changing_turns(tab)
+    return next((turn for turn, undone in turns if not undone), turns[-1][0])
+
+
+def _turn_to_redo(tab: Tab) -> str:
+    """The one that was undone last, when they were undone from the end."""
+    turns = _changing_turns(tab)
+    undone = next((at for at, (_, undone) in enumerate(turns) if not undone), len(turns))
+    return turns[max(0, undone - 1)][0]
+
+
+@command("/merge", "[--commit] [CHECK]")
+async def merge(session: Session, tab: Tab, given: str) -> None:
+    """Land an isolated chat's work, if CHECK passes."""
+    check = given.removeprefix("--commit").strip()
+    if check.startswith("-"):
+        raise InvalidInput("Give a command to check with as it is, as in: /merge --commit npm test")
+    merging = partial(tab.chat.merge, commit=check != given, check=check or None)
+    session.start_errand(tab, "Merging", _report(session, tab, merging))
+
+
+@command("/unmerge")
+async def unmerge(session: Session, tab: Tab, _: str) -> None:
+    """Take the last merge back."""
+    undoing = partial(tab.chat.undo_merge, revert=tab.to_confirm == "needs_revert")
+    session.start_errand(tab, "Taking the merge back", _report(session, tab, undoing))
+
+
+@command("/update")
+async def update(session: Session, tab: Tab, _: str) -> None:
+    """Bring the workspace into this chat's checkout."""
+    session.start_errand(tab, "Updating the checkout", _report(session, tab, tab.chat.update_checkout))
+
+
+async def _report(session: Session, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
+    report = await act()
+    tab.to_confirm = report.status
+    tab.say(*_MERGE_OUTCOMES[report.status])
+    tab.notes += note("".join(f"  {path}\n" for path in report.paths))
+    tab.notes += note("".join(f"  conflict: {path}\n" for path in report.conflicts), "yellow")
+    tab.notes += output_card(report.output, session.screen.width, session.folds)
+    for text in filter(None, (report.commit and f"Commit {report.commit[:12]}", report.note)):
+        tab.say(text)
+
+
+async def run_shell(session: Session, tab: Tab, typed: str, *, attach: bool) -> None:
+    loop = asyncio.get_running_loop()
+
+    def hear(text: str) -> None:
+        loop.call_soon_threadsafe(tab.show_output, text)
+
+    status, output = await tab.chat.run_command(typed, hear)
+    rows = output.splitlines()
+    tab.say(f"$ {typed}", "bold")
+    if len(rows) > SHOWN_OUTPUT_LINES:
+        tab.notes += note(f"… {session.folds.keep(partial(note, output, ''))}")
+    tab.notes += note("\n".join(rows[-SHOWN_OUTPUT_LINES:]), "")
+    tab.notes += note(f"Exit code {status}", "red") if status else []
+    if attach:
+        record = f"{fenced(typed, 'sh')}\nExit code {status}.\n{output}"
+        tab.attachments.append(await tab.chat.attach(f"output of {typed.split()[0]}", record.encode()))

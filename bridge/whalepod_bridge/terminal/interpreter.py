@@ -1,0 +1,113 @@
+"""Opens the runtime, and does what is entered."""
+
+import argparse
+import re
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import partial
+
+from whalepod import InvalidInput, WhalepodError, aio
+
+from ..cli.conversing import choices_in, first_conversation
+from ..cli.hosting import logging_to
+from ..cli.ids import SHORT_ID
+from ..cli.screen import one_line
+from .commands import COMMANDS, leave, stop
+from .file_commands import run_shell
+from .frame import Entry, Frame, Row
+from .keys import INTERRUPT, LEAVE
+from .mentions import complete_path
+from .painting import note
+from .questions import Asked
+from .screen import Screen
+from .session import Session
+
+RECALLED_CHATS = 10
+_COMMAND = re.compile(r"(/[\w-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+async def converse(screen: Screen, arguments: argparse.Namespace) -> None:
+    with logging_to(arguments.log):
+        async with aio.open_runtime(
+            arguments.workspace or ".", attended=True, allow=arguments.allow
+        ) as runtime:
+            # The session warns of a withheld mode itself, for each chat that it opens.
+            first = await first_conversation(runtime, arguments, warn=lambda _: None)
+            session = Session(runtime, screen, choices_in(arguments), private=arguments.private)
+            try:
+                async with session.running(first):
+                    screen.draft.complete = partial(_complete, session)
+                    session.start(_recall_prompts(session))
+                    while not session.has_ended:
+                        await _obey(session, await screen.entries.get())
+            finally:
+                _say_how_to_resume(session)
+
+
+async def _obey(session: Session, entry: Entry) -> None:
+    tab, text = session.front, entry.text.strip()
+    if text != tab.last_entry:
+        tab.last_entry, tab.to_confirm = text, None
+    try:
+        asked = session.asked if entry.begun_under == session.asked else None
+        if asked and (decision := asked.decision(text)):
+            await tab.answer(asked, decision)
+        elif isinstance(entry.begun_under, Asked) and entry.begun_under.decision(text):
+            tab.say("That was typed for a question that has ended.", "yellow")
+        elif text == INTERRUPT and tab.is_busy:
+            await stop(session, tab, "")
+        elif text == INTERRUPT and not tab.confirms("exit"):
+            tab.say("Press Ctrl-C again to leave, which interrupts all chats.")
+        elif text in (INTERRUPT, LEAVE):
+            await leave(session, tab, "")
+        elif text.startswith("!") and (typed := text.lstrip("!").strip()):
+            session.start_errand(
+                tab, typed, run_shell(session, tab, typed, attach=text[1] != "!"), stoppable=True
+            )
+        elif named := _COMMAND.fullmatch(text):
+            await COMMANDS[_command_for(named[1])].run(session, tab, named[2] or "")
+        else:
+            await tab.send(entry.text)
+    except WhalepodError as error:
+        session.front.say(str(error), "red")
+        if not text.startswith("/") or len(text.split()) > 3:
+            session.screen.draft.give_back(entry.text)
+    session.refresh()
+
+
+def _command_for(typed: str) -> str:
+    """Its start will do, if no other command has it."""
+    starting = [name for name in COMMANDS if name.startswith(typed)]
+    if typed in COMMANDS or len(starting) == 1:
+        return typed if typed in COMMANDS else starting[0]
+    near = starting or get_close_matches(typed, COMMANDS, 1)
+    advice = f"Did you mean {' or '.join(near)}?" if near else "/help lists them."
+    raise InvalidInput(f"There is no command {typed}. {advice}")
+
+
+async def _complete(session: Session, typed: str) -> tuple[str, list[Row]]:
+    if re.fullmatch(r"/[\w-]*", typed):
+        matching = (each for name, each in COMMANDS.items() if name.startswith(typed))
+        return typed, [Row(each.name, f"{each.name} {each.takes}", each.summary) for each in matching]
+    with suppress(WhalepodError):
+        return await complete_path(session.front.chat, typed)
+    return "", []
+
+
+async def _recall_prompts(session: Session) -> None:
+    """From the stored chats. A file of its own would keep what the user has deleted from those."""
+    runtime = session.runtime
+    prompts: list[str] = []
+    with suppress(WhalepodError):
+        summaries = (await runtime.history()).summaries
+        for summary in [s for s in summaries if s.workspace_uri == runtime.workspace.uri][:RECALLED_CHATS]:
+            messages = (await (await runtime.chat(summary.id)).view()).conversation.messages
+            prompts[:0] = (each.content for each in messages if each.role == "user" and each.content)
+    if prompts:
+        session.screen.draft.recall(prompts)
+
+
+def _say_how_to_resume(session: Session) -> None:
+    stored = [tab for tab in session.tabs if tab.conversation.title and not tab.conversation.private]
+    hints = (f"whalepod --resume {tab.chat.id[:SHORT_ID]}  # {one_line(tab.title, 40)}" for tab in stored)
+    session.screen.show(note("".join(f"\n{hint}" for hint in hints)), Frame())

@@ -1,0 +1,126 @@
+"""The lines that say what a chat is doing, what it costs, and how the other chats are."""
+
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from whalepod import Settings
+from whalepod_protocol import timeline
+from whalepod_protocol.history import Conversation, Status
+
+from ..cli.screen import one_line
+from .cards import OUTPUT_LINES, output_rows
+from .frame import Lines
+from .painting import line, styled
+from .tab import Tab
+
+QUEUE_LINES = 3
+STATUSES: dict[Status, tuple[str, str, str]] = {
+    "idle": ("·", "dim", "idle"),
+    "queued": ("○", "cyan", "waits for a slot"),
+    "running": ("●", "cyan", "working"),
+    "waiting_lock": ("◌", "cyan", "waits for the write lock"),
+    "waiting_user": ("?", "bold yellow", "needs you"),
+    "elsewhere": ("↗", "dim", "at work in another window"),
+    "held": ("‖", "yellow", "has held prompts"),
+    "ready_to_merge": ("⇡", "green", "ready to merge"),
+    "completed": ("✓", "green", "done"),
+    "error": ("✗", "red", "failed"),
+    "interrupted": ("■", "yellow", "interrupted"),
+}
+"""A mark, its style, and its meaning."""
+_PHASES = {
+    "waiting_server": "Waiting for the server",
+    "retrying": "Trying again",
+    "reviewing": "Reviewing",
+    "compacting": "Summarising the context",
+    "waiting_lock": "Waiting for the write lock",
+    "waiting_turn": "Waiting for the turn to end",
+    "queued": "Waiting for other merges",
+    "checking": "Checking",
+    "landing": "Merging",
+}
+_MODE_STYLES = {"plan": "cyan", "auto-approve": "yellow", "full-access": "red"}
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+def activity(tab: Tab, width: int) -> Lines:
+    lines = output_rows(tab.errand_output.splitlines()[-OUTPUT_LINES:], width) if tab.errand else []
+    if doing := _doing(tab):
+        now = time.monotonic()
+        hint = f" · {now - tab.began:.0f} s" if tab.state.running else ""
+        if hint or tab.merging or not tab.errand or tab.errand.stoppable:
+            hint += " · Esc stops"
+        spinner = styled(f"{_SPINNER[int(now * 8) % len(_SPINNER)]} ", "cyan")
+        lines.append(line(spinner, one_line(doing, width - 2 - len(hint)), styled(hint, "dim"), width=width))
+    queue = tab.conversation.queue
+    for prompt in queue[:QUEUE_LINES]:
+        text = f"  {'held' if prompt.held else 'queued'}: {one_line(prompt.text or f'/{prompt.task}', width)}"
+        lines.append(line(styled(text, "dim"), width=width))
+    if queue and (tab.state.running or queue[0].held):
+        more = f"{len(queue) - QUEUE_LINES} more · " if len(queue) > QUEUE_LINES else ""
+        send = " · /continue sends them" if queue[0].held else ""
+        lines.append(line(styled(f"  {more}Alt-Up takes the last one back{send}", "dim"), width=width))
+    lines += [line(styled(f"  + {each.name}", "dim"), width=width) for each in tab.attachments]
+    return ["", *lines] if lines else []
+
+
+def _doing(tab: Tab) -> str:
+    phase, answer = tab.state.phase, tab.state.running
+    if tab.merging:
+        return _PHASES[tab.merging.phase]
+    if tab.errand:
+        return tab.errand.label
+    if phase:
+        why = phase.holder.activity if phase.holder else phase.detail
+        return ": ".join(filter(None, (_PHASES[phase.phase], why))) if phase.phase in _PHASES else ""
+    if answer is None:
+        return "Waiting for a slot" if tab.conversation.next_prompt else ""
+    last = answer.timeline[-1] if answer.timeline else None
+    if isinstance(last, timeline.Text):
+        return "Thinking" if last.type == "reasoning" else "Writing"
+    return "Working"
+
+
+def status_line(tab: Tab, settings: Settings, remarks: Sequence[str], width: int) -> str:
+    conversation, usage = tab.conversation, tab.conversation.usage
+    settings = settings.with_choices(conversation.choices)
+    parts = [
+        *["private"] * conversation.private,
+        *_isolation(conversation),
+        f"{settings.model} ({settings.effort})",
+        f"{conversation.context_tokens / tab.window:.0%} of context",
+        f"${usage.cost_usd:.4f}" if usage.cost_usd < 1 else f"${usage.cost_usd:.2f}",
+        *remarks,
+        *[f"{usage.cache_hit_rate:.0%} cached"] * bool(usage.input_tokens),
+        conversation.workspace_binding.name,
+    ]
+    text = Text.assemble("  ", styled(settings.mode, _MODE_STYLES.get(settings.mode, "dim")))
+    for part in parts:
+        if text.cell_len + len(part) + 3 < width:
+            text += styled(f" · {part}", "dim")
+    return line(text, width=width)
+
+
+def _isolation(conversation: Conversation) -> list[str]:
+    if not (checkout := conversation.checkout):
+        return []
+    work = checkout.unmerged
+    return [f"isolated +{work.added} -{work.removed}" if work.files else "isolated"]
+
+
+def tab_strip(tabs: Sequence[Tab], front: Tab, width: int) -> Lines:
+    """With titles, as far as there is room for them."""
+    if len(tabs) < 2:
+        return []
+    room = min(30, (width - 2) // len(tabs) - 6)
+    text = Text(" ")
+    for number, tab in enumerate(tabs, 1):
+        mark, style, _ = STATUSES[tab.status]
+        own = "bold underline" if tab is front else "dim"
+        title = styled(tab.title, own)
+        title.truncate(max(1, room), overflow="ellipsis")
+        text += Text.assemble(" ", styled(str(number), own), styled(mark, style))
+        text += Text.assemble(" ", title, " ") if room >= 6 else ""
+    return [line(text, width=width)]
