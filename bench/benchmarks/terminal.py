@@ -132,9 +132,8 @@ def main() -> None:
         for name, (prompt, ready) in zip(programs, starts, strict=True):
             print(f"{name}: prompt after {prompt:.2f} s, ready to send after {ready:.2f} s")
         if pi:
-            print(
-                f"of pi's time: prompt {starts[0][0] / starts[1][0]:.2f}, ready {starts[0][1] / starts[1][1]:.2f}"
-            )
+            prompt, ready = (ours / theirs for ours, theirs in zip(*starts, strict=True))
+            print(f"of pi's time: prompt {prompt:.2f}, ready {ready:.2f}")
         for name, program in programs.items():
             with started(program, variables) as terminal:
                 terminal.wait_for(program.ready)

@@ -8,6 +8,7 @@ from whalepod import ApprovalRequest, Decision, InvalidInput, Outcome
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import loads
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
+from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
 
 from ..system import keyboard
@@ -186,6 +187,9 @@ class Narrator:
             screen.line(
                 f"  {result.status}: {one_line(lines[0], 200)}", RED if result.status == "error" else YELLOW
             )
+        else:
+            for todo in todos_of(self._waiting[0]) or ():
+                screen.line(f"  {todo.line}")
         for change in result.changes[:DIFF_LINES]:
             screen.line(f"  {change.kind} {change.path}", GREEN)
             if change.lines and result.tool_call_id not in self._previewed:

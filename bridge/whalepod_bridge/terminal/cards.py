@@ -7,6 +7,7 @@ from rich.text import Text
 
 from whalepod_protocol.history import Message
 from whalepod_protocol.timeline import ACCESS_NAMES, ToolCall
+from whalepod_protocol.todos import Todo, todos_of
 from whalepod_protocol.workspace import FileChange
 
 from ..cli.narration import subject_of
@@ -22,7 +23,7 @@ CHANGED_FILES = 8
 PROMPT_LINES = 12
 THOUGHT_LINES = 3
 
-_VERBS = {"execute": "Run", "web_search": "Search the web", "delegate": "Subagent"}
+_VERBS = {"execute": "Run", "web_search": "Search the web", "delegate": "Subagent", "todo": "Checklist"}
 _MARKS = {
     "completed": ("✓", "green"),
     "error": ("✗", "red"),
@@ -66,7 +67,7 @@ def call_title(call: ToolCall, width: int, *remarks: str) -> str:
     title = Text.assemble(
         styled(f"{mark} ", colour),
         styled(verb or str(call.kind).capitalize(), "bold"),
-        styled(f" {one_line(subject_of(call), width)}"),
+        styled(f" {one_line(subject_of(call), width)}".rstrip()),
     )
     title.truncate(max(10, width - after.cell_len), overflow="ellipsis")
     return line(title, after)
@@ -84,6 +85,8 @@ def call_card(call: ToolCall, width: int, folds: Folds, *, previewed: bool = Fal
         ran = call.access is not None and len(outcome) < 40
         title = call_title(call, width, outcome.rstrip(".") if ran and call.status != "completed" else "")
         lines = [title, *output_card(output if ran else result, width, folds)]
+    elif (todos := todos_of(call)) is not None:
+        lines = [call_title(call, width), *map(_todo_row, todos)]
     elif call.changes:
         lines = [call_title(call, width, counts(call.changes[0].lines) if len(call.changes) == 1 else "")]
     else:
@@ -91,6 +94,10 @@ def call_card(call: ToolCall, width: int, folds: Folds, *, previewed: bool = Fal
         size = f"{count:,} lines" if count > 1 else ""
         lines = [call_title(call, width, size, folds.keep(partial(note, result, "")))]
     return lines + changes_card(call, folds, previewed=previewed)
+
+
+def _todo_row(todo: Todo) -> str:
+    return line(styled(f"  {todo.line}", {"completed": "dim", "in_progress": "bold"}.get(todo.status, "")))
 
 
 def live_call(call: ToolCall, width: int) -> Lines:

@@ -17,11 +17,16 @@ from .tab import Tab
 
 SHOWN_OUTPUT_LINES = 40
 SHOWN_DIFF_LINES = 400
+_CHANGE_NOTES = {
+    "partly": "Part of it has been undone.",
+    "superseded": "These lines have been changed again since.",
+    "mixed": "This includes what others changed in between.",
+}
 _MERGE_OUTCOMES: dict[MergeStatus, tuple[str, str]] = {
     "merged": ("Merged.", "green"),
     "updated": ("The checkout has the workspace's changes.", "green"),
     "undone": ("The merge is taken back. The checkout keeps the work.", "green"),
-    "conflict": ("Nothing was changed, because of conflicts. /update has this chat resolve them.", "yellow"),
+    "conflict": ("Nothing was changed.", "yellow"),
     "check_failed": ("Nothing was merged: the check failed.", "red"),
     "commit_failed": ("Nothing was merged: the commit failed.", "red"),
     "needs_revert": ("Only a new commit can take it back. Give the command again to make one.", "yellow"),
@@ -42,9 +47,8 @@ async def _diff(session: Session, tab: Tab, words: list[str]) -> None:
         card = change_card(change := FileChange(net.path, net.kind, net.lines))
         if len(card) > room:
             card = [change_title(change) + line(styled(f" · {session.folds.keep(card.copy)}", "dim"))]
-        if net.state != "applied" or net.basis == "mixed":
-            why = "Part of it has been undone." if net.state != "applied" else "It has others' changes too."
-            card += note(f"  {why}", "yellow")
+        for fact in filter(None, map(_CHANGE_NOTES.get, (net.state, net.basis))):
+            card += note(f"  {fact}", "yellow")
         room -= len(card)
         tab.notes += ["", *card]
     if not shown:
@@ -134,7 +138,10 @@ async def _report(session: Session, tab: Tab, act: Callable[[], Awaitable[MergeR
     tab.notes += note("".join(f"  {path}\n" for path in report.paths))
     tab.notes += note("".join(f"  conflict: {path}\n" for path in report.conflicts), "yellow")
     tab.notes += output_card(report.output, session.screen.width, session.folds)
-    for text in filter(None, (report.commit and f"Commit {report.commit[:12]}", report.note)):
+    advice = (
+        "/update has this chat resolve them." if report.status == "conflict" and not report.obstacle else ""
+    )
+    for text in filter(None, (report.commit and f"Commit {report.commit[:12]}", report.note, advice)):
         tab.say(text)
 
 

@@ -64,7 +64,7 @@ async def _obey(session: Session, entry: Entry) -> None:
             session.start_errand(
                 tab, typed, run_shell(session, tab, typed, attach=text[1] != "!"), stoppable=True
             )
-        elif named := _COMMAND.fullmatch(text):
+        elif (named := _COMMAND.fullmatch(text)) and not await _is_skill(session, named[1]):
             await COMMANDS[_command_for(named[1])].run(session, tab, named[2] or "")
         else:
             await tab.send(entry.text)
@@ -73,6 +73,18 @@ async def _obey(session: Session, entry: Entry) -> None:
         if not text.startswith("/") or len(text.split()) > 3:
             session.screen.draft.give_back(entry.text)
     session.refresh()
+
+
+async def _is_skill(session: Session, name: str) -> bool:
+    """The runtime expands a prompt that calls one. None can take the place of a command."""
+    return name not in COMMANDS and any(row.value == name for row in await _skill_rows(session))
+
+
+async def _skill_rows(session: Session) -> list[Row]:
+    return [
+        Row(f"/{each.name}", one_line(f"/{each.name} {each.argument_hint}", 30), one_line(each.description))
+        for each in await session.front.chat.skills()
+    ]
 
 
 def _command_for(typed: str) -> str:
@@ -86,11 +98,12 @@ def _command_for(typed: str) -> str:
 
 
 async def _complete(session: Session, typed: str) -> tuple[str, list[Row]]:
-    if re.fullmatch(r"/[\w-]*", typed):
-        matching = (each for name, each in COMMANDS.items() if name.startswith(typed))
-        return typed, [Row(each.name, f"{each.name} {each.takes}", each.summary) for each in matching]
     with suppress(WhalepodError):
-        return await complete_path(session.front.chat, typed)
+        if not re.fullmatch(r"/[\w-]*", typed):
+            return await complete_path(session.front.chat, typed)
+        rows = [Row(name, f"{name} {each.takes}", each.summary) for name, each in COMMANDS.items()]
+        rows += (row for row in await _skill_rows(session) if row.value not in COMMANDS)
+        return typed, [row for row in rows if row.value.startswith(typed)]
     return "", []
 
 

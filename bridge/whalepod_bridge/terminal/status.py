@@ -8,6 +8,7 @@ from rich.text import Text
 from whalepod import Settings
 from whalepod_protocol import timeline
 from whalepod_protocol.history import Conversation, Status
+from whalepod_protocol.todos import latest_todos
 
 from ..cli.screen import one_line
 from .cards import OUTPUT_LINES, output_rows
@@ -24,6 +25,7 @@ STATUSES: dict[Status, tuple[str, str, str]] = {
     "waiting_user": ("?", "bold yellow", "needs you"),
     "elsewhere": ("↗", "dim", "at work in another window"),
     "held": ("‖", "yellow", "has held prompts"),
+    "merging": ("⇡", "cyan", "merging"),
     "ready_to_merge": ("⇡", "green", "ready to merge"),
     "completed": ("✓", "green", "done"),
     "error": ("✗", "red", "failed"),
@@ -78,9 +80,14 @@ def _doing(tab: Tab) -> str:
     if answer is None:
         return "Waiting for a slot" if tab.conversation.next_prompt else ""
     last = answer.timeline[-1] if answer.timeline else None
+    doing = "Working"
     if isinstance(last, timeline.Text):
-        return "Thinking" if last.type == "reasoning" else "Writing"
-    return "Working"
+        doing = "Thinking" if last.type == "reasoning" else "Writing"
+    todos = latest_todos([answer])
+    for number, todo in enumerate(todos, 1):
+        if todo.status == "in_progress":
+            return f"{doing} · {number}/{len(todos)} {todo.content}"
+    return doing
 
 
 def status_line(tab: Tab, settings: Settings, remarks: Sequence[str], width: int) -> str:

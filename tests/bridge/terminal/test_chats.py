@@ -124,3 +124,19 @@ async def test_a_blocked_call_of_a_subagent_makes_run_exit_with_3(tmp_path):
     async with simulation({"Go": [delegating("writer")], "Task writer": EDIT}) as sim:
         code, _, err = await whalepod(sim, tmp_path, "run", "Go")
     assert (code, "no one could be asked: edit_file f" in err) == (3, True)
+
+
+async def test_a_skill_is_completed_and_called_and_a_checklist_is_shown(tmp_path):
+    skill = "---\nname: tidy\ndescription: Puts things away\n---\nSort the drawers.\n"
+    workspace_in(tmp_path, {".agents/skills/tidy/SKILL.md": skill})
+    todos = [{"content": "Look", "status": "completed"}, {"content": "Sort", "status": "in_progress"}]
+    gate = trio.Event()
+    script = [Reply(calls=[call("todo_write", todos=todos)]), Reply("Sorted.", gate=gate)]
+    async with simulation(script) as sim, chat(sim, tmp_path) as tty:
+        await tty.type("/tid")
+        await tty.sees("Puts things away")
+        await tty.enter("y socks", then="✓ Checklist\n  [x] Look\n  [>] Sort")
+        await tty.sees("2/2 Sort")
+        gate.set()
+        assert b"Sort the drawers." in sim.chats[0].raw
+        assert "  [>] Sort" in (await whalepod(sim, tmp_path, "run", "Go"))[2]
