@@ -164,10 +164,12 @@ def _outcome_of(events: list[ev.GenerationEvent], terminal: ev.Terminal) -> Outc
 
 
 def _blocked(events: list[ev.GenerationEvent]) -> Iterator[ToolCall]:
-    calls: dict[str, ToolCall] = {}
-    for event in events:
+    """The subagents' too."""
+    calls: dict[tuple[str, str], ToolCall] = {}
+    for each in events:
+        whose, event = (each.subagent_id, each.event) if isinstance(each, ev.SubagentEvent) else ("", each)
         match event:
             case ev.ToolGroupAdded():
-                calls |= {call.tool_call_id: call for call in event.tool_calls}
+                calls |= {(whose, call.tool_call_id): call for call in event.tool_calls}
             case ev.ToolCallResult(status="rejected") if event.result.startswith(NO_ONE_TO_ASK):
-                yield evolve(calls[event.tool_call_id], status=event.status, result=event.result)
+                yield evolve(calls[whose, event.tool_call_id], status=event.status, result=event.result)
