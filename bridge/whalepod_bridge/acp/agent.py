@@ -9,7 +9,7 @@ from typing import Any
 
 import trio
 
-from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings
+from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings, WhalepodError
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
@@ -110,6 +110,7 @@ class Agent:
         head, roots = await _head_of(chat), await chat.roots()
         self._sessions.setdefault(chat.id, AcpSession(chat, roots, self._peer)).roots = roots
         await chat.use_mcp_servers({each.name: each.entry for each in request.mcp_servers or ()})
+        self._peer.after_answering(partial(self._sessions[chat.id].offer, await chat.skills()))
         settings = self._settings_of(head)
         return {"modes": options.modes(settings), "configOptions": options.pickers(settings)}
 
@@ -135,6 +136,8 @@ class Agent:
             cost = {"amount": head.usage.cost_usd, "currency": "USD"}
             session.update("usage_update", {"used": head.context_tokens, "size": window, "cost": cost})
             session.update("session_info_update", {"title": head.title})
+        with suppress(WhalepodError):  # The same, or its folder has gone.
+            session.offer(await session.chat.skills(), if_changed=True)
         return {"stopReason": reason}
 
     async def _cancel(self, request: shapes.OfSession) -> Json:

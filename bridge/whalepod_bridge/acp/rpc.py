@@ -51,9 +51,14 @@ class Peer:
         self._numbers = count(1)
         self._asked: dict[object, trio.MemorySendChannel[Any]] = {}
         """Each gets one result, or one `RpcError`."""
+        self._afterwards: dict[trio.lowlevel.Task, Callable[[], None]] = {}
 
     def notify(self, method: str, params: Json) -> None:
         self._send(method=method, params=params)
+
+    def after_answering(self, then: Callable[[], None]) -> None:
+        """For a handler, whose client can make sense of something only once it has the answer."""
+        self._afterwards[trio.lowlevel.current_task()] = then
 
     def tell(self, method: str, params: Json) -> int:
         """A request whose answer nobody waits for."""
@@ -130,6 +135,8 @@ class Peer:
             response = {"error": _as_rpc_error(group).plain}
         if "id" in request:
             self._send(id=request["id"], **response)
+        if then := self._afterwards.pop(trio.lowlevel.current_task(), None):
+            then()
 
     def _send(self, **fields: Any) -> None:
         self._unsent.append(dumps({"jsonrpc": "2.0", **fields}) + b"\n")

@@ -11,6 +11,7 @@ from whalepod.ports import Roots
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.rules import Always
+from whalepod_protocol.skills import Skill
 
 from . import shapes
 from .prompts import read_prompt
@@ -37,11 +38,18 @@ class AcpSession:
         self.running: tuple[Turn, SessionUpdates] | None = None
         self._one_at_a_time = trio.Lock()
         self._cancelled = trio.Event()
+        self._skills: Sequence[Skill] = []
 
     def update(self, kind: str, fields: Json) -> None:
         self._peer.notify(
             "session/update", {"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}}
         )
+
+    def offer(self, skills: Sequence[Skill], *, if_changed: bool = False) -> None:
+        """As the client's slash commands, of which it has none until it is told."""
+        if skills != self._skills or (skills and not if_changed):
+            self._skills = skills
+            self.update("available_commands_update", {"availableCommands": list(map(_command, skills))})
 
     def cancel(self) -> None:
         """Ends every prompt that has been received, and none that follows."""
@@ -124,6 +132,11 @@ class AcpSession:
             case {"outcome": {"outcome": "cancelled"}}:
                 await self.chat.stop(event.generation_id)
         return Decision(False, note="The editor gave no answer.")
+
+
+def _command(skill: Skill) -> Json:
+    hint = skill.argument_hint or "What to use it for"
+    return {"name": skill.name, "description": skill.description, "input": {"hint": hint}}
 
 
 def _always_options(call: ev.Approval) -> _Options:
