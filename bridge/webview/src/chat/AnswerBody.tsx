@@ -2,6 +2,7 @@ import { Markdown } from "../markdown/Markdown";
 import type { Message } from "../protocol.generated";
 import type { Turn } from "./actions";
 import { ActivityBlock } from "./ActivityBlock";
+import { Checklist } from "./Checklist";
 import { segmentsOf, type Segment } from "./segments";
 import { Subagent } from "./Subagent";
 
@@ -17,7 +18,8 @@ interface Props {
 export function AnswerBody({ turn, message, segments = segmentsOf(message), working }: Props) {
   const running = message.generationStatus === "running";
   const last = segments.at(-1);
-  return segments.map((segment) => {
+  const todos = message.toolCalls.findLast(({ kind, status }) => kind === "todo" && status === "completed");
+  const parts = segments.map((segment) => {
     if ("steps" in segment)
       return <ActivityBlock key={segment.id} steps={segment.steps} live={working && segment === last} />;
     if ("text" in segment)
@@ -29,4 +31,10 @@ export function AnswerBody({ turn, message, segments = segmentsOf(message), work
       </Subagent>
     );
   });
+  return (
+    <>
+      {parts}
+      {todos && <Checklist json={todos.arguments} />}
+    </>
+  );
 }

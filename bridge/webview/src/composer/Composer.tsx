@@ -13,7 +13,7 @@ import { Chips } from "./Chips";
 import { COMPOSER_ID, focusComposer, focusFirstBox } from "./focus";
 import { post } from "./outbox";
 import { ModelPickers, ModePicker } from "./Pickers";
-import { usePathCompletion } from "./usePathCompletion";
+import { useCompletion } from "./useCompletion";
 import "./composer.css";
 
 function AttachButton({ tab }: { tab: Tab }) {
@@ -44,7 +44,7 @@ export function Composer({ tab }: { tab: Tab }) {
   const generationId = useChat(tab, (chat) => chat.running?.generationId);
   const turn = tab.conversationId && generationId ? { conversationId: tab.conversationId, generationId } : undefined;
   const ready = !isEmpty(draft) && uploads.length === 0;
-  const completion = usePathCompletion(tab, draft.text);
+  const completion = useCompletion(tab, draft.text);
   const needsKey = useStore((state) => state.runtime?.key.source === "none");
 
   // The keyboard is taken only from elsewhere in this page, and not from someone who is arrowing through the tabs.

@@ -1,4 +1,4 @@
-import { File, Folder } from "lucide-react";
+import { BookOpen, File, Folder } from "lucide-react";
 import { useState, type ComponentProps, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
 import { useTranslate } from "../i18n";
@@ -9,13 +9,19 @@ import { COMPOSER_ID } from "./focus";
 
 /** From the line's last `./`. A name may hold spaces, so it takes a search to tell where the path ends. */
 const PATH_BEFORE_CARET = /(?<![\w./-])\.\/(?:(?! \.\/)[^\n`"])*$/;
+const SKILL_BEFORE_CARET = /^\/\S*$/;
 const LONGEST_PATH = 1000;
 const LIST_ID = "completions";
 
 const reveal = (option: HTMLElement | null) => option?.scrollIntoView({ block: "nearest" });
 
-/** Completes the `./path` that ends at the composer's caret. A file that is chosen is also attached. */
-export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: string) {
+const iconOf = (option: string) => (option.startsWith("/") ? BookOpen : option.endsWith("/") ? Folder : File);
+
+/**
+ * Completes the `./path` that ends at the composer's caret, or the `/skill` that starts the message.
+ * A file that is chosen is also attached.
+ */
+export function useCompletion({ key: tabKey, conversationId }: Tab, text: string) {
   const t = useTranslate();
   const [caret, setCaret] = useState<number>();
   const [dismissed, setDismissed] = useState<string>();
@@ -34,11 +40,16 @@ export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: st
   const fits = (path: string) => (!stale && !spaced) || path.toLowerCase().startsWith(prefix!.toLowerCase());
   const paths = (prefix && answer?.paths.filter((path) => path !== prefix && fits(path))) || [];
   if (spaced && !stale && !answer?.paths.some(fits)) setDeadEnd(prefix);
-  const index = paths.indexOf(chosen ?? "");
 
-  function accept(path: string) {
-    const head = text.slice(0, caret! - prefix!.length) + path + (path.endsWith("/") ? "" : " ");
-    if (!path.endsWith("/")) attach(tabKey, { kind: "path", name: path, size: 0 });
+  const call = caret === before.length && before !== dismissed && SKILL_BEFORE_CARET.test(before) ? before : undefined;
+  const known = useQuery(call ? { type: "getSkills", conversationId } : undefined).answer?.skills ?? [];
+  const skills = new Map(known.map((skill) => [`/${skill.name}`, skill]));
+  const options = call ? [...skills.keys()].filter((name) => name.toLowerCase().startsWith(call.toLowerCase())) : paths;
+  const index = options.indexOf(chosen ?? "");
+
+  function accept(option: string) {
+    const head = text.slice(0, caret! - (call ?? prefix)!.length) + option + (option.endsWith("/") ? "" : " ");
+    if (!call && !option.endsWith("/")) attach(tabKey, { kind: "path", name: option, size: 0 });
     flushSync(() => {
       updateDraft(tabKey, () => ({ text: head + text.slice(caret) }));
       setCaret(head.length);
@@ -48,13 +59,13 @@ export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: st
   }
 
   function takesKey(event: KeyboardEvent): boolean {
-    if (paths.length === 0 || event.shiftKey || event.altKey) return false;
+    if (options.length === 0 || event.shiftKey || event.altKey) return false;
     // The list comes up unasked, so Enter sends what was typed unless the arrows have chosen from it.
     if (event.key === "Enter" && index < 0) return false;
-    if (event.key === "ArrowDown") setChosen(paths[index + 1] ?? chosen);
-    else if (event.key === "ArrowUp") setChosen(index < 0 ? paths.at(-1) : (paths[index - 1] ?? chosen));
-    else if (event.key === "Tab" || event.key === "Enter") accept(paths[Math.max(index, 0)]!);
-    else if (event.key === "Escape") setDismissed(prefix);
+    if (event.key === "ArrowDown") setChosen(options[index + 1] ?? chosen);
+    else if (event.key === "ArrowUp") setChosen(index < 0 ? options.at(-1) : (options[index - 1] ?? chosen));
+    else if (event.key === "Tab" || event.key === "Enter") accept(options[Math.max(index, 0)]!);
+    else if (event.key === "Escape") setDismissed(call ?? prefix);
     else return false;
     event.preventDefault();
     return true;
@@ -62,7 +73,7 @@ export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: st
 
   const fieldProps: ComponentProps<"textarea"> = {
     "aria-autocomplete": "list",
-    "aria-controls": paths.length > 0 ? LIST_ID : undefined,
+    "aria-controls": options.length > 0 ? LIST_ID : undefined,
     "aria-activedescendant": index >= 0 ? `${LIST_ID}-${index}` : undefined,
     onSelect: (event) => setCaret(event.currentTarget.selectionEnd),
     onInput: (event) => {
@@ -74,28 +85,38 @@ export function usePathCompletion({ key: tabKey, conversationId }: Tab, text: st
     onBlur: () => setCaret(undefined),
   };
 
-  const list = paths.length > 0 && (
+  const list = options.length > 0 && (
     <ul
       id={LIST_ID}
       className="completions popup small"
       role="listbox"
-      aria-label={t("paths")}
+      aria-label={t(call ? "skills" : "paths")}
       onMouseDown={(event) => event.preventDefault()}
     >
-      {paths.map((path, at) => (
-        <li
-          key={path}
-          id={`${LIST_ID}-${at}`}
-          ref={at === index ? reveal : undefined}
-          className="row"
-          role="option"
-          aria-selected={at === index}
-          onClick={() => accept(path)}
-        >
-          {path.endsWith("/") ? <Folder className="muted" /> : <File className="muted" />}
-          <span className="truncate">{path}</span>
-        </li>
-      ))}
+      {options.map((option, at) => {
+        const [Icon, skill] = [iconOf(option), skills.get(option)];
+        return (
+          <li
+            key={option}
+            id={`${LIST_ID}-${at}`}
+            ref={at === index ? reveal : undefined}
+            className="row"
+            role="option"
+            aria-selected={at === index}
+            onClick={() => accept(option)}
+          >
+            <Icon className="muted" />
+            <span className="truncate">
+              {option} {skill?.argumentHint && <span className="muted">{skill.argumentHint}</span>}
+            </span>
+            {skill && (
+              <span className="grow truncate muted" title={skill.description}>
+                {skill.description}
+              </span>
+            )}
+          </li>
+        );
+      })}
     </ul>
   );
 
