@@ -32,7 +32,7 @@ def _above(roots: Roots, root: Path) -> Iterator[Above]:
     except OSError:
         return
     # A repository of dotfiles would make the user's whole home a part of each project in it.
-    if not Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(top):
+    if top != Path(os.path.realpath(os.path.expanduser("~"))):
         repository = Roots({"": top}, roots.home, checkout=roots.checkout)
         yield from (Above(folder, repository) for folder in root.parents if folder.is_relative_to(top))
 

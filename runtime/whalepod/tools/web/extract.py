@@ -1,4 +1,4 @@
-"""A page's bytes to its text. As a program, it turns a line with the charset, and HTML, into Markdown."""
+"""A page's bytes to its text. As a program, it makes Markdown of a line "URL charset" and HTML."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def text_of(body: bytes, charset: str) -> str | None:
     return decoded.text if decoded else None
 
 
-def markdown_of(page: bytes, charset: str) -> str:
+def markdown_of(page: bytes, charset: str, url: str = "") -> str:
     import trafilatura
 
     meta = _META_CHARSET.search(page, 0, 8192)
@@ -40,9 +40,21 @@ def markdown_of(page: bytes, charset: str) -> str:
         blocks.append(_code_block(pre))
         pre.clear(keep_tail=True)
         pre.tag, pre.text = "p", f"{token}{len(blocks) - 1}n"
-    text = trafilatura.extract(tree, output_format="markdown", favor_recall=True) or ""
+    _keep_links_to_other_pages(tree, url)
+    text = trafilatura.extract(tree, output_format="markdown", favor_recall=True, include_links=True) or ""
     text = re.sub(rf"\s*{token}(\d+)n\s*", lambda found: f"\n\n{blocks[int(found[1])]}\n\n", text).strip()
     return f"Title: {title}\n\n{text}" if title and text else text
+
+
+def _keep_links_to_other_pages(tree: Any, url: str) -> None:
+    """Each as a whole address, since the model may follow only what it has seen letter for letter."""
+    tree.make_links_absolute(url, handle_failures="discard")
+    for link in tree.xpath("//a[ancestor::*]"):
+        target = link.get("href", "").partition("#")[0]
+        if target == url or not target.startswith(("https://", "http://")):
+            link.drop_tag()
+        else:
+            link.set("href", target.replace(" ", "%20"))
 
 
 def _code_block(pre: Any) -> str:
@@ -56,5 +68,6 @@ def _code_block(pre: Any) -> str:
 
 
 if __name__ == "__main__":
-    label, _, data = sys.stdin.buffer.read().partition(b"\n")
-    sys.stdout.buffer.write(markdown_of(data, label.decode()).encode(errors="replace"))
+    head, _, data = sys.stdin.buffer.read().partition(b"\n")
+    address, _, label = head.decode().partition(" ")
+    sys.stdout.buffer.write(markdown_of(data, label, address).encode(errors="replace"))

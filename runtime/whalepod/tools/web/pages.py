@@ -59,7 +59,7 @@ async def read_page(
     media_type, charset = head.get_content_type(), head.get_content_charset("")
     text: str | None
     if media_type in _HTML:
-        text = await _extract(answer.body, charset, environment)
+        text = await _extract(answer.body, charset, url, environment)
     elif answer.body.startswith(b"%PDF-"):  # Some are all ASCII, and none is readable.
         text = None
     else:
@@ -97,11 +97,12 @@ async def _get_public(url: httpx.URL, transport: Transport, resolver: Resolver) 
         raise ToolError(f"Could not read from {url.host}: {error}.") from None
 
 
-async def _extract(html: bytes, charset: str, environment: Mapping[str, str]) -> str:
+async def _extract(html: bytes, charset: str, url: httpx.URL, environment: Mapping[str, str]) -> str:
     """In a process of its own, since a thread could be neither stopped nor kept off the GIL."""
     with trio.move_on_after(EXTRACT_SECONDS):
         argv = [sys.executable, "-P", "-m", f"{__package__}.extract"]
-        done = await capture(argv, environment, charset.encode(errors="replace") + b"\n" + html)
+        head = f"{url} {charset}\n".encode(errors="replace")
+        done = await capture(argv, environment, head + html)
         if done.status:
             raise ToolError("The page's text could not be extracted.")
         return done.stdout.decode()

@@ -14,6 +14,8 @@ MAX_QUERY_LENGTH = 500
 MAX_RESULTS = 8
 PAGE_CHARACTERS = 30_000
 
+_LINK = "This address came from a file or a page, not from you."
+
 
 def _is_on(context: ToolContext) -> bool:
     return context.turn.settings.search_engine != "off"
@@ -40,15 +42,17 @@ async def search_web(context: ToolContext, query: str) -> Action:
 
 @builtin(kind="fetch", subject="url", offered=_is_on)
 async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To continue"] = 0) -> Action:
-    """Read a public HTTPS page whose URL came from the user or search_web."""
+    """Read a public HTTPS page whose URL you were given or have read."""
     from .pages import checked  # It loads httpx.
 
     url = url.strip()
     address = checked(url)
     # An address that the model makes up could carry the workspace's secrets out in its path.
-    if not (context.turn.mentioned(url) or context.turn.mentioned("http" + url[len("https") :])):
+    spellings = (url, "http" + url[len("https") :])
+    is_link = not any(map(context.turn.mentioned, spellings))
+    if is_link and not any(map(context.turn.linked, spellings)):
         raise ToolError(
-            "Only an address that the user wrote, or that search_web returned, can be read. "
+            "Only an address that the user wrote, or that stood in a result or a file, can be read. "
             "Give it exactly as it appeared, search for the page, or ask the user."
         )
     if offset < 0:
@@ -66,7 +70,8 @@ async def read_web(context: ToolContext, url: str, offset: Annotated[int, "To co
             text += "\n[The page is too large: the rest was not downloaded.]"
         return ToolResult(text)
 
-    return Action("web", Preview(f"Read {address}"), run)
+    # Whoever wrote the file or the page chose the address, and that may have been the model.
+    return Action("web", Preview(f"Read {address}", note=_LINK if is_link else ""), run, sensitive=is_link)
 
 
 def _listed(hits: SearchResults) -> str:
