@@ -82,6 +82,8 @@ class CheckoutView:
     """What a commit of them would be called."""
     missing: list[str]
     """What the workspace has and it was not given, such as ignored folders."""
+    conflicts: tuple[str, ...] = ()
+    """Files that still have the conflict markers of an update."""
 
 
 @frozen

@@ -1,6 +1,7 @@
 """The invariants, checked at every event. It keeps a picture of its own, as a client would."""
 
 import contextlib
+from collections import Counter
 
 import trio
 
@@ -21,6 +22,7 @@ class Judge:
         """By entry: its turns."""
         self.agreed = {}
         """By a retry's request: the turns that its sender had seen."""
+        self.mutations, self.merges, self.moves_during_checks = Counter(), 0, 0
         self._rewound = {}
         self._calls, self._last_begun = {}, {}
         self.overlaps = self.questions_at_once = 0
@@ -40,12 +42,14 @@ class Judge:
 
     @contextlib.contextmanager
     def mutating(self, binding):
-        self.check(binding.uri not in self._mutating, "two mutations overlap")
-        self._mutating.add(binding.uri)
+        place = binding.checkout or binding.uri
+        self.check(place not in self._mutating, "two mutations overlap")
+        self._mutating.add(place)
         try:
             yield
         finally:
-            self._mutating.discard(binding.uri)
+            self._mutating.discard(place)
+            self.mutations[place] += 1
 
     @contextlib.contextmanager
     def calling(self, generation_id, serial, effect):

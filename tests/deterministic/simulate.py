@@ -22,6 +22,7 @@ from whalepod_actors.ports.workspace import UndoRequest
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
+from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.settings import Choices, Settings
@@ -29,8 +30,19 @@ from whalepod_protocol.usage import ModelInfo
 from whalepod_protocol.workspace import Binding, Folder
 
 MODES = ["plan", "default", "auto-approve", "full-access", "full-access"]
-RARER_MOVES = ["continue", "compact", "retry", "repeat", "remove", "resume", "cap", "mode", "undo"]
-MOVES = ["send"] * 6 + ["answer"] * 5 + ["guide", "stop", "retry"] * 2 + RARER_MOVES
+RARER_MOVES = [
+    "continue",
+    "compact",
+    "retry",
+    "repeat",
+    "remove",
+    "resume",
+    "cap",
+    "mode",
+    "undo",
+    "checkout",
+]
+MOVES = ["send"] * 6 + ["answer"] * 5 + ["guide", "stop", "retry", "merge"] * 2 + RARER_MOVES
 
 
 def simulate(seed):
@@ -74,10 +86,13 @@ class _User:
         self.world, self.dice, self.judge = world, world.dice, world.judge
         self.ids = [f"c{n}" for n in range(self.dice.randint(1, 5))]
         self.request_ids, self.sent, self.turns = count(), [], []
+        self.merges = []
         for conversation_id in self.ids:
             name = self.dice.choice("ab")
             binding = Binding(name, name, "1", (Folder(name, name, name),))
-            world.disk.create(Conversation(conversation_id, "", 0, 0, "deepseek-flash", name, binding))
+            conversation = Conversation(conversation_id, "", 0, 0, "deepseek-flash", name, binding)
+            conversation.checkout = self.dice.choice([None, None, CheckoutState()])
+            world.disk.create(conversation)
 
     async def live(self):
         for _ in range(self.dice.randint(0, 2)):
@@ -182,6 +197,14 @@ class _User:
                 return chat, m.Update(choices=Choices(mode=dice.choice(MODES)))
             case "undo":
                 return chat, m.Undo(UndoRequest([generation]))
+            case "merge":
+                check = dice.choice([None, "test", "test"])
+                self.merges.append((chat, f"{'checked' if check else 'plain'} {prompt.client_request_id}"))
+                return chat, m.MergeWork(self.merges[-1][1], dice.random() < 0.5, check)
+            case "checkout" if self.merges and dice.random() < 0.3:
+                return self.merges[-1][0], m.Stop(self.merges[-1][1])
+            case "checkout":
+                return chat, dice.choice([m.UpdateCheckout, m.UndoMerge, m.DiscardCheckout])("other")
             case "cap":
                 judge.set_cap(cap := dice.randint(1, 4))
                 self.supervisor.configure(evolve(self.supervisor.settings, max_concurrent=cap))

@@ -10,6 +10,7 @@ from whalepod_actors.call_order import CallOrder
 from whalepod_actors.conversation import ConversationActor
 from whalepod_actors.ledger import Ledger
 from whalepod_actors.lending import Loan
+from whalepod_actors.merge_line import MergeLine
 from whalepod_actors.rules import turns
 from whalepod_actors.rules.seen import Seen
 from whalepod_actors.slots import Slots
@@ -26,6 +27,8 @@ def test_two_hundred_seeds_breach_nothing():
     judges = list(map(simulate, range(200)))
     assert {seed: judge.breaches for seed, judge in enumerate(judges) if judge.breaches} == {}
     assert any(judge.overlaps for judge in judges)
+    assert any(judge.merges for judge in judges)
+    assert any(judge.moves_during_checks for judge in judges)
     assert any(judge.subagents_at_once for judge in judges)
     assert any(judge.questions_at_once for judge in judges)
 
@@ -127,6 +130,11 @@ def recovery_forgets_subagents():
     return turns, "loose_ends", lambda state: [r for r in loose_ends(state) if not isinstance(r, wrapped)]
 
 
+def merge_waits_for_no_turn():
+    add = MergeLine.add
+    return MergeLine, "add", lambda self, request: (add(self, request), self.advance(None))
+
+
 @pytest.mark.parametrize(
     ("bug", "breach"),
     [
@@ -134,6 +142,7 @@ def recovery_forgets_subagents():
         (commit_skips_the_disk_for(events.Terminal), "published before it was stored"),
         (commit_skips_the_disk_for(events.ToolCallMoved), "before its intent was stored"),
         (slots_are_not_counted(), "more runs than the cap"),
+        (merge_waits_for_no_turn(), "a merge overlaps a turn"),
         (lease_excludes_no_one(), "two mutations overlap"),
         (open_calls_get_no_result(), "DeepSeek would refuse"),
         (resets_are_not_journalled(), "the restored timeline differs"),

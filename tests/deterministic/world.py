@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import trio
 from attrs import evolve
 
+from tests.deterministic.checkouts import Checkouts
 from tests.support.simulation import recipe_refusal
 from whalepod.models.encoding import Dialect, Encoder
 from whalepod.net.endpoint import Endpoint
@@ -63,6 +64,7 @@ class Life:
     def __init__(self, world):
         self.world, self.dice = world, world.dice
         self.dead = self.power_cut = False
+        self.checkouts = Checkouts(self)
         self._encoder = Encoder(
             Dialect(Endpoint.parse("https://api.deepseek.com"), True, True, "reasoning_content"), None
         )

@@ -13,7 +13,7 @@ from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings, WhalepodEr
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
-from . import options, shapes
+from . import merging, options, shapes
 from .listing import list_sessions
 from .ports import AcpDocuments, Terminals
 from .rpc import AUTHENTICATION_REQUIRED, METHOD_NOT_FOUND, Json, Peer, RpcError
@@ -112,7 +112,7 @@ class Agent:
         await chat.use_mcp_servers({each.name: each.entry for each in request.mcp_servers or ()})
         self._peer.after_answering(partial(self._sessions[chat.id].offer, await chat.skills()))
         settings = self._settings_of(head)
-        return {"modes": options.modes(settings), "configOptions": options.pickers(settings)}
+        return {"modes": options.modes(settings), "configOptions": self._pickers(head)}
 
     async def _close(self, request: shapes.OfSession) -> Json:
         self._session(request.session_id).cancel()
@@ -129,7 +129,12 @@ class Agent:
 
     async def _prompt(self, request: shapes.PromptRequest) -> Json:
         session = self._session(request.session_id)
+        if session.roots.checkout and (command := merging.command_in(request.prompt)):
+            await merging.obey(session, *command)
+            return {"stopReason": "end_turn"}
         reason = await session.prompt(request.prompt)
+        if session.roots.checkout:
+            session.update("available_commands_update", {"availableCommands": merging.COMMANDS})
         with suppress(NotFound):  # It was deleted while it ran.
             head = await _head_of(session.chat)
             window = self._runtime.context_window(head)
@@ -154,11 +159,18 @@ class Agent:
         # Editors send their saved choices all at once, and each one rewrites all three.
         async with self._choosing:
             head = await _head_of(session.chat)
-            choice = options.choice(self._settings_of(head), request.config_id, request.value)
-            await session.chat.choose(choices := head.choices.overridden_by(choice))
-        if choice.mode:
-            session.update("current_mode_update", {"currentModeId": choice.mode})
-        return {"configOptions": options.pickers(self._runtime.settings.with_choices(choices))}
+            if request.config_id != "checkout":
+                choice = options.choice(self._settings_of(head), request.config_id, request.value)
+                await session.chat.choose(head.choices.overridden_by(choice))
+                if choice.mode:
+                    session.update("current_mode_update", {"currentModeId": choice.mode})
+            elif (isolated := options.is_isolated(request.value)) != bool(head.checkout):
+                await session.chat.isolate(isolated)
+                session.roots = await session.chat.roots()
+            return {"configOptions": self._pickers(await _head_of(session.chat))}
+
+    def _pickers(self, conversation: Conversation) -> list[Json]:
+        return [*options.pickers(self._settings_of(conversation)), *options.isolation(conversation)]
 
     def _settings_of(self, conversation: Conversation) -> Settings:
         return self._runtime.settings.with_choices(conversation.choices)

@@ -20,6 +20,7 @@ from ..system.limits import raise_open_file_limit
 _COMMANDS = {
     "chat": ("chat", "chat in this terminal"),
     "run": ("run", "run one prompt"),
+    "merge": ("merge", "merge an isolated conversation, or show, update, undo or discard its work"),
     "serve": ("serve", "serve the chat page and the websocket bridge"),
     "acp": ("acp", "be an editor's agent, over the Agent Client Protocol"),
     "history": ("history", "list, show, export, delete or restore conversations"),

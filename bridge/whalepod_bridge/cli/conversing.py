@@ -2,14 +2,14 @@
 
 import argparse
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import trio
 
 import whalepod
-from whalepod import Approver, Chat, Choices, InvalidInput, NotFound, Outcome, Runtime, Turn
+from whalepod import Approver, Chat, Choices, InvalidInput, NotFound, Outcome, Runtime, Turn, WhalepodError
 from whalepod_protocol.events import GenerationEvent
 
 from .hosting import logging_to
@@ -19,11 +19,32 @@ from .screen import YELLOW, Console
 if TYPE_CHECKING:
     from whalepod import aio
 
+T = TypeVar("T")
+
 
 class OpenChat(NamedTuple):
     runtime: Runtime
     chat: Chat
     signals: AsyncIterator[int]
+
+    async def unless_signalled(self, work: Callable[[], Awaitable[T]]) -> T:
+        """For work that closing the runtime stops."""
+        result: T | WhalepodError | KeyboardInterrupt = KeyboardInterrupt()
+        async with trio.open_nursery() as nursery:
+
+            async def leave_on_signal() -> None:
+                await anext(self.signals)
+                nursery.cancel_scope.cancel()
+
+            nursery.start_soon(leave_on_signal)
+            try:
+                result = await work()
+            except WhalepodError as error:  # Raised out there, so that it is in no group.
+                result = error
+            nursery.cancel_scope.cancel()
+        if isinstance(result, BaseException):
+            raise result
+        return result
 
     async def follow(self, turn: Turn, hear: Callable[[GenerationEvent], None]) -> Outcome:
         """Ctrl-C stops the turn, which still ends with its outcome."""
@@ -64,7 +85,11 @@ async def first_conversation(
     """The id of the one that the options ask for, which is set up as they say."""
     choices = choices_in(arguments)
     if arguments.resume is None and not arguments.latest:
-        return (await runtime.new_conversation(private=arguments.private, choices=choices)).id
+        return (
+            await runtime.new_conversation(
+                private=arguments.private, choices=choices, isolated=arguments.isolated
+            )
+        ).id
     if arguments.private:
         raise InvalidInput("A stored conversation cannot become private. Leave out --private.")
     chat = await runtime.conversation(
@@ -72,6 +97,8 @@ async def first_conversation(
     )
     view = await chat.view(before=0)
     stored = view.conversation
+    if arguments.isolated not in (None, stored.checkout is not None):
+        raise InvalidInput("A stored conversation cannot become isolated, or stop being so.")
     if (mode := view.withheld_mode) and not choices.mode:
         warn(f"Its own mode, {mode}, is not in force. To use it, pass --mode {mode}.")
     if arguments.workspace and stored.workspace_binding.revision != runtime.workspace.revision:

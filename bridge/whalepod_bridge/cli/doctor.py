@@ -14,7 +14,7 @@ import whalepod
 from whalepod import Runtime, StorageError, WhalepodError
 from whalepod_protocol.settings import DEFAULT_BASE_URL
 
-from .screen import GREEN, RED, YELLOW, Console
+from .screen import GREEN, RED, YELLOW, Console, one_line
 
 TOOL_ROUND_SECONDS = 120
 LOW_DISK_BYTES = 100 * 1024 * 1024
@@ -52,6 +52,7 @@ async def _examine(scratch: Path) -> bool:
     async with whalepod.open_runtime(scratch, effort="none") as runtime:
         await check("settings", lambda: _settings(runtime))
         stores = await check("storage", lambda: _storage(runtime))
+        await check("checkouts", lambda: _checkouts(runtime))
         await check("sandbox", lambda: _sandbox(runtime))
         chats = (
             await check("key", lambda: _key(runtime))
@@ -87,6 +88,24 @@ async def _storage(runtime: Runtime) -> str:
     if problems:
         raise _Advice(" ".join(problems))
     return f"{len(summaries)} conversations in {runtime.home}"
+
+
+async def _checkouts(runtime: Runtime) -> str:
+    checkouts, bound = await runtime.checkouts(), runtime.settings.checkouts_max_gb
+    if not checkouts:
+        return "none"
+    summaries = {each.id: each for each in (await runtime.history()).summaries}
+    used = sum(each.bytes for each in checkouts)
+    lines = [f"{len(checkouts)}, with {used / 1e6:,.0f} MB of the {bound:g} GB that `checkoutsMaxGb` allows"]
+    for each in checkouts:
+        about = "deleted, or not begun"
+        if (summary := summaries.get(each.conversation_id)) and summary.unmerged:
+            about = f"{one_line(summary.title, 40)} (unmerged files: {summary.unmerged.files})"
+        lines.append(f"{each.conversation_id}  {each.bytes / 1e6:,.0f} MB  {each.repository}  {about}")
+    listing = f"\n{'':16}".join(lines)
+    if used > 0.9 * bound * 1e9:
+        raise _Advice(f"{listing}\n{'':16}Free some with `whalepod merge ID --discard`, or empty the trash.")
+    return listing
 
 
 async def _sandbox(runtime: Runtime) -> str:

@@ -26,6 +26,17 @@ def add_conversation_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME")
     parser.add_argument("--effort", choices=get_args(Effort), help="how hard the model thinks")
     parser.add_argument("--private", action="store_true", help="store nothing")
+    parser.add_argument(
+        "--isolated",
+        action=argparse.BooleanOptionalAction,
+        help="work in a checkout of its own, to be merged",
+    )
+
+
+def add_merge_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--commit", action="store_true", help="merge as one commit")
+    parser.add_argument("--message", metavar="TEXT", help="of that commit (default: from the conversation)")
+    parser.add_argument("--check", metavar="COMMAND", help="merge only if this passes on what will land")
 
 
 def add_runtime_options(parser: argparse.ArgumentParser, *, mode_help: str) -> None:

@@ -16,8 +16,9 @@ from whalepod_protocol.events import GenerationEvent
 from whalepod_protocol.text import fenced
 
 from .conversing import open_chat
+from .merge import exit_code, merge
 from .narration import Narrator, describe_call
-from .options import add_conversation_options
+from .options import add_conversation_options, add_merge_options
 from .screen import DIM, YELLOW, Console
 
 EXIT_CODES = {"completed": 0, "error": 1, "cancelled": 130, "interrupted": 130}
@@ -36,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "prompt", nargs="?", default="-", metavar="PROMPT", help="piped text is added, or is the prompt"
     )
     add_conversation_options(parser)
+    parser.add_argument("--merge", action="store_true", help="work isolated, and merge if the turn completes")
+    add_merge_options(parser)
     parser.add_argument(
         "--attach", action="append", default=[], metavar="PATH", help="a file, folder or image; may repeat"
     )
@@ -91,7 +94,12 @@ def _read_some() -> bytes:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    screen = Console()
+    if not arguments.merge and (arguments.commit or arguments.check or arguments.message):
+        raise InvalidInput("--commit, --check and --message go with --merge.")
+    if arguments.merge and arguments.isolated is False:
+        raise InvalidInput("Only an isolated conversation can be merged.")
+    arguments.isolated = arguments.merge or arguments.isolated
+    screen, merged = Console(), None
     prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)
     async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
@@ -100,16 +108,27 @@ async def run(arguments: argparse.Namespace) -> int:
             prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
         )
         outcome = await opened.follow(turn, _print_json if arguments.json else narrator.hear)
+        if not arguments.json:
+            narrator.conclude(outcome)
+        if arguments.merge and outcome.status == "completed" and not outcome.blocked:
+            merged = await opened.unless_signalled(
+                lambda: merge(opened.runtime, turn.chat, arguments, screen)
+            )
+        checkout = (await turn.chat.view(before=0)).conversation.checkout
     if arguments.json:
-        _print_line(dumps(_result_of(outcome, turn.chat.id)))
-    else:
-        narrator.conclude(outcome)
+        _print_line(
+            dumps(_result_of(outcome, turn.chat.id) | ({"merge": to_plain(merged)} if merged else {}))
+        )
+    if checkout and not (merged and merged.status == "merged"):
+        screen.line(f"Its changes are in a checkout. To merge: whalepod merge {turn.chat.id}", YELLOW)
     for call in outcome.blocked:
         screen.line(f"Blocked, as no one could be asked: {describe_call(call)}", YELLOW)
     if outcome.blocked:
         screen.line('Allow what the run needs, as with --allow edits --allow "npm test".', YELLOW)
     if not arguments.json and not arguments.private:
         screen.line(f"Go on with --resume {turn.chat.id}", DIM)
+    if merged:
+        return exit_code(merged)
     return EXIT_CODES[outcome.status] or (BLOCKED_EXIT_CODE if outcome.blocked else 0)
 
 

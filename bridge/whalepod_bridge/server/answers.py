@@ -167,7 +167,7 @@ class Answers:
                 await runtime.check_isolation()
             case rq.GetCheckout(conversation_id):
                 view = await runtime.chat(conversation_id).checkout()
-                return replies.Checkout(*astuple(view, recurse=False))
+                return replies.Checkout(view.folders, view.changes, view.message, view.missing)
             case rq.MergeConversation(conversation_id, commit, check, message):
                 return await self._merged(
                     conversation_id, lambda chat: chat.merge(commit=commit, check=check, message=message)

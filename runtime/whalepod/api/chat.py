@@ -288,6 +288,8 @@ class Chat:
         """
         if message is not None and not (commit and message.strip()):
             raise InvalidInput("A message is for a merge with `commit`, and cannot be empty.")
+        if check is not None and not check.strip():
+            raise InvalidInput("The check's command is empty.")
         return await self._ask(m.MergeWork(str(uuid4()), commit, check, message))
 
     @guarded
@@ -302,18 +304,26 @@ class Chat:
     async def update_checkout(self, *, resolve: bool = True) -> MergeReport:
         """Merge the workspace into the checkout. With `resolve`, conflicts queue a turn that mends them."""
         report = await self._ask(m.UpdateCheckout(str(uuid4())))
-        if resolve and report.conflicts and (report.status == "updated" or await self._has_markers()):
+        if resolve and await self._needs_resolving(report):
             await self.enqueue(str(uuid4()), merges.resolving_prompt(report))
         return report
+
+    @guarded
+    async def resolve_conflicts(self, update: MergeReport) -> "Turn":
+        """That turn, to be followed, after an update without `resolve`."""
+        if not await self._needs_resolving(update):
+            raise NotFound("That update has left no conflict to resolve.")
+        return await self._turn(merges.resolving_prompt(update))
 
     @guarded
     async def discard_checkout(self) -> None:
         """Remove the checkout with what it has not merged. A next turn starts from the workspace."""
         await self._ask(m.DiscardCheckout(str(uuid4())))
 
-    async def _has_markers(self) -> bool:
+    async def _needs_resolving(self, update: MergeReport) -> bool:
+        """Its own conflicts do, and so do the markers of an earlier one, for which it was refused."""
         checkout = (await self.view(before=0)).conversation.checkout
-        return bool(checkout and checkout.conflicts)
+        return bool(update.conflicts if update.status == "updated" else checkout and checkout.conflicts)
 
     # Approval rules
 

@@ -5,6 +5,7 @@ from whalepod_actors.ports.model import ModelError as ModelError
 from whalepod_actors.ports.tools import ToolError as ToolError
 from whalepod_actors.rules.seen import Seen as Seen
 from whalepod_protocol import events as events
+from whalepod_protocol.checkouts import MergeReport as MergeReport
 from whalepod_protocol.errors import Busy as Busy
 from whalepod_protocol.errors import Closed as Closed
 from whalepod_protocol.errors import InvalidInput as InvalidInput

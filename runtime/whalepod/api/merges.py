@@ -79,9 +79,9 @@ class LocalMerges(NamedTuple):
                 result = ToolResult(str(error), ok=False)
             finally:
                 with trio.CancelScope(shield=True):
-                    await checkout.put_back(version, started)
+                    note = await checkout.put_back(version, started)
             # The model will be told it, and was not approved for any secret file that the command names.
-            return Checked(result.ok, context.mask(result.text))
+            return Checked(result.ok, context.mask(result.text) + note)
 
     async def merge(
         self, binding: Binding, merge: Merge, checked: str, message: str | None
@@ -135,6 +135,7 @@ class LocalMerges(NamedTuple):
             await trio.to_thread.run_sync(described),
             message,
             checkout.shown([*(f"{name}/" for name in record.ignored_folders), *record.missing]),
+            tuple(checkout.shown(await checkout.unresolved())),
         )
 
     @asynccontextmanager

@@ -130,6 +130,8 @@ async def test_a_check_sees_what_will_land_and_what_it_writes_does_not(tmp_path)
         report = await chat.merge(check="echo spoilt >> chat.txt; touch report.xml")
         assert (report.paths, tree(r.work)) == (["./chat.txt"], tree(folder))
         assert (r.work / "chat.txt").read_text() == "chat\n"
+        assert "put back: ./chat.txt, ./report.xml" in report.output
+        assert "+spoilt" in (folder.parent / "last-check.patch").read_text()
         await chat.run("Why?")
         assert "Exit code 3" in str(r.sim.requests[-1].messages)
 

@@ -90,7 +90,7 @@ class Checkout:
         added, removed = (sum(int(row[side]) for row in rows if row[side] != "-") for side in (0, 1))
         return CheckoutState(
             Unmerged(len(rows), added, removed),
-            tuple(self.shown(await self._unresolved())),
+            tuple(self.shown(await self.unresolved())),
             tuple(each.merge for each in self.record.landed),
         )
 
@@ -112,7 +112,7 @@ class Checkout:
         workspace = partial(self._snapshot, self._workspace, "workspace.index", True)
         return await together(partial(self.snapshot, listing=True), workspace)
 
-    async def _unresolved(self) -> list[str]:
+    async def unresolved(self) -> list[str]:
         def has_markers(name: str) -> bool:
             path = self.layout.tree / name
             return path.is_file() and bool(_MARKER.search(path.read_bytes()))
@@ -172,11 +172,17 @@ class Checkout:
                 )
                 await index_clone(self.git, self.layout, source.head)
 
-    async def put_back(self, tree: str, since: float) -> None:
-        """Take away what a check has written, but not what the user has saved meanwhile."""
-        saved = await self._editor.saved_since(since)
-        changes = await trees.differences(self.git, (await self.snapshot()).tree, tree)
-        await files.put(self.git, self.layout, [c for c in changes if self.git.top / c.name not in saved])
+    async def put_back(self, tree: str, since: float) -> str:
+        """Take away what a check has written, but not what the user has saved meanwhile. Gives a note."""
+        saved, now = await self._editor.saved_since(since), (await self.snapshot()).tree
+        changes = await trees.differences(self.git, now, tree)
+        if not (changes := [each for each in changes if self.git.top / each.name not in saved]):
+            return ""
+        # It may have been someone's work after all.
+        await self._save_patch(tree, now, patch := self.layout.folder / "last-check.patch")
+        await files.put(self.git, self.layout, changes)
+        names = first_of(self.shown(each.name for each in changes), 10)
+        return f"\n[These changed during the check, and were put back: {names}. The changes are in {patch}.]"
 
     async def take_over(self, other: "Checkout") -> None:
         """Become a copy of another, as for a fork."""
@@ -190,8 +196,10 @@ class Checkout:
 
     async def save_patch(self) -> None:
         if (tree := (await self.snapshot()).tree) != self.record.base:
-            options = ("-r", "--patch", "--binary", f"--output={self.layout.discarded}")
-            await self.git.run("diff-tree", *options, self.record.base, tree)
+            await self._save_patch(self.record.base, tree, self.layout.discarded)
+
+    async def _save_patch(self, before: str, after: str, path: Path) -> None:
+        await self.git.run("diff-tree", "-r", "--patch", "--binary", f"--output={path}", before, after)
 
     # From the checkout to the workspace
 
@@ -322,7 +330,7 @@ class Checkout:
         return evolve(self._report(status, [each.name for each in changes]), commit=commit)
 
     async def _refusal_for_markers(self) -> MergeReport | None:
-        if names := await self._unresolved():
+        if names := await self.unresolved():
             return self._refusal("markers", names)
         return None
 

@@ -1,5 +1,6 @@
 """A merge's commit in the user's repository. Unlike our other Git calls, these run the user's programs."""
 
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -36,7 +37,8 @@ class BranchMove:
     """The tree that the user's index is to have."""
     old_staged: str
     tree: str = ""
-    subject: str = ""
+    at: int = 0
+    """The commit's tree and its author's time, by either of which it is known. Hooks can change the rest."""
     back_to: str | None = None
     """If a commit is being taken off: its parent, or nothing for a first one."""
 
@@ -48,7 +50,7 @@ def as_user(git: Git, environment: Mapping[str, str], mark: int) -> Git:
 
 
 class Committer:
-    """`prepare` comes before the files are written, and `plan` after. Each may raise `CommitFailed`."""
+    """`prepare` comes before the files are written. After `CommitFailed` there is no commit."""
 
     def __init__(self, git: Git, layout: Layout, message: str) -> None:
         self._git, self._layout, self._message = git, layout, message
@@ -75,7 +77,7 @@ class Committer:
         after = await self._as_git_would_store([each.name for each in self._changes if each.after.exists])
         tree = await _carried(git, self._before, after, self._head_tree)
         staged = await _carried(git, self._before, after, self._old_staged)
-        return BranchMove(self._head, staged, self._old_staged, tree, self._message.partition("\n")[0])
+        return BranchMove(self._head, staged, self._old_staged, tree, int(time.time()))
 
     async def make(self, move: BranchMove) -> None:
         git = self._git
@@ -85,7 +87,9 @@ class Committer:
             await committing.run("read-tree", "--reset", move.tree)
             if await _head(git) != move.old_head:
                 raise CommitFailed("The branch moved meanwhile")
-            done = await committing.attempt("commit", "--quiet", "--file=-", stdin=self._message.encode())
+            done = await committing.attempt(
+                "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self._message.encode()
+            )
         if done.status:
             raise CommitFailed(
                 "git commit failed", output=(done.stdout + done.stderr).decode(errors="replace")
@@ -95,6 +99,7 @@ class Committer:
         whole = {each.name for each in self._changes} - mixed
         added = await trees.differences(git, move.tree, await _tree_of(git, await made(git, move) or ""))
         if taken := [each.name for each in added if each.name not in whole]:
+            await take_back(git, move)
             raise CommitFailed("A hook added changes that are not this conversation's to the commit", taken)
 
     async def _as_git_would_store(self, present: list[str]) -> str:
@@ -149,8 +154,8 @@ async def made(git: Git, move: BranchMove) -> str | None:
     later = (await word(git, "rev-list", "--first-parent", head, *since)).split() if head else []
     if not later:
         return None
-    text = await word(git, "cat-file", "commit", later[-1])
-    return later[-1] if text.startswith(f"tree {move.tree}") or move.subject in text else None
+    *_, tree, at = (await word(git, "rev-list", "-1", "--format=%T %at", later[-1])).split()
+    return later[-1] if tree == move.tree or at == str(move.at) else None
 
 
 async def take_back(git: Git, move: BranchMove) -> None:
@@ -160,6 +165,8 @@ async def take_back(git: Git, move: BranchMove) -> None:
 
 async def stage(git: Git, move: BranchMove, commit: str) -> None:
     """Give the user's index the change, and leave its other entries alone."""
+    if await _head(git) != commit:
+        return  # The user has gone on since a crash.
     entries: dict[str, Blob] = {}
     steps = [(move.old_staged, move.staged)]
     if move.back_to is None:

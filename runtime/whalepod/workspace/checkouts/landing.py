@@ -17,7 +17,7 @@ from ...system import disk
 from ...system.file_lock import FileLock
 from ...system.git import Git
 from . import commits, files, trees
-from .commits import BranchMove, Committer, Uncommitter
+from .commits import BranchMove, CommitFailed, Committer, Uncommitter
 from .layout import Layout, Record, load, save
 from .trees import Difference
 
@@ -74,9 +74,9 @@ async def land(
                     commit = await commits.made(branch[0], move)
                 with trio.CancelScope(shield=True):
                     await _complete(layout, plan, branch and branch[0], commit)
-            except BaseException:
+            except BaseException as error:
                 with trio.CancelScope(shield=True):
-                    if branch and plan.move:
+                    if branch and plan.move and not isinstance(error, CommitFailed):
                         await commits.take_back(branch[0], plan.move)
                     # A hook that failed may have rewritten the files first. The user's own saves stay.
                     spared = await saved_meanwhile()

@@ -5,6 +5,7 @@ merge does not touch comes back exactly.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -102,11 +103,11 @@ async def take_in(git: Git, admit: Callable[[list[str]], list[str]]) -> str:
         await git.run("update-index", "--force-remove", "-z", "--stdin", stdin=joined(gone))
         others = await untracked()
     # Git passes over a repository inside this one, unless the index has a file in it.
-    probes = []
-    while nested := [f"{name}.whalepod-probe" for name in split(others) if name.endswith("/")]:
+    probes: set[str] = set()
+    while nested := {f"{name}.whalepod-probe" for name in split(others) if name.endswith("/")} - probes:
         empty = Blob("100644", await word(git, "hash-object", "--stdin"))
         await set_entries(git, ((name, empty) for name in nested))
-        probes += nested
+        probes |= nested
         others = await untracked()
     names = [*probes, *(name for name, letter in changed.items() if letter != "D"), *admit(split(others))]
     if names:
@@ -161,7 +162,9 @@ async def merge(git: Git, base: str, ours: str, theirs: str, labels: tuple[str, 
             explained.append(text.strip())
             # Some conflicts, such as those of renamed folders, are not any one file's.
             conflicts = conflicts or names
-    return Merged(tree, conflicts, "\n".join(explained))
+    # Where two things want one name, Git puts one beside it, with its side's label added.
+    aside = re.compile(rf"~(?:{'|'.join(labels or sides)})(?:_\d+)?\Z")
+    return Merged(tree, list(dict.fromkeys(aside.sub("", name) for name in conflicts)), "\n".join(explained))
 
 
 async def contents(git: Git, ids: Iterable[str], most_bytes: int, total_bytes: int) -> dict[str, bytes]:

@@ -1,0 +1,114 @@
+"""`whalepod merge`, and the merge that `run` can end with."""
+
+import argparse
+import os
+
+import whalepod
+from whalepod import Chat, InvalidInput, NotFound, Runtime
+from whalepod_protocol.checkouts import MergeReport
+from whalepod_protocol.events import Event, MergeProgress
+
+from ..merge_words import has_failed, lines_about
+from .conversing import open_chat
+from .ids import SHORT_ID, stored_id
+from .narration import Narrator
+from .options import add_merge_options, add_runtime_options
+from .screen import DIM, GREEN, RED, YELLOW, Console
+
+NOT_MERGED_EXIT_CODE = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("resume", metavar="ID", help="an isolated conversation, or the start of its id")
+    add_merge_options(parser)
+    instead = parser.add_mutually_exclusive_group()
+    for name, summary in {
+        "diff": "only show what would be merged",
+        "update": "bring the workspace into the checkout, and have the model resolve conflicts",
+        "undo": "take the last merge back",
+        "discard": "remove the checkout, with what it has not merged",
+    }.items():
+        instead.add_argument(f"--{name}", dest="instead", action="store_const", const=name, help=summary)
+    parser.add_argument("--revert", action="store_true", help="let --undo add a commit that reverts it")
+    add_runtime_options(parser, mode_help="for the turn that resolves conflicts")
+    parser.set_defaults(latest=False, private=False, isolated=None, model=None, effort=None, allow=[])
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    if arguments.instead and (arguments.commit or arguments.check or arguments.message):
+        raise InvalidInput(f"--{arguments.instead} does not go with --commit, --check or --message.")
+    if arguments.revert and arguments.instead != "undo":
+        raise InvalidInput("--revert goes with --undo.")
+    screen = Console()
+    if arguments.instead == "update":
+        return await _update(arguments, screen)
+    async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
+        chat = await runtime.conversation(await stored_id(runtime, arguments.resume))
+        if arguments.workspace:
+            await chat.rebind()
+        match arguments.instead:
+            case "diff":
+                await _show_changes(chat, screen)
+            case "discard":
+                await chat.discard_checkout()
+                screen.line("Discarded the checkout.", GREEN)
+            case "undo":
+                return exit_code(_told(await chat.undo_merge(revert=arguments.revert), chat, screen))
+            case _:
+                return exit_code(await merge(runtime, chat, arguments, screen))
+    return 0
+
+
+async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, screen: Console) -> MergeReport:
+    def show_progress(event: Event) -> None:
+        if isinstance(event, MergeProgress) and event.phase == "waiting_lock":
+            screen.line("Waiting for the write lock.", DIM)
+        elif isinstance(event, MergeProgress) and event.phase == "checking" and not event.output:
+            screen.line(f"Checking: {arguments.check}", DIM)
+
+    with runtime.events.listening(show_progress):
+        commit = arguments.commit or arguments.message is not None
+        report = await chat.merge(commit=commit, check=arguments.check, message=arguments.message)
+    _told(report, chat, screen)
+    if report.status == "conflict":
+        screen.line(f"To have the model resolve them: whalepod merge {chat.id[:SHORT_ID]} --update", YELLOW)
+    return report
+
+
+def exit_code(report: MergeReport) -> int:
+    return NOT_MERGED_EXIT_CODE if has_failed(report) else 0
+
+
+def _told(report: MergeReport, chat: Chat, screen: Console) -> MergeReport:
+    if has_failed(report) and report.output:
+        screen.line(report.output.rstrip())
+    headline, *rest = lines_about(report)
+    screen.line(headline, RED if has_failed(report) else GREEN)
+    for line in rest:
+        screen.line(line)
+    if report.status == "needs_revert":
+        screen.line(f"To add one: whalepod merge {chat.id[:SHORT_ID]} --undo --revert", YELLOW)
+    return report
+
+
+async def _update(arguments: argparse.Namespace, screen: Console) -> int:
+    narrator = Narrator(screen)
+    async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
+        chat = opened.chat
+        report = _told(await chat.update_checkout(resolve=False), chat, screen)
+        try:
+            turn = await chat.resolve_conflicts(report)
+        except NotFound:
+            return exit_code(report)
+        narrator.conclude(await opened.follow(turn, narrator.hear))
+        if left := (await chat.checkout()).conflicts:
+            screen.line(f"Conflicts are left in {', '.join(left)}.", RED)
+        return NOT_MERGED_EXIT_CODE if left else 0
+
+
+async def _show_changes(chat: Chat, screen: Console) -> None:
+    view = await chat.checkout()
+    for change in view.changes:
+        screen.write(change.diff or f"{change.path}: {change.kind}, not shown\n", answer=True)
+    if not view.changes:
+        screen.line("There is nothing to merge.", DIM)

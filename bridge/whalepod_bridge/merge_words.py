@@ -1,0 +1,41 @@
+"""How a merge ended, in words."""
+
+from whalepod_protocol.checkouts import MergeReport
+
+_FAILURES = {
+    "conflict": "Nothing changed, because of conflicts.",
+    "check_failed": "Nothing was merged: the check did not pass.",
+    "commit_failed": "Nothing changed: the commit could not be made.",
+    "needs_revert": "Nothing changed.",
+}
+_MAX_NAMED = 50
+
+
+def has_failed(report: MergeReport) -> bool:
+    return report.status in _FAILURES
+
+
+def lines_about(report: MergeReport) -> list[str]:
+    """A headline, the files and the note. The output of a check or a commit is not among them."""
+    names = [*(f"{path} (conflict)" for path in report.conflicts if report.status != "commit_failed")]
+    names += [path for path in report.paths if path not in report.conflicts]
+    more = [f"and {len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
+    return [
+        _headline(report),
+        *(f"  {each}" for each in names[:_MAX_NAMED] + more),
+        *report.note.splitlines(),
+    ]
+
+
+def _headline(report: MergeReport) -> str:
+    files = f"{len(report.paths):,} file{'s' * (len(report.paths) != 1)}"
+    commit = f" as commit {report.commit[:7]}" if report.commit else ""
+    match report.status:
+        case "merged":
+            return f"Merged {files}{commit}." if report.paths else "There is nothing to merge."
+        case "updated":
+            return f"Updated {files} from the workspace." if report.paths else "The checkout is up to date."
+        case "undone":
+            return f"Undid the merge of {files}{commit}."
+        case failure:
+            return _FAILURES[failure]
