@@ -12,6 +12,7 @@ from whalepod_protocol.settings import Mode, Settings
 from .callers import Callers
 from .gateway import Gateway
 from .lending import Slot
+from .ports.tracing import Tracer
 from .ports.workspace import OpenWorkspace, TurnFacts
 from .rules.budget import Budget
 from .spending import Spending
@@ -45,6 +46,7 @@ class Assignment:
     allowed: frozenset[str] = frozenset()
     """The rules that the host passed."""
     may_write: bool = True
+    tracer: Tracer = Tracer()
     call_ids: set[str] = Factory(set)
     """Those used so far. Like `spending`, it is one for a turn and its subagents."""
     spending: Spending = field()

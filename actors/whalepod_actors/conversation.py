@@ -368,6 +368,7 @@ class ConversationActor(Actor[m.ToConversation]):
             redact=ports.redact,
             attended=ports.attended,
             allowed=ports.allowed,
+            tracer=ports.tracer_for(conversation, prompt),
         )
 
     def _start_merge(self, request: m.ForCheckout) -> MergeActor:

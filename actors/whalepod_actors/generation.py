@@ -52,6 +52,8 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         self._advice: list[str] = []
         self._fruitless_rounds = self._continuations = 0
         self._nudged = False
+        self._cut_text = ""
+        """The start of an answer that reached the output limit."""
 
     @property
     def state(self) -> str:
@@ -75,6 +77,13 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         return subagent is not None or self._subagents.withdraw(subagent_id)
 
     async def main(self) -> None:
+        turn = self._turn
+        with turn.tracer.turn(
+            turn.prompt.text, turn.settings.model, turn.log.answer, lambda: self._completed
+        ):
+            await self._work()
+
+    async def _work(self) -> None:
         turn = self._turn
         timeout = turn.prompt.timeout_seconds or math.inf
         with self._scope, trio.move_on_after(timeout) as deadline:
@@ -124,16 +133,24 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
 
     async def _converse(self) -> None:
         turn = self._turn
+        addition = await briefing.clear_prompt(turn)
         await briefing.open_turn(turn)
+        if addition:
+            turn.log.tell_model(addition)
         for round_number in count(1):
             await turn.spending.mind()
             briefing.pass_on(turn, self._advice)
             reviewer = ChangeReviewer(turn, self._nursery)
             reply = await stream_reply(turn, on_call=reviewer.anticipate)
             if reply.calls:
+                self._cut_text = ""
                 await self._run_calls(round_number, reply, reviewer)
             elif await self._has_answered(reply):
                 return
+            if round_number == turn.prompt.max_rounds:
+                raise TurnFailed(
+                    "round_limit", f"The turn reached its limit on rounds, which is {round_number}."
+                )
             if round_number >= FIRST_PROGRESS_REVIEW and round_number % PROGRESS_REVIEW_EVERY == 0:
                 self._nursery.start_soon(advise, turn, self._advice.append)
 
@@ -176,7 +193,9 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         """Whether a reply without calls ends the turn. If not, the model has been told to go on."""
         turn = self._turn
         said = [event for event in turn.log.unsealed if event.type == "content"]
+        text = "".join(event.content for event in said)
         if reply.finish == "length":
+            self._cut_text += text
             self._continuations += 1
             if self._continuations > MAX_CONTINUATIONS:
                 raise TurnFailed(
@@ -187,9 +206,12 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
                 turn.log.record(events.TextCut(*turn.log.ids, said[-1].id))
             turn.log.tell_model(notes.CUT_OFF)
             return False
-        text = "".join(event.content for event in said)
+        answer, self._cut_text = self._cut_text + text, ""
         if not looks_premature(text) or not await is_incomplete(turn, text):
-            return True
+            hooks = turn.workspace.hooks
+            if objection := await hooks.on_answer(answer, turn.log.notify) if hooks else "":
+                turn.log.tell_model(objection)
+            return not objection
         if self._nudged:
             raise TurnFailed(
                 "incomplete",

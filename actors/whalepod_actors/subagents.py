@@ -59,7 +59,8 @@ class Subagents(Generic[G]):
     def _assign(
         self, call_id: str, text: str, writes: bool, slot: Slot, on_end: Callable[[], None]
     ) -> Assignment:
-        turn, prompt = self._turn, Prompt(call_id, text, self._turn.now())
+        turn = self._turn
+        prompt = Prompt(call_id, text, turn.now(), max_rounds=turn.prompt.max_rounds)
         recorder = SubagentRecorder(turn.log, call_id)
         accepted = turn.log.acceptance_of(prompt, turn.settings)
         recorder.record(evolve(accepted, answer_id=call_id))

@@ -63,8 +63,9 @@ class ToolCallActor(Actor[Decide]):
 
     async def main(self) -> None:
         try:
-            async with self._caller.calling():
-                await self._carry_out()
+            with self._turn.tracer.call(self._call, lambda: self._outcome):
+                async with self._caller.calling():
+                    await self._carry_out()
         finally:
             await self._order.wait_to_report(self._call)
 
@@ -109,6 +110,8 @@ class ToolCallActor(Actor[Decide]):
         """The action as it may run: with the reviewer's evidence, if it runs on the reviewer's word."""
         turn = self._turn
         self._refuse_if_forbidden(action)
+        if hooks := turn.workspace.hooks:
+            action = await hooks.on_call(self._call, action, turn.log.notify)
         evidence, verdict = None, Verdict()
         if action.effect == "change" and turn.mode() in AUTOMATIC_MODES and not action.sensitive:
             self._step = "reviewing"

@@ -31,6 +31,10 @@ FailureCode = Literal[
     "no_progress",
     "spending_limit",
     "deadline",
+    "round_limit",
+    "bad_output",
+    "prompt_refused",
+    "hook",
     "workspace",
     "internal",
 ]
@@ -71,6 +75,7 @@ class Prompt:
     """The last turn when `replacing` was asked for. If another has followed, nothing is dropped."""
     editing: bool = False
     """Someone is changing it. It keeps its place, so those behind it wait too."""
+    max_rounds: int | None = None
 
 
 @define

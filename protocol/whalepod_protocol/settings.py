@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import Factory, evolve, field, frozen, validators
 
+from .hooks import HookEvent, HookGroup
 from .usage import MODELS, ModelInfo
 
 Mode = Literal["plan", "default", "auto-approve", "full-access"]
@@ -69,6 +70,7 @@ class Settings:
     models: dict[str, ModelInfo] = Factory(dict)
     """Added to the built-in models, or replacing them by name."""
     mcp_servers: dict[str, McpServer] = Factory(dict)
+    hooks: dict[HookEvent, tuple[HookGroup, ...]] = Factory(dict)
 
     @property
     def catalog(self) -> dict[str, ModelInfo]:

@@ -132,5 +132,7 @@ class Notice:
         "mcp_unavailable",
         "settings_problem",
         "sandbox_unavailable",
+        "hook",
+        "sent_back",
     ]
     text: str

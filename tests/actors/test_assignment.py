@@ -78,6 +78,7 @@ def assign(records, tools, nursery, gateway=None):
             system_prompt="",
             tools={tool.spec.name: tool for tool in tools},
             trusted=True,
+            hooks=None,
             rules=no_rules,
             context=no_context,
             mask=str,

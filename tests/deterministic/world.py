@@ -194,6 +194,7 @@ class Life:
             tools=tools | {"subagent": _SubagentTool(self)},
             for_subagent=self._workspace,
             trusted=True,
+            hooks=None,
             rules=rules,
             allow=rules,
             context=context,

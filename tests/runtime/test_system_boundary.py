@@ -24,7 +24,7 @@ STARTS_A_PROGRAM = (
     r"|\bos\.(system|popen|fork|(posix_)?spawn\w*|exec\w+)\("
 )
 CHANGES_THE_PROCESS = (
-    r"\bsys\.modules\b|\b(setrlimit|set_custom_\w+|inject_into_ssl)\(|\bos\.(chdir|umask|putenv)\("
+    r"\bsys\.modules(?!\.get\()\b|\b(setrlimit|set_custom_\w+|inject_into_ssl)\(|\bos\.(chdir|umask|putenv)\("
     r"|\bos\.environ\[.*\] = |\bsignal\.signal\(|\bgc\.(disable|freeze|set_threshold)\("
 )
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from attrs import frozen
 
 from whalepod_protocol.events import Event
-from whalepod_protocol.history import Summary
+from whalepod_protocol.history import Conversation, Prompt, Summary
 
 from .model import Model
 from .store import StoreWithTrash
+from .tracing import Tracer
 from .workspace import Workspaces
 
 
@@ -36,3 +37,4 @@ class Ports:
     """Whether that turn's outcome is handed to its sender, and so needs no mark."""
     resumes_queues: bool = False
     """Whether someone is there to release a queue that a failure has held."""
+    tracer_for: Callable[[Conversation, Prompt], Tracer] = lambda conversation, prompt: Tracer()

@@ -11,6 +11,7 @@ from whalepod_protocol.transcript import Attachment, Call, Entry
 from whalepod_protocol.workspace import Binding, LockHolder, UndoReport
 
 from .checkouts import Checkouts
+from .hooks import TurnHooks
 from .tools import Tool
 
 
@@ -85,6 +86,9 @@ class OpenWorkspace(Protocol):
 
     @property
     def trusted(self) -> bool: ...
+
+    @property
+    def hooks(self) -> TurnHooks | None: ...
 
     async def rules(self) -> Collection[str]:
         """What is always allowed in the workspace."""

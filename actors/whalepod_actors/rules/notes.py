@@ -15,6 +15,7 @@ CUT_OFF = note("Your reply reached the output limit. Continue exactly where it s
 LOOPED = note(
     "Your reply began to repeat itself, and was dropped. Try again, and repeat only what you were asked to."
 )
+NOT_CLEARED = note("A prompt is left out here, as a hook of the user's did not let it pass.")
 SUMMARISE = note(
     "Summarise this conversation so that you can go on from the summary alone. Give the open task, "
     "decisions, files read and changed, results and errors that matter, and the next step. Call no tools."

@@ -1,7 +1,7 @@
 """How prompts enter a conversation, and how turns begin and end."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any, cast
 from uuid import uuid4
 
@@ -11,7 +11,7 @@ from whalepod_protocol import events, journal
 from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.copies import detached
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
-from whalepod_protocol.fold import State
+from whalepod_protocol.fold import WITHHELD, State
 from whalepod_protocol.history import Conversation, DroppedTurn, Message, Prompt, Unread
 from whalepod_protocol.lifecycle import TOOL_CALL
 from whalepod_protocol.looks import Look
@@ -209,17 +209,29 @@ def earlier_prompts(messages: Sequence[Message]) -> list[str]:
     task = {prompt.generation_id for prompt in _prompts_of_task(messages)}
     earlier = (
         clip(message.content, MAX_EARLIER_PROMPT_LENGTH)
-        for message in reversed(messages)
-        if message.role == "user" and message.generation_id not in task and message.task in (None, "guide")
+        for message in _sendable_prompts(messages)
+        if message.generation_id not in task and message.task in (None, "guide")
     )
     return list(islice(earlier, MAX_EARLIER_PROMPTS))[::-1]
+
+
+def _sendable_prompts(messages: Sequence[Message]) -> Iterator[Message]:
+    """Newest first. What is kept from the model goes to no reviewer either."""
+    for answer, prompt in pairwise(reversed(messages)):
+        if prompt.role == "user" and not is_withheld(answer):
+            yield prompt
+
+
+def is_withheld(answer: Message) -> bool:
+    """Whether its prompt is kept from the model, by a hook or for the provider's filter."""
+    return bool(answer.transcript) and answer.transcript[0].content in (WITHHELD, notes.NOT_CLEARED)
 
 
 def _prompts_of_task(messages: Sequence[Message]) -> list[Message]:
     """Newest first."""
     prompts, wanted = [], messages[-1].generation_id
-    for message in reversed(messages):
-        if message.role == "user" and message.generation_id == wanted:
+    for message in _sendable_prompts(messages):
+        if message.generation_id == wanted:
             prompts.append(message)
             if message.source_generation_id is None:
                 break

@@ -17,7 +17,8 @@ async def attempt(
     """One request, at the turn's cost."""
     while (gateway := turn.gateway()).is_paused:
         await gateway.sleep_through_pause()
-    reply = await gateway.attempt(request, listener)
+    with turn.tracer.request(purpose, request) as note:
+        note(reply := await gateway.attempt(request, listener))
     turn.log.spend(purpose, reply.usage)
     return reply
 

@@ -12,6 +12,18 @@ from ..ports.workspace import Context
 from ..rules import notes
 
 
+async def clear_prompt(turn: Assignment) -> str:
+    """Put the prompt to the hooks, and give what they add to it."""
+    if not (hooks := turn.workspace.hooks):
+        return ""
+    try:
+        return await hooks.on_prompt(turn.prompt.text, turn.log.notify)
+    except BaseException:
+        # A turn that ends with no transcript is given its prompt, which the next request would carry.
+        turn.log.tell_model(notes.NOT_CLEARED)
+        raise
+
+
 async def open_turn(
     turn: Assignment, context_tokens: int | None = None, forgotten: Sequence[Entry] = ()
 ) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.fold import WITHHELD
 from whalepod_protocol.journal import Told
 from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Notice
@@ -14,6 +13,7 @@ from whalepod_protocol.transcript import Entry, entry_tokens, estimate_tokens
 from ..assignment import Assignment
 from ..rules import notes
 from ..rules.failure import TurnFailed
+from ..rules.turns import is_withheld
 from . import briefing
 from .summaries import as_text, summarise_from_cache, summarise_in_pieces
 
@@ -123,9 +123,7 @@ def _users_words(turn: Assignment, tokens: int) -> str:
     first, *rest = [
         prompt.content
         for prompt, answer in pairwise(turn.log.messages)
-        if prompt.role == "user"
-        and prompt.task not in ("continue", "compact")
-        and not (answer.transcript and answer.transcript[0].content == WITHHELD)
+        if prompt.role == "user" and prompt.task not in ("continue", "compact") and not is_withheld(answer)
     ] or [""]
     words = [_within(first, tokens // 4 if rest else tokens)]
     tokens -= estimate_tokens(words[0])

@@ -172,6 +172,10 @@ export type FailureCode =
   | "no_progress"
   | "spending_limit"
   | "deadline"
+  | "round_limit"
+  | "bad_output"
+  | "prompt_refused"
+  | "hook"
   | "workspace"
   | "internal";
 
@@ -1321,6 +1325,7 @@ export interface Settings {
   language: "auto" | "en" | "es" | "zh";
   models: Record<string, ModelInfo>;
   mcpServers: Record<string, McpServer>;
+  hooks: Record<string, HookGroup[]>;
 }
 
 export interface ModelInfo {
@@ -1374,6 +1379,7 @@ export interface Prompt {
   replacing?: string;
   lastGenerationId?: string;
   editing?: boolean;
+  maxRounds?: number;
 }
 
 export interface LockHolder {
@@ -1450,7 +1456,7 @@ export interface Usage {
 }
 
 export interface Notice {
-  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable";
+  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable" | "hook" | "sent_back";
   text: string;
 }
 
@@ -1517,6 +1523,11 @@ export interface McpServer {
   disabled?: boolean;
   enabledTools?: string[];
   disabledTools?: string[];
+}
+
+export interface HookGroup {
+  hooks: HookCommand[];
+  matcher?: string;
 }
 
 export interface Prices {
@@ -1589,6 +1600,11 @@ export interface DiffHunk {
   oldStart: number;
   newStart: number;
   runs: LineRun[];
+}
+
+export interface HookCommand {
+  command: string;
+  timeout: number;
 }
 
 export interface LineRun {

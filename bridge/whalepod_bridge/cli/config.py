@@ -35,8 +35,8 @@ async def run(arguments: argparse.Namespace) -> None:
             await runtime.save_settings({name: None})  # It refuses, and names the nearest setting.
     if name is None:
         print(f"In force here; saved ones are in {runtime.home / 'settings.json'}", file=sys.stderr)
-        # A server's environment and headers tend to hold its keys.
-        values["mcpServers"] = list(values["mcpServers"])
+        # A server's entry, or a hook's command, may hold keys.
+        values |= {group: list(values[group]) for group in ("mcpServers", "hooks")}
         print("\n".join(f"{key:18}{json.dumps(each)}" for key, each in values.items()))
     else:
         print(values[name] if isinstance(values[name], str) else json.dumps(values[name]))

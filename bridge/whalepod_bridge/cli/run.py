@@ -2,17 +2,20 @@
 
 import argparse
 import errno
+import json
 import math
 import os
 import select
 import sys
+from pathlib import Path
+from typing import Any
 
 import trio
 
 from whalepod import InvalidInput, Outcome
 from whalepod.ports import decode_text
 from whalepod_protocol.codec import dumps, encode, loads, to_plain
-from whalepod_protocol.events import GenerationEvent
+from whalepod_protocol.events import Delta, GenerationEvent
 from whalepod_protocol.text import fenced
 
 from .conversing import open_chat
@@ -46,9 +49,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=float, metavar="USD", help="fail the turn once it has cost this much"
     )
+    parser.add_argument("--max-rounds", type=int, metavar="N", help="fail the turn after this many requests")
+    parser.add_argument(
+        "--output-schema", type=_schema, metavar="FILE", help="answer with JSON that fits this JSON Schema"
+    )
     parser.add_argument(
         "--json", action="store_true", help="print each event as a line of JSON, then the result"
     )
+
+
+def _schema(path: str) -> dict[str, Any]:
+    try:
+        schema = json.loads(Path(path).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path} as JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise argparse.ArgumentTypeError(f"{path} must hold one JSON object")
+    return schema
 
 
 async def _whole_prompt(given: str, screen: Console) -> str:
@@ -102,23 +119,40 @@ async def run(arguments: argparse.Namespace) -> int:
     screen, merged = Console(), None
     prompt = await _whole_prompt(arguments.prompt, screen)
     narrator = Narrator(screen)
+    wants_output, extras = arguments.output_schema is not None, dict[str, object]()
+
+    def narrate(event: GenerationEvent) -> None:
+        # Standard output is then for the checked value alone.
+        if not (wants_output and isinstance(event, Delta) and event.event_type == "content"):
+            narrator.hear(event)
+
     async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
         attachments = [await opened.chat.attach_file(path) for path in arguments.attach]
         turn = await opened.chat.send(
-            prompt, attachments=attachments, timeout=arguments.timeout, budget_usd=arguments.budget
+            prompt,
+            attachments=attachments,
+            timeout=arguments.timeout,
+            budget_usd=arguments.budget,
+            max_rounds=arguments.max_rounds,
+            output_type=arguments.output_schema,
         )
-        outcome = await opened.follow(turn, _print_json if arguments.json else narrator.hear)
+        outcome = await opened.follow(turn, _print_json if arguments.json else narrate)
+        if wants_output and outcome.status == "completed":
+            extras["output"] = outcome.output
+            if not arguments.json:
+                screen.end_line()
+                _print_line(dumps(outcome.output))
         if not arguments.json:
             narrator.conclude(outcome)
         if arguments.merge and outcome.status == "completed" and not outcome.blocked:
             merged = await opened.unless_signalled(
                 lambda: merge(opened.runtime, turn.chat, arguments, screen)
             )
+        if merged:
+            extras["merge"] = to_plain(merged)
         checkout = (await turn.chat.view(before=0)).conversation.checkout
     if arguments.json:
-        _print_line(
-            dumps(_result_of(outcome, turn.chat.id) | ({"merge": to_plain(merged)} if merged else {}))
-        )
+        _print_line(dumps(_result_of(outcome, turn.chat.id) | extras))
     if checkout and not (merged and merged.status == "merged"):
         screen.line(f"Its changes are in a checkout. To merge: whalepod merge {turn.chat.id}", YELLOW)
     for call in outcome.blocked:

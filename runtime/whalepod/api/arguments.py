@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar, Union, cast, get_args, get_o
 
 import attrs
 
+from whalepod_actors.ports.tools import Tool
 from whalepod_protocol.errors import InvalidInput
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -75,6 +76,8 @@ def _is_protocol(hint: Any) -> bool:
 
 
 def _expect_members(name: str, value: object, protocol: type) -> None:
+    if protocol is Tool and inspect.isroutine(value):
+        raise InvalidInput(f"{value.__name__} is not a tool yet: decorate it with `@whalepod.tool`.")
     for member, declared in vars(protocol).items():
         if member.startswith("_"):
             continue

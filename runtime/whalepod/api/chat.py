@@ -36,6 +36,7 @@ from ..workspace.roots import Roots
 from .arguments import expect, guarded
 from .changes import answers_in, as_shown, net_changes, turns_with_changes, undo
 from .core import Core, now
+from .output import Output
 from .own_command import CommandResult, run_own_command
 from .progress import EventReader, Outcome, TurnState
 from .rules import rule_with_id
@@ -99,12 +100,23 @@ class Chat:
         attachments: Sequence[Attachment] = (),
         timeout: float | None = None,
         budget_usd: float | None = None,
+        max_rounds: int | None = None,
+        output_type: Any = None,
     ) -> "Turn":
-        """Queue a turn. It fails once it has run for `timeout` seconds, or has spent `budget_usd`."""
+        """Queue a turn. It fails once it has run for `timeout` seconds, has spent `budget_usd`, or has no
+        answer after `max_rounds`. With an `output_type`, or a JSON Schema, its outcome has an `output`.
+        """
         if any(limit is not None and not limit > 0 for limit in (timeout, budget_usd)):
             raise InvalidInput("A turn's timeout and budget must be above zero.")
+        if max_rounds is not None and not 0 < max_rounds < 2**31:
+            raise InvalidInput("A turn's limit on rounds must be from 1 to 2,147,483,647.")
         return await self._turn(
-            text, attachments=tuple(attachments), timeout_seconds=timeout, budget_usd=budget_usd
+            text,
+            output=None if output_type is None else await trio.to_thread.run_sync(Output, output_type),
+            attachments=tuple(attachments),
+            timeout_seconds=timeout,
+            budget_usd=budget_usd,
+            max_rounds=max_rounds,
         )
 
     async def run(
@@ -114,10 +126,17 @@ class Chat:
         attachments: Sequence[Attachment] = (),
         timeout: float | None = None,
         budget_usd: float | None = None,
+        max_rounds: int | None = None,
+        output_type: Any = None,
     ) -> Outcome:
         """Send a prompt and wait for its outcome. Cancelling stops the turn, and waits until it has ended."""
         async with await self.send(
-            text, attachments=attachments, timeout=timeout, budget_usd=budget_usd
+            text,
+            attachments=attachments,
+            timeout=timeout,
+            budget_usd=budget_usd,
+            max_rounds=max_rounds,
+            output_type=output_type,
         ) as turn:
             return await turn.wait()
 
@@ -175,12 +194,15 @@ class Chat:
         )
         return await self._core.submit(self.id, prompt, seen)
 
-    async def _turn(self, text: str, seen: Seen | None = None, **fields: Any) -> "Turn":
+    async def _turn(
+        self, text: str, seen: Seen | None = None, output: Output | None = None, **fields: Any
+    ) -> "Turn":
         core = self._core
         prompt = core.prompt(text, **fields)
         core.turns.add(
             progress := TurnState(self.id, prompt.client_request_id, core.supervisor.note_wait_for)
         )
+        progress.output = output
         turn = Turn(self, progress)
         try:
             await core.submit(self.id, prompt, seen)
@@ -463,6 +485,7 @@ class Chat:
         await core.undo.share(turns_with_changes(fork.messages), [self.id, fork.id])
         if fork.checkout:
             await core.checkouts.fork(self.id, fork.working_binding)
+        core.setups.give(fork.id, core.setups.of(self.id))
         await core.adopt(fork)
         if fork.checkout:
             await core.supervisor.request(fork.id, m.MeasureCheckout(fork.id))

@@ -21,6 +21,10 @@ from ..host import Host as Host
 from ..storage.memory import MemoryStore as MemoryStore
 from .approvals import ApprovalRequest as ApprovalRequest
 from .approvals import Approver as Approver
+from .hooks import CallResult as CallResult
+from .hooks import Hooks as Hooks
+from .hooks import TurnEnd as TurnEnd
+from .host_tools import CalledBy as CalledBy
 from .host_tools import tool as tool
 from .progress import Outcome as Outcome
 from .workspaces import INSTRUCTIONS as INSTRUCTIONS

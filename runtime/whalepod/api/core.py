@@ -54,7 +54,9 @@ from .configuration import Configuration
 from .feed import Feed
 from .privacy import StoreWithPrivacy
 from .progress import OpenTurns
+from .setups import Setups
 from .statuses import Statuses
+from .tracing import Tracing
 from .trash import TrashKeeper
 
 if TYPE_CHECKING:
@@ -85,6 +87,7 @@ class Core:
         model: Model | None,
         store: Store | None,
         workspaces: Callable[["Core"], "LocalWorkspaces"],
+        setups: Setups,
         attended: bool,
         resumes_queues: bool,
         allowed: frozenset[str],
@@ -114,6 +117,7 @@ class Core:
         self.store = StoreWithPrivacy(FileStore(home, self.pasted) if store is None else store)
         self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, self.checkouts, now)
         self.turns = OpenTurns()
+        self.setups, self._tracing = setups, Tracing(self.pasted)
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
@@ -134,6 +138,9 @@ class Core:
             on_status=lambda summary: self.status_changes.publish(StatusChange(summary)),
             is_awaited=self.turns.is_running,
             resumes_queues=resumes_queues,
+            tracer_for=lambda conversation, prompt: self._tracing.tracer(
+                conversation, prompt, self.supervisor.settings
+            ),
         )
         self.supervisor = Supervisor(ports, initial)
         self.supervisor.configure(initial, mode_is_saved=configuration.mode_is_saved)
@@ -202,6 +209,7 @@ class Core:
             located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
             prompt = evolve(prompt, attachments=tuple(located))
         await self.attachments.use(conversation_id, prompt.attachments)
+        self._tracing.note_sender(conversation_id, prompt.client_request_id)
         return await self.supervisor.request(conversation_id, m.Send(prompt, seen))
 
     async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
@@ -280,6 +288,7 @@ class Core:
         """Let go of what a deleted conversation kept alive."""
         self.undo.forget(conversation_id)
         self.outputs.forget(conversation_id)
+        self.setups.forget(conversation_id)
         await self.end_programs_of(conversation_id)
         with suppress(StorageError):  # It has been deleted all the same, and erasing it sees to its images.
             await self.deepseek.release_images(conversation_id)

@@ -1,5 +1,6 @@
 """A host's own tools, made from typed functions."""
 
+import copy
 import dataclasses
 import json
 import re
@@ -7,8 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum
 from functools import partial
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
+import attrs
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, Tool, ToolError, ToolResult
@@ -27,6 +30,15 @@ T = TypeVar("T")
 _NAME = r"[A-Za-z0-9_-]{1,64}"
 
 
+class CalledBy(NamedTuple):
+    """A tool gets it in any parameter of this type, which the model neither sees nor sets."""
+
+    conversation_id: str
+    generation_id: str
+    folders: tuple[Path, ...]
+    """Where that conversation works, which for an isolated one is its checkout."""
+
+
 class HostedTool(Generic[P, T]):
     """Made by `tool`. Calling it calls the function."""
 
@@ -35,14 +47,20 @@ class HostedTool(Generic[P, T]):
             raise InvalidInput("`tool` takes a function. Give its options by name: `@tool(name=...)`.")
         expect("read_only", read_only, bool)
         self._function, self._read_only = function, read_only
-        self._signature = Signature(function, name=name)
+        self._signature = Signature(function, name=name, supplied=CalledBy)
+        self._supplied: dict[str, CalledBy] = {}
         self.spec = self._signature.spec
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._function(*args, **kwargs)
 
+    def called_by(self, caller: CalledBy) -> Self:
+        bound = copy.copy(self)
+        bound._supplied = dict.fromkeys(self._signature.to_supply, caller)
+        return bound
+
     async def prepare(self, arguments: Mapping[str, Any]) -> Action:
-        name, run = self.spec.name, partial(self._run, self._signature.bind(arguments))
+        name, run = self.spec.name, partial(self._run, self._signature.bind(arguments) | self._supplied)
         # As JSON, so that no value can pass for another argument in front of the person who approves.
         shown = ", ".join(f"{key}={_as_json(value)}" for key, value in arguments.items() if value is not None)
         preview = Preview(f"Call {name}", command=f"{name}({shown})")
@@ -115,4 +133,8 @@ def _plain(value: Any) -> object:
         return value.value
     if dataclasses.is_dataclass(value):
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if attrs.has(type(value)):
+        return attrs.asdict(value, recurse=False)
+    if hasattr(value, "model_dump"):  # A pydantic model, told without importing pydantic.
+        return value.model_dump(mode="json", by_alias=True)
     return list(value) if isinstance(value, set | frozenset) else str(value)

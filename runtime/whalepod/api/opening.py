@@ -23,9 +23,11 @@ from .approvals import Approvals, Approver
 from .arguments import check_arguments, expect
 from .configuration import Configuration
 from .core import Core
+from .hooks import Hooks
 from .host_tools import check_names
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
+from .setups import Setup, Setups
 from .workspaces import INSTRUCTIONS, LocalWorkspaces
 
 _CLOSE_SECONDS = 10
@@ -53,6 +55,7 @@ async def open_runtime(
     instructions: str = INSTRUCTIONS,
     builtin_tools: Collection[str] | None = None,
     tools: Sequence[Tool] = (),
+    hooks: Hooks | None = None,
     client: Model | None = None,
     store: Store | None = None,
     host: Host | None = None,
@@ -75,6 +78,7 @@ async def open_runtime(
         instructions: The system prompt.
         builtin_tools: The names of those to offer; by default all. With it, saved MCP servers are left out.
         tools: The host's own, made by `tool`.
+        hooks: The host's functions around each call, and at a turn's end. The user's commands run too.
         client: Stands in for the DeepSeek client.
         store: Stands in for the files under `home`.
         host: An editor, a terminal and a secret store.
@@ -117,7 +121,8 @@ async def open_runtime(
             api_key=api_key,
             model=client,
             store=store,
-            workspaces=lambda core: LocalWorkspaces(core, instructions, builtin_tools, tools),
+            workspaces=lambda core: LocalWorkspaces(core, hooks),
+            setups=Setups(Setup(instructions, builtin_tools, tools)),
             attended=attended or approve is not None,
             resumes_queues=attended,
             allowed=allowed,
@@ -134,12 +139,8 @@ async def open_runtime(
 
 def check_options(*args: Any, **options: Any) -> None:
     """Refuse what is wrong with the arguments of `open_runtime`, before anything is made."""
-    tools = options.get("tools")
-    for each in tools if isinstance(tools, Sequence) else ():
-        if inspect.isroutine(each):
-            raise InvalidInput(f"{each.__name__} is not a tool yet: decorate it with `@whalepod.tool`.")
     check_arguments(inspect.signature(open_runtime), *args, **options)
-    check_names(tools or (), options.get("builtin_tools"))
+    check_names(options.get("tools") or (), options.get("builtin_tools"))
     if host := options.get("host"):
         expect("host.editor", host.editor, Editor)
         expect("host.terminal", host.terminal, Terminal | None)

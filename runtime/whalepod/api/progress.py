@@ -1,7 +1,7 @@
 """What has become of each prompt that a host holds a `Turn` for."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import trio
 from attrs import evolve
@@ -13,6 +13,8 @@ from whalepod_protocol.lifecycle import GenerationOutcome
 from whalepod_protocol.timeline import ToolCall
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
+
+from .output import Output
 
 
 class Outcome(NamedTuple):
@@ -26,6 +28,8 @@ class Outcome(NamedTuple):
     saved: bool = True
     blocked: tuple[ToolCall, ...] = ()
     """The calls that were rejected because they needed approval, and no one could be asked."""
+    output: Any = None
+    """The answer as the `output_type`, if one was given and the turn completed."""
 
 
 class TurnState:
@@ -36,6 +40,7 @@ class TurnState:
         self.outcome: Outcome | None = None
         self.events: list[ev.GenerationEvent] = []
         self.ended = trio.Event()
+        self.output: Output | None = None
         self._readers = trio.lowlevel.ParkingLot()
 
     async def until_past(self, position: int) -> None:
@@ -54,6 +59,8 @@ class TurnState:
         self._readers.unpark_all()
 
     def end(self, outcome: Outcome) -> None:
+        if self.output and outcome.status == "completed":
+            outcome = outcome._replace(output=self.output.value)
         self.outcome = outcome
         self.ended.set()
         self._readers.unpark_all()
@@ -117,6 +124,9 @@ class OpenTurns:
     def is_running(self, generation_id: str) -> bool:
         return generation_id in self._running
 
+    def output_of(self, generation_id: str) -> Output | None:
+        return turn.output if (turn := self._running.get(generation_id)) else None
+
     def interrupt_queued(self, conversation_id: str) -> None:
         for turn in self._queued.intersection(self._waiting.get(conversation_id, {}).values()):
             self.discard(turn)
@@ -150,7 +160,7 @@ def _outcome_of(events: list[ev.GenerationEvent], terminal: ev.Terminal) -> Outc
                 pieces = {key: kept for key, kept in pieces.items() if key not in event.event_ids}
             case ev.ToolGroupAdded():
                 pieces.clear()
-            case ev.NoticeAdded() if event.notice.code == "nudged":
+            case ev.NoticeAdded() if event.notice.code in ("nudged", "sent_back"):
                 pieces.clear()
             case ev.ToolCallResult():
                 changes += event.changes

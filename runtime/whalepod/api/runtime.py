@@ -1,6 +1,6 @@
 """An open runtime, as a host sees it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import trio
 from attrs import evolve
 
 from whalepod_actors.ports.store import Listing
-from whalepod_actors.ports.tools import ToolError
+from whalepod_actors.ports.tools import Tool, ToolError
 from whalepod_actors.rules.allowing import listed
 from whalepod_protocol.checkouts import CheckoutOnDisk
 from whalepod_protocol.copies import detached
@@ -93,19 +93,35 @@ class Runtime:
         private: bool = False,
         choices: Choices | None = None,
         isolated: bool | None = None,
+        instructions: str | None = None,
+        builtin_tools: Collection[str] | None = None,
+        tools: Sequence[Tool] | None = None,
     ) -> Chat:
         """Nothing is stored before its first prompt, and of a private one nothing ever.
 
         An `isolated` one works in a checkout of the workspace as it is now. By default the setting decides.
+        The last three take the place of the runtime's own, for as long as it is open.
         """
+        setup = self._core.setups.changed(None, instructions, builtin_tools, tools)
         binding = self.workspace if workspace is None else await bind_folders(workspace)
-        return Chat(self._core, await self._core.create(binding, private, choices or Choices(), isolated))
+        chat = Chat(self._core, await self._core.create(binding, private, choices or Choices(), isolated))
+        self._core.setups.give(chat.id, setup)
+        return chat
 
     @guarded
-    async def conversation(self, conversation_id: str) -> Chat:
+    async def conversation(
+        self,
+        conversation_id: str,
+        *,
+        instructions: str | None = None,
+        builtin_tools: Collection[str] | None = None,
+        tools: Sequence[Tool] | None = None,
+    ) -> Chat:
         """A stored conversation. It goes on in its own workspace, unless it is given `rebind()`."""
         chat = Chat(self._core, conversation_id)
         await chat.view()
+        setups = self._core.setups
+        setups.give(chat.id, setups.changed(chat.id, instructions, builtin_tools, tools))
         return chat
 
     @guarded

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import trio
 from attrs import frozen
 
+from whalepod_actors.ports.hooks import TurnHooks
 from whalepod_actors.ports.tools import Tool
 from whalepod_actors.ports.workspace import Context, TurnFacts, UndoOutcome, UndoRequest
 from whalepod_protocol.errors import WorkspaceError
@@ -30,6 +31,9 @@ from ..tools.registry import BUILTIN_TOOLS, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
 from .core import Core
+from .hooks import Hooks
+from .host_tools import CalledBy, HostedTool
+from .setups import Setup
 
 if TYPE_CHECKING:
     from .merges import LocalMerges
@@ -60,9 +64,7 @@ _UNDO_UNTRUSTED = (
 @frozen
 class LocalWorkspaces:
     _core: Core
-    _instructions: str
-    _builtin_tools: Collection[str] | None
-    _host_tools: Sequence[Tool]
+    _hooks: Hooks | None
 
     @property
     def checkouts(self) -> "LocalMerges":
@@ -73,7 +75,8 @@ class LocalWorkspaces:
     async def _tool_context(self, turn: TurnFacts, active: ActiveEditor | None = None) -> ToolContext:
         core, host = self._core, self._core.host
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
-        can_read = roots.folders and (self._builtin_tools is None or "read_file" in self._builtin_tools)
+        picked = core.setups.of(turn.conversation_id).builtin_tools
+        can_read = roots.folders and (picked is None or "read_file" in picked)
         return ToolContext(
             turn,
             roots,
@@ -104,26 +107,35 @@ class LocalWorkspaces:
         roots = context.roots
         active = active and active._replace(path=roots.counterpart(active.path))
         core.writes.join(turn)
-        mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
+        setup, mcp = core.setups.of(turn.conversation_id), Offer([], ())
+        if setup.offers_mcp:
+            mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
-        return self._assemble(context, active, mcp, notices)
+        return self._assemble(context, setup, active, mcp, notices)
 
     def _assemble(
-        self, context: ToolContext, active: ActiveEditor | None, mcp: Offer, notices: tuple[Notice, ...] = ()
+        self,
+        context: ToolContext,
+        setup: Setup,
+        active: ActiveEditor | None,
+        mcp: Offer,
+        notices: tuple[Notice, ...] = (),
     ) -> "LocalWorkspace":
         core, host, turn, roots = self._core, self._core.host, context.turn, context.roots
-        offered = offered_tools(context, self._builtin_tools)
-        builtin = {tool.spec.name for tool in offered} - {tool.spec.name for tool in self._host_tools}
+        offered = offered_tools(context, setup.builtin_tools)
+        caller = CalledBy(turn.conversation_id, turn.generation_id, tuple(roots.folders.values()))
+        hosts = [tool.called_by(caller) if isinstance(tool, HostedTool) else tool for tool in setup.tools]
+        builtin = {tool.spec.name for tool in offered} - {tool.spec.name for tool in hosts}
         tools: dict[str, Tool] = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
-            for tool in (*offered, *self._host_tools, *mcp.tools)
+            for tool in (*offered, *hosts, *mcp.tools)
         }
         # Cut only after masking, or half a secret could be left.
-        for others, limit in (self._host_tools, MAX_HOST_RESULT), (mcp.tools, MAX_MCP_RESULT):
+        for others, limit in (hosts, MAX_HOST_RESULT), (mcp.tools, MAX_MCP_RESULT):
             for name in (tool.spec.name for tool in others):
                 tools[name] = KeepingTool(tools[name], limit, context.keep_output)
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
-        parts = [self._instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
+        parts = [setup.instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
         prompt = "\n\n".join(filter(None, parts))
         gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
         return LocalWorkspace(
@@ -134,8 +146,18 @@ class LocalWorkspaces:
             builtin,
             gatherer,
             notices,
-            partial(self._assemble, active=active, mcp=mcp),
+            partial(self._assemble, setup=setup, active=active, mcp=mcp),
+            self._hooks_of(context),
         )
+
+    def _hooks_of(self, context: ToolContext) -> TurnHooks | None:
+        turn = context.turn
+        output = None if turn.subagent_id else self._core.turns.output_of(turn.generation_id)
+        if not (self._hooks or turn.settings.hooks or output):
+            return None
+        from .hooks.turn import LocalHooks
+
+        return LocalHooks(context, self._hooks or Hooks(), output)
 
     async def _keep_image(self, turn: TurnFacts, name: str, data: bytes) -> Attachment:
         image = await self._core.attachments.add(name, data, private=turn.private)
@@ -167,6 +189,7 @@ class LocalWorkspace:
     _gatherer: Gatherer
     _notices: tuple[Notice, ...]
     _assemble: Callable[[ToolContext], "LocalWorkspace"]
+    hooks: TurnHooks | None
 
     @property
     def trusted(self) -> bool:

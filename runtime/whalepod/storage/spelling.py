@@ -13,10 +13,12 @@ from whalepod_protocol.codec import camel_case
 from whalepod_protocol.settings import DEFAULT_BASE_URL, McpServer, Settings
 from whalepod_protocol.usage import ModelInfo, Prices
 
+from .hook_settings import known_hooks
+
 MAX_PROBLEMS = 20
 
 _CLOSE_ENOUGH = 0.75
-_GRANTS = {"mode", "readOnly", "readOnlyTools", "sandbox"}
+_GRANTS = {"mode", "readOnly", "readOnlyTools", "sandbox", "hooks"}
 """These can widen what runs unasked, so they must be spelt exactly."""
 _NARROWS: Mapping[str, Callable[[Any], bool]] = {
     "autoContext": lambda value: value is False,
@@ -101,6 +103,8 @@ class _SettingsReader:
                     name: read(entry, f" in {group}[{name!r:.80}]") if isinstance(entry, dict) else entry
                     for name, entry in entries.items()
                 }
+        if isinstance(hooks := known.get("hooks"), dict):
+            known["hooks"] = known_hooks(hooks, self.problems)
         return known
 
     def _model(self, entry: dict[str, Any], where: str) -> dict[str, Any]:

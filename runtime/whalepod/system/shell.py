@@ -13,9 +13,7 @@ GO = b"\n\n"
 
 # The shell starts nothing until we send it a newline, by when it bears its mark: if we die sooner, it exits.
 # The line travels in the environment, where neither `ps` nor the command's own `pkill -f` sees it.
-_POSIX_PRELUDE = (
-    'read -r _line || exit; exec </dev/null; _line=$WHALEPOD_LINE; unset WHALEPOD_LINE; eval "$_line"'
-)
+_POSIX_PRELUDE = 'read -r _line || exit; {}_line=$WHALEPOD_LINE; unset WHALEPOD_LINE; eval "$_line"'
 _POWERSHELL_PRELUDE = (
     "if ($null -eq [Console]::ReadLine()) { exit 1 }; [Console]::OutputEncoding = [Text.UTF8Encoding]::new();"
     " Invoke-Expression ($env:WHALEPOD_LINE + [char]10 + '$ok = $?');"
@@ -31,17 +29,21 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
 
-def shell_argv(prefix: Sequence[str] = ()) -> list[str]:
-    """It runs the line in `WHALEPOD_LINE`, once it has been sent `GO`."""
+def shell_argv(prefix: Sequence[str] = (), *, keeps_input: bool = False) -> list[str]:
+    """It runs the line in `WHALEPOD_LINE`, once it has been sent `GO`.
+
+    If it `keeps_input`, the line reads what follows the first newline. That is not for use with a `prefix`.
+    """
     if prefix:
         # A sandbox starts processes of its own, which must bear the mark too.
         return ["/bin/sh", "-c", 'read -r _ && exec "$@"', "sh", *prefix, *shell_argv()]
+    prelude = _POSIX_PRELUDE.format("" if keeps_input else "exec </dev/null; ")
     if sys.platform != "win32":
-        return [shutil.which("bash") or "/bin/sh", "-c", _POSIX_PRELUDE]
+        return [shutil.which("bash") or "/bin/sh", "-c", prelude]
     # The `bash` on Windows's PATH is WSL's, which sees other files and other processes.
     git_bash = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git/bin/bash.exe")
     if git_bash.exists():
-        return [str(git_bash), "-c", _POSIX_PRELUDE]
+        return [str(git_bash), "-c", prelude]
     return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_PRELUDE]
 
 

@@ -132,6 +132,7 @@ async def capture(
     stdin: bytes = b"",
     limit: float = math.inf,
     mark: int | None = None,
+    cwd: Path | None = None,
 ) -> Captured:
     """Run a program to its end, or until one output has `limit` bytes. Raises `OSError`."""
     stdout, stderr = bytearray(), bytearray()
@@ -143,7 +144,7 @@ async def capture(
                 child.process.kill()
                 return
 
-    async with spawn(argv, environment, mark=mark) as child:
+    async with spawn(argv, environment, cwd=cwd, mark=mark) as child:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(drain, child.stdout, stdout)
             nursery.start_soon(drain, child.stderr, stderr)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import trio
 
-from whalepod_actors.callers import current_caller
 from whalepod_protocol.errors import Closed, InvalidInput
 
 from ..api.chat import Turn
@@ -71,10 +70,10 @@ class Portal:
             )
         result: Future[Any] = Future()
         scope, ended = trio.CancelScope(), trio.Event()
-        caller = current_caller.get()
+        # It tells which tool is calling, and which of the host's spans is open.
+        context = contextvars.copy_context()
 
         async def run() -> None:
-            current_caller.set(caller)
             try:
                 with scope:
                     value = function()
@@ -96,7 +95,7 @@ class Portal:
             if not result.exception() and isinstance(turn := result.result(), Turn):
                 await turn._withdraw()
 
-        if not self.post(lambda: self._calls.start_soon(run) if self._calls else refuse()):
+        if not self.post(lambda: context.run(self._calls.start_soon, run) if self._calls else refuse()):
             refuse()
         return PortalCall(result, lambda: self.call(unwind).result)
 

@@ -193,7 +193,7 @@ async def _run(
     finally:
         if effects and effects.changes:
             with trio.CancelScope(shield=True):
-                changed = await trio.to_thread.run_sync(_changed_files, context.roots, effects.changes)
+                changed = await trio.to_thread.run_sync(changed_files, context.roots, effects.changes)
             context.writes.note_command(context.turn, changed)
     timed_out = f"Timed out after {timeout_seconds:g} s, and its processes were ended."
     ended = result(timed_out if status is None else f"{_exit(status)}.", ok=status == 0)
@@ -216,7 +216,7 @@ def _only_looks(text: str) -> bool:
     return line.plain and all(words[0] in _POLLING_PROGRAMS for words in line.commands)
 
 
-def _changed_files(roots: Roots, changes: Sequence[FileChange]) -> list[Path]:
+def changed_files(roots: Roots, changes: Sequence[FileChange]) -> list[Path]:
     paths = []
     for change in changes[:MAX_PATHS_OF_A_COMMAND]:
         with suppress(ToolError):

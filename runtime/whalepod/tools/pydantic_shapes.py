@@ -9,6 +9,7 @@ from functools import partial
 from types import UnionType
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, get_type_hints
 
+import attrs
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict, is_typeddict
@@ -21,10 +22,11 @@ from .shapes import SCALARS, Field, Shape, given_fields
 _FIRST_KEYWORDS = ("type", "enum", "anyOf", "items", "properties", "required")
 
 
-def pydantic_shape(hint: Any) -> Shape:
+def pydantic_shape(hint: Any, *, shows_null: bool = False) -> Shape:
+    """A tool's schema shows no null, since an argument can be left out instead."""
     try:
         adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(_adapted(hint, ()))
-        schema = adapter.json_schema(schema_generator=_WithoutNull)
+        schema = adapter.json_schema(schema_generator=GenerateJsonSchema if shows_null else _WithoutNull)
     except pydantic.PydanticUserError:
         raise InvalidInput(f"There is no schema for {hint!r}. Use types that JSON can hold.") from None
 
@@ -47,7 +49,7 @@ def _adapted(hint: Any, within: tuple[Any, ...]) -> Any:
         return Annotated[_adapted(args[0], within), *args[1:], *described]
     if kind in SCALARS:
         return Annotated[kind, _before(partial(from_plain, shape=kind))]
-    if dataclasses.is_dataclass(kind) or is_typeddict(kind):
+    if dataclasses.is_dataclass(kind) or attrs.has(kind) or is_typeddict(kind):
         return _record(kind, within)
     if kind is Literal:
         return Annotated[hint, _before(partial(_choice, args))]
@@ -71,6 +73,10 @@ def _record(kind: Any, within: tuple[Any, ...]) -> Any:
         for each in filter(lambda each: each.init, dataclasses.fields(kind)):
             has_default = not (each.default is each.default_factory is dataclasses.MISSING)
             fields[each.name] = Field(hints[each.name], has_default)
+    elif attrs.has(kind):
+        for attribute in filter(lambda each: each.init, attrs.fields(kind)):
+            hint = hints.get(attribute.name, attribute.type or Any)
+            fields[attribute.alias] = Field(hint, attribute.default is not attrs.NOTHING)
     else:
         for name, hint in hints.items():
             # A TypedDict cannot see these marks in annotations that are strings.

@@ -22,6 +22,7 @@ class Signature:
         name: str | None = None,
         skip: int = 0,
         rename: Callable[[str], str] = str,
+        supplied: type | None = None,
     ) -> None:
         described = function.func if isinstance(function, partial) else function
         if name is None:
@@ -34,12 +35,17 @@ class Signature:
         self._fields: dict[str, Field] = {}
         self._shapes: dict[str, Shape] = {}
         self._keywords: dict[str, str] = {}
+        self.to_supply: list[str] = []
+        """The parameters of the type `supplied`, which the model does not see."""
         for each in list(inspect.signature(function).parameters.values())[skip:]:
             if each.name in fixed:
                 continue
             key = rename(each.name)
             try:
                 hint = _hint_of(each, scope)
+                if supplied and hint in (supplied, supplied | None):
+                    self.to_supply.append(each.name)
+                    continue
                 self._shapes[key] = shape_of(hint)
             except (InvalidInput, NameError) as error:
                 raise InvalidInput(f"The parameter `{each.name}` of the tool {name}: {error}") from None

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +15,9 @@ from whalepod_protocol.workspace import FileChange
 
 from ..host import Editor
 from ..storage.recent import Recent
+from ..system.git import Git
 from ..workspace.roots import Roots
+from ..workspace.secrets import is_secret
 from . import disk
 from .baseline import Baseline
 from .disk import LINK, Content
@@ -32,6 +34,7 @@ class Effects:
 
     changes: tuple[FileChange, ...] = ()
     notice: Notice | None = None
+    steps: Sequence[Change] = ()
 
 
 class TurnUndo:
@@ -77,12 +80,40 @@ class TurnUndo:
                 saved = await self._editor.saved_since(started) if watch.changes.steps else []
                 await trio.to_thread.run_sync(self._keep, watch, saved, effects)
 
+    @asynccontextmanager
+    async def hook(self, written: Iterable[Path]) -> AsyncIterator[Effects]:
+        """Wraps what follows a change, under its lease. The `written` files are covered also without Git."""
+        before = await trio.to_thread.run_sync(_contents, written)
+        in_git = await trio.to_thread.run_sync(lambda: any(map(Git.find, self._roots.folders.values())))
+        effects = Effects()
+        try:
+            async with self.command() if in_git else nullcontext(effects) as effects:
+                yield effects
+        finally:
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(self._keep_unwatched, before, effects)
+
+    def _keep_unwatched(self, before: Mapping[Path, Content | None], effects: Effects) -> None:
+        now = _contents(before.keys() - {step.path for step in effects.steps})
+        steps = [Change(path, before[path], now[path]) for path in sorted(now) if now[path] != before[path]]
+        if not steps:
+            return
+        secrets = {side.data for each in steps if is_secret(each.path) for side in each[1:3] if side}
+        effects.changes += file_changes(steps, secrets, self._roots)
+        effects.steps = [*effects.steps, *steps]
+        try:
+            self._journal.add("tool", steps)
+        except OSError as error:
+            text = f"What a hook changed cannot be undone: undo data cannot be saved ({error.strerror})."
+            effects.notice = Notice("undo_unavailable", text)
+
     def _mark_running(self) -> None:
         with suppress(OSError):
             self._journal.note(RUNNING, _UNFINISHED)
 
     def _keep(self, watch: Watch, saved: Collection[Path], effects: Effects) -> None:
         effects.changes = file_changes(watch.changes.steps, watch.secret_contents(), self._roots)
+        effects.steps = watch.changes.steps
         warnings = watch.gaps + [
             f"A command's change to {listed(self._roots, paths, 5)} cannot be undone: {reason}."
             for reason, paths in watch.changes.irreversible.items()
@@ -116,3 +147,11 @@ class TurnUndo:
         if news := [text for text in warnings if text not in self._reported]:
             self._reported.update(news)
             effects.notice = Notice("undo_unavailable", " ".join(news))
+
+
+def _contents(paths: Iterable[Path]) -> dict[Path, Content | None]:
+    contents = {}
+    for path in paths:
+        with suppress(OSError):
+            contents[path] = disk.read(path)
+    return contents
