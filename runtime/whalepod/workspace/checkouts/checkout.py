@@ -225,7 +225,11 @@ class Checkout:
                 evolve(merge, files=len(names)), theirs.tree, merged.tree, self.record.base, work, subject
             )
             record = evolve(record, landed=(*record.landed, landed)[-MAX_MERGES:])
-        branch = (commit[0], Committer(commit[0], self.layout, commit[1])) if commit and names else None
+        branch = (
+            (commits.plumbing(commit[0]), Committer(commit[0], self.layout, commit[1]))
+            if commit and names
+            else None
+        )
         plan = Plan(record.top, theirs.tree, merged.tree, record, names_commit=True)
         try:
             report = await self._land("merged", self._workspace, plan, branch)
@@ -270,11 +274,12 @@ class Checkout:
             landed.subject,
         )
         branch: tuple[Git, Committer | Uncommitter] | None = None
-        if merge.commit and await commits.is_unpushed_tip(as_user, merge.commit):
-            branch = as_user, Uncommitter(as_user, self.layout, merge.commit)
+        plumbing = commits.plumbing(as_user)
+        if merge.commit and await commits.is_unpushed_tip(plumbing, merge.commit):
+            branch = plumbing, Uncommitter(as_user, self.layout, merge.commit)
         elif merge.commit and revert:
             message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.\n'
-            branch = as_user, Committer(as_user, self.layout, message)
+            branch = plumbing, Committer(as_user, self.layout, message)
         elif merge.commit:
             note = (
                 f"Commit {merge.commit[:7]} is pushed, or is not the branch's tip. A revert can take it back."

@@ -49,11 +49,16 @@ def as_user(git: Git, environment: Mapping[str, str], mark: int) -> Git:
     return git._replace(overrides=_NO_UPKEEP, variables=variables, mark=mark, seconds=trees.TIMEOUT_SECONDS)
 
 
+def plumbing(git: Git) -> Git:
+    """For calls that leave no process behind. Looking for any costs far more than such a call."""
+    return git._replace(mark=None)
+
+
 class Committer:
     """`prepare` comes before the files are written. After `CommitFailed` there is no commit."""
 
     def __init__(self, git: Git, layout: Layout, message: str) -> None:
-        self._git, self._layout, self._message = git, layout, message
+        self._git, self._mark, self._layout, self._message = plumbing(git), git.mark, layout, message
 
     async def prepare(self, changes: Sequence[trees.Difference]) -> None:
         git, self._changes = self._git, changes
@@ -87,7 +92,7 @@ class Committer:
             await committing.run("read-tree", "--reset", move.tree)
             if await _head(git) != move.old_head:
                 raise CommitFailed("The branch moved meanwhile")
-            done = await committing.attempt(
+            done = await committing._replace(mark=self._mark).attempt(
                 "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self._message.encode()
             )
         if done.status:
@@ -108,7 +113,7 @@ class Committer:
             await git.run("read-tree", self._head_tree)
             gone = trees.joined({each.name for each in self._changes} - set(present))
             await git.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
-            added = await git.attempt(
+            added = await git._replace(mark=self._mark if present else None).attempt(
                 "update-index", "--add", "--replace", "-z", "--stdin", stdin=trees.joined(present)
             )
             if added.status:
@@ -120,7 +125,7 @@ class Uncommitter:
     """Takes the branch's tip off, in the steps of a `Committer`."""
 
     def __init__(self, git: Git, layout: Layout, commit: str) -> None:
-        self._git, self._layout, self._commit = git, layout, commit
+        self._git, self._layout, self._commit = plumbing(git), layout, commit
 
     async def prepare(self, changes: Sequence[trees.Difference]) -> None:
         git = self._git
