@@ -6,8 +6,10 @@ from datetime import date
 from itertools import pairwise
 
 import pytest
+import trio
 
-from tests.support.harness import rig, runtime_on
+import whalepod
+from tests.support.harness import rig, runtime_on, yes
 from tests.support.repository import write
 from tests.support.simulation import Reply, call, render, simulation
 from whalepod_protocol import events
@@ -142,3 +144,30 @@ async def test_the_checklist_is_the_latest_that_was_taken_even_if_it_is_an_earli
     assert [result.status for result in r.results] == ["completed"] * 3 + ["error"] * 2
     assert "in_progress" in r.results[3].result
     assert "at most 50" in r.results[4].result
+
+
+async def test_a_hosts_own_todo_write_stays_its_own(tmp_path):
+    def todo_write(text: str) -> str:
+        """Note something down."""
+        return f"Noted {text}."
+
+    script = [Reply(calls=[call("todo_write", text="milk")])]
+    async with rig(tmp_path, script, tools=[whalepod.tool(todo_write)], approve=yes) as r:
+        await r.run()
+    assert (r.results[0].result, r.heard(events.ToolGroupAdded)[0].tool_calls[0].kind) == (
+        "Noted milk.",
+        None,
+    )
+
+
+async def test_a_checkout_of_a_package_has_the_repositorys_instructions(tmp_path):
+    write(tmp_path / "repo", {"AGENTS.md": "OUTER", "work/a.py": "", **skill("lint")})
+    for command in ("init -q", "add .", "-c user.name=a -c user.email=a@b.test commit -qm First"):
+        await trio.run_process(["git", *command.split()], cwd=tmp_path / "repo")
+    async with simulation(()) as sim:
+        options = {"home": tmp_path / "home", "base_url": sim.url, "api_key": sim.key}
+        async with whalepod.open_runtime(tmp_path / "repo/work", **options) as runtime:
+            chat = await runtime.new_conversation(isolated=True)
+            assert [each.name for each in await chat.skills()] == ["lint"]
+            await chat.run("/lint")
+    assert ("OUTER" in said(sim.chats[0]), "BODY OF lint" in said(sim.chats[0])) == (True, True)
