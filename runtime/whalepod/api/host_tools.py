@@ -20,7 +20,7 @@ from whalepod_protocol.timeline import Preview
 
 from ..system.host_calls import call_host
 from ..system.logs import log
-from ..tools.registry import BUILTIN_TOOLS
+from ..tools.registry import BUILTIN_TOOLS, REPLACEABLE
 from ..tools.signature import Signature
 from .arguments import expect
 
@@ -117,8 +117,7 @@ def check_names(tools: Sequence[Tool], builtin_tools: Collection[str] | None) ->
             raise InvalidInput(f"{name!r} cannot name a tool: use 1 to 64 ASCII letters, digits, _ and -.")
         if count > 1:
             raise InvalidInput(f"Two tools are named {name!r}.")
-        # A host that has written its own way to delegate keeps it.
-        if name in builtin and name != "subagent":
+        if name in builtin and name not in REPLACEABLE:
             raise InvalidInput(
                 f"{name!r} is a built-in tool. To replace it, leave it out of `builtin_tools`."
             )

@@ -27,7 +27,7 @@ from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
 from ..tools.mcp.servers import Offer
 from ..tools.outputs import MAX_HOST_RESULT, MAX_MCP_RESULT, KeepingTool
-from ..tools.registry import BUILTIN_TOOLS, offered_tools
+from ..tools.registry import BUILTIN_TOOLS, REPLACEABLE, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
 from .core import Core
@@ -210,7 +210,7 @@ class LocalWorkspace:
         return self._assemble(self._context._replace(turn=facts, mask=mask))
 
     def look(self, tool_name: str) -> Look:
-        if tool_name == "subagent" and tool_name not in self._builtin:
+        if tool_name in REPLACEABLE and tool_name not in self._builtin:
             return Look()
         return BUILTIN_TOOLS[tool_name].look if tool_name in BUILTIN_TOOLS else Look()
 

@@ -35,6 +35,9 @@ BUILTIN_TOOLS = {
     )
 }
 
+REPLACEABLE = ("subagent", "todo_write")
+"""A host that has written its own tool by one of these names keeps it."""
+
 
 def offered_tools(context: ToolContext, wanted: Collection[str] | None = None) -> list[Tool]:
     """Those that a turn has, out of all or of the ones that the host wants."""
