@@ -73,7 +73,7 @@ async def test_files_and_commands_of_every_awkward_kind_work_with_default_settin
     ]
     async with simulation(calling(*(each[0] for each in expected))) as sim:
         code, events = await run_json(sim, tmp_path, "--mode", "full-access", "Go")
-    assert code == 0
+    assert code == 3  # No one could be asked about .env.
     for (made, status, part), result in zip(expected, results(events), strict=True):
         assert (result[0], part in result[1]) == (status, True), (made, result)
     assert (work / "old.py").read_bytes() == gbk.replace(b"x = 1", b"x = 2\r\ny")

@@ -73,9 +73,14 @@ class Terminal:
 
     async def follow(self):
         with contextlib.suppress(trio.BrokenResourceError, trio.ClosedResourceError):
+            shown = 0
             async for chunk in self._stream:
                 self.raw += chunk
-                self._parser.feed(chunk)
+                # As a terminal does, show nothing of a synchronised update until it is whole.
+                if self.raw.rfind(b"\x1b[?2026h") > self.raw.rfind(b"\x1b[?2026l"):
+                    continue
+                self._parser.feed(self.raw[shown:])
+                shown = len(self.raw)
                 self._changed.set()
                 self._changed = trio.Event()
 

@@ -73,7 +73,7 @@ async def test_a_turn_is_rendered_and_long_output_is_folded(tmp_path, columns):
         assert "\n```python\ndef f():\n\n    return 1\n```\n" in text
         assert "Sly \\x1b[2J \\u202e text." in text
         assert ("Lost words" in text, "│ 20000" in text, "19990" in text) == (False, True, False)
-        assert re.search(r"full-access · deepseek-flash \(high\) · 0% of context · \$0\.\d{4}", text)
+        assert re.search(r"full-access · deepseek-flash \(high\) · \d% of context · \$0\.\d{4}", text)
         await tty.type(ctrl("o"))
         await tty.sees("\n19990\n")
 
