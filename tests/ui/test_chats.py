@@ -225,7 +225,7 @@ def test_the_demo_opens_on_work_under_way_and_answers_anything(browser, tmp_path
             with open_page(browser, json.loads(demo.stdout.readline())["page"]) as chat:
                 expect(chat.page.get_by_role("note")).to_contain_text("the model is scripted")
                 state_is(chat, "Fix the failing test", "waiting_user")
-                expect(chat.tabs).to_have_count(3)
+                expect(chat.tabs).to_have_count(6)
                 chat.tab("almanac").click()
                 chat.button("Stop").click()
                 chat.ask("What is the AMPLITUDE?", "AMPLITUDE = 2.0")
@@ -235,6 +235,21 @@ def test_the_demo_opens_on_work_under_way_and_answers_anything(browser, tmp_path
                     expect(chat.approval).to_contain_text(preview)
                     chat.page.keyboard.press("Control+Enter")
                 chat.answer("Both tests pass.")
+
+                chat.tab("in feet").click()
+                chat.button("Review and merge").click()
+                chat.page.get_by_label("Check command").fill("python -m unittest")
+                chat.button("Merge as a commit").click()
+                merged = chat.page.get_by_role("status").filter(has_text="files as commit")
+                expect(merged).to_be_visible()
+                chat.tab("causeway").click()
+                for step in "Review and merge", "Merge as a commit", "Have the model resolve it":
+                    chat.button(step).click()
+                chat.answer("lists both modules")
+                for step in "Review and merge", "Merge as a commit", "Next: Draw the tide as a chart":
+                    chat.button(step).click()
+                chat.button("Merge as a commit").click()
+                expect(merged).to_contain_text("Merged 2 files")
         finally:
             demo.terminate()
     assert demo.returncode == 0

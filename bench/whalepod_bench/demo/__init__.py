@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -18,6 +19,7 @@ from whalepod_protocol.settings import Choices
 
 from ..documents import BadInput
 from ..simulator import open_simulator
+from .features import FEATURES
 from .project import write_project
 from .script import OPENING, respond
 
@@ -57,6 +59,10 @@ async def _demo(project: Path, home: Path, args: argparse.Namespace) -> None:
             for prompt, mode in OPENING:
                 chat = await runtime.new_conversation(choices=Choices(mode=mode))
                 await chat.send(prompt)
+            with suppress(whalepod.WorkspaceError):  # Without Git, the rest of the demo still works.
+                for feature in FEATURES:
+                    chat = await runtime.new_conversation(isolated=True, choices=Choices(mode="auto-approve"))
+                    await chat.send(feature.prompt)
             if args.json:
                 print(json.dumps(address._asdict()), flush=True)
             else:

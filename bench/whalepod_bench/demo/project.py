@@ -7,8 +7,18 @@ from pathlib import Path
 BUG = "    return (time - HIGH_WATER).seconds / 3600"
 FIX = "    return (time - HIGH_WATER).total_seconds() / 3600"
 
+LISTED = "- `tides.py`: the height at any time\n"
+
+_GIT_SETTINGS = {
+    "user.name": "Whalepod demo",
+    "user.email": "demo@example.invalid",
+    "commit.gpgSign": "false",
+    "core.hooksPath": ".git/hooks",
+}
+"""So that its commits need nothing of the user's, and run nothing of theirs."""
+
 _FILES = {
-    "README.md": "# tides\n\nPredicts the height of the tide in one harbour.\n",
+    "README.md": f"# tides\n\nPredicts the height of the tide in one harbour.\n\n{LISTED}",
     "AGENTS.md": "Heights are in metres. Run the tests with `python -m unittest`.\n",
     ".gitignore": "__pycache__/\n",
     "tides.py": f'''\
@@ -65,7 +75,9 @@ def write_project(folder: Path) -> Path:
     folder.mkdir()
     for name, text in _FILES.items():
         (folder / name).write_text(text, encoding="utf-8")
-    # Undo follows what commands change only inside a repository.
+    # Undo follows what commands change only inside a repository, and isolation needs one.
     if git := shutil.which("git"):
-        subprocess.run([git, "init", "--quiet"], cwd=folder, check=True)
+        settings = (("config", *each) for each in _GIT_SETTINGS.items())
+        for step in (("init", "-q"), *settings, ("add", "."), ("commit", "-qm", "Predict the tide")):
+            subprocess.run([git, *step], cwd=folder, check=True)
     return folder

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from whalepod_protocol.settings import Mode
 
 from ..simulator import Call, Reply, Request, call
-from .project import BUG, FIX
+from .features import FEATURES, Feature, test_file
+from .project import BUG, FIX, LISTED
 
 OPENING: list[tuple[str, Mode | None]] = [
     ("Fix the failing test", None),
@@ -63,6 +65,7 @@ The demo's model is scripted, so it cannot really answer that. It knows these:
 - **explain** the tide model: a long answer to stop or guide
 - print the **almanac**: live output, while other chats wait for the workspace
 - **serve** the project: a background job
+- **feet**, **causeway** or **chart**: a small feature to merge from an isolated chat
 """
 
 
@@ -122,6 +125,38 @@ def _serve(request: Request) -> Reply:
     return _say(_quote("It runs in the background until you stop it:" if started else _REFUSED, request))
 
 
+def _add(feature: Feature, request: Request) -> Reply:
+    name = feature.module
+    if request.round == 0:
+        return _say("", call("read_file", path="./README.md"), thinking="What does the project have so far?")
+    if request.round == 1:
+        changes = [
+            call("create_file", path=f"./{name}.py", content=feature.code),
+            call("create_file", path=f"./test_{name}.py", content=test_file(feature)),
+        ]
+        if feature.listed:
+            changes.append(
+                call("edit_file", path="./README.md", search=LISTED, replace=LISTED + feature.listed)
+            )
+        return _say(feature.plan, *changes)
+    if request.round == 2 and request.results[0].startswith("Created"):
+        return _say("", call("run_terminal_command", command=f"python -m unittest test_{name}"))
+    return _say(
+        feature.summary if request.results[-1].startswith("Exit code 0") else _quote(_REFUSED, request)
+    )
+
+
+def _resolve(request: Request) -> Reply:
+    if request.round == 0:
+        return _say("", call("read_file", path="./README.md"))
+    if request.round == 1 and (markers := re.findall(r"[<=>]{7}.*", request.results[-1])):
+        edits = (call("edit_file", path="./README.md", search=f"{each}\n", replace="") for each in markers)
+        return _say("Each side added a line to the same list, and both belong there.", *edits)
+    if request.results[-1].startswith("Edited"):
+        return _say("`./README.md` lists both modules. It is ready to merge.")
+    return _say("The demo's model is scripted, and can resolve only the list in `./README.md`.")
+
+
 def _search(request: Request) -> Reply:
     word = max(re.findall(r"\w{3,40}", request.prompt[:1000]), key=len, default="tide")
     if request.round == 0:
@@ -130,6 +165,8 @@ def _search(request: Request) -> Reply:
 
 
 _SCENES: dict[str, Callable[[Request], Reply]] = {
+    "resolve": _resolve,
+    **{feature.module: partial(_add, feature) for feature in FEATURES},
     "fix": _fix,
     "explain": _explain,
     "almanac": _almanac,
