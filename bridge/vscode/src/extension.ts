@@ -31,7 +31,9 @@ export function activate(context: vscode.ExtensionContext): void {
       case "vscode/pickFiles":
         return addFiles((await vscode.window.showOpenDialog({ canSelectMany: true })) ?? []);
       case "vscode/notify":
-        return chat.visible ? attention.notify(request.conversationId, request.text) : undefined;
+        return chat.visible || request.evenIfHidden
+          ? attention.notify(request.conversationId, request.text)
+          : undefined;
       case "vscode/retryRuntime":
         supervisor.restart();
     }
@@ -58,6 +60,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const commands: Record<string, (...args: unknown[]) => unknown> = {
     openChat: () => chat.open(),
     newChat: () => chat.open({ type: "vscode/newChat" }),
+    newIsolatedChat: () => chat.open({ type: "vscode/newChat", isolated: true }),
     reviewChanges: () => chat.open({ type: "vscode/reviewChanges" }),
     // A menu passes the file that was clicked, and the explorer then all that are selected.
     addFile: (clicked = vscode.window.activeTextEditor?.document.uri, selected) =>

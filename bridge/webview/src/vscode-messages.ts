@@ -19,13 +19,14 @@ export type ToExtension =
   /** Answered with one `vscode/attach` or `vscode/attachData` for each file picked. */
   | { type: "vscode/pickFiles" }
   /** A conversation needs the user, or has ended, while the user is looking elsewhere. */
-  | { type: "vscode/notify"; conversationId: string; text: string }
+  | { type: "vscode/notify"; conversationId: string; text: string; evenIfHidden?: boolean }
   | { type: "vscode/retryRuntime" };
 
 export type FromExtension =
   /** On `open` the page sends `initializeProtocol`. `detail` is shown to the user. */
   | { type: "vscode/connection"; state: ConnectionState; detail?: string }
-  | { type: "vscode/newChat" }
+  | { type: "vscode/visibility"; hidden: boolean }
+  | { type: "vscode/newChat"; isolated?: boolean }
   | { type: "vscode/showConversation"; conversationId: string }
   /** A workspace path or a selection. */
   | { type: "vscode/attach"; attachment: Attachment }

@@ -1,29 +1,34 @@
 import * as vscode from "vscode";
 import { withoutLinks } from "../log";
-import { type Activity, type FromExtension, PROTOCOL_VERSION, type ServerMessage, type TurnEnded } from "../protocol";
+import {
+  type FromExtension,
+  PROTOCOL_VERSION,
+  type ServerMessage,
+  type Statuses,
+  type Summary,
+  type TurnEnded,
+} from "../protocol";
 import type { Supervisor } from "../runtime/supervisor";
 import { Relay } from "./relay";
 import type { ChatView } from "./view";
+
+const UNREAD: Summary["status"][] = ["completed", "error", "interrupted"];
 
 /**
  * The badge, and notifications while the chat is hidden. It has a socket of its own, since the page may be gone.
  * While the chat shows, the page knows which conversation is in front, and asks for notifications itself.
  */
 export class Attention {
-  private waiting = new Set<string>();
-  private readonly endedUnseen = new Set<string>();
+  /** By conversation id. The runtime decides their statuses, and stores them. */
+  private readonly summaries = new Map<string, Summary>();
+  private workspaceUri?: string;
   private readonly relay: Relay;
-  private readonly listener;
 
   constructor(
     supervisor: Supervisor,
     private readonly chat: ChatView,
   ) {
     this.relay = new Relay(supervisor, (message) => this.receive(message));
-    this.listener = chat.onDidAppear(() => {
-      this.endedUnseen.clear();
-      this.updateBadge();
-    });
   }
 
   async notify(conversationId: string, text: string): Promise<void> {
@@ -35,43 +40,50 @@ export class Attention {
 
   dispose(): void {
     this.relay.dispose();
-    this.listener.dispose();
   }
 
   private receive(message: ServerMessage | FromExtension) {
-    if (message.type === "activity") {
-      this.noteActivity(message.conversations);
+    if (message.type === "statuses") {
+      this.noteStatuses(message);
+    } else if (message.type === "settings") {
+      this.workspaceUri = message.workspace.uri;
+      this.updateBadge();
     } else if (message.type === "turnEnded") {
       this.noteEnding(message);
     } else if (message.type === "vscode/connection" && message.state === "open") {
       this.relay.send({ type: "initializeProtocol", protocolVersion: PROTOCOL_VERSION });
-      this.relay.send({ type: "watchActivity" });
+      this.relay.send({ type: "getSettings" });
+      this.relay.send({ type: "watchStatus" });
     } else if (message.type === "vscode/connection") {
-      this.noteActivity([]);
+      this.summaries.clear();
+      this.updateBadge();
     }
   }
 
-  private noteActivity(conversations: Activity[]) {
-    const waiting = conversations.filter(({ state }) => state === "waiting_user");
-    for (const { conversationId, title } of waiting) {
-      if (this.chat.visible || this.waiting.has(conversationId)) continue;
-      void this.notify(conversationId, vscode.l10n.t("“{0}” is waiting for you.", title));
+  private noteStatuses({ conversations }: Statuses) {
+    for (const summary of conversations) {
+      const { id, title, status } = summary;
+      if (status === "waiting_user" && this.summaries.get(id)?.status !== status && !this.chat.visible) {
+        void this.notify(id, vscode.l10n.t("“{0}” is waiting for you.", title));
+      }
+      this.summaries.set(id, summary);
     }
-    this.waiting = new Set(waiting.map(({ conversationId }) => conversationId));
     this.updateBadge();
   }
 
   private noteEnding({ conversationId, title, status }: TurnEnded) {
     if (this.chat.visible || status === "cancelled" || status === "interrupted") return;
-    this.endedUnseen.add(conversationId);
-    this.updateBadge();
     const text =
       status === "completed" ? vscode.l10n.t("“{0}” has finished.", title) : vscode.l10n.t("“{0}” has failed.", title);
     void this.notify(conversationId, text);
   }
 
   private updateBadge() {
-    const value = new Set([...this.waiting, ...this.endedUnseen]).size;
+    // An ending in another workspace is for that one's window to count.
+    const value = [...this.summaries.values()].filter(
+      ({ status, workspaceUri }) =>
+        status === "waiting_user" || (UNREAD.includes(status) && workspaceUri === this.workspaceUri),
+    ).length;
     this.chat.setBadge(value ? { value, tooltip: vscode.l10n.t("Chats to look at: {0}", value) } : undefined);
   }
 }

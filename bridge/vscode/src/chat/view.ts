@@ -17,8 +17,6 @@ export class ChatView implements vscode.WebviewViewProvider {
   private undelivered: FromExtension[] = [];
   private shown = Promise.withResolvers<string | undefined>();
   private badge?: vscode.ViewBadge;
-  private readonly appearances = new vscode.EventEmitter<void>();
-  readonly onDidAppear = this.appearances.event;
 
   constructor(
     private readonly pageFolder: vscode.Uri,
@@ -35,9 +33,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     view.badge = this.badge;
     view.webview.options = { enableScripts: true, localResourceRoots: [this.pageFolder] };
     view.webview.onDidReceiveMessage((message: ToExtension | ClientMessage) => this.receive(message, view.webview));
-    view.onDidChangeVisibility(() => {
-      if (view.visible) this.appearances.fire();
-    });
+    view.onDidChangeVisibility(() => this.tellVisibility());
     view.onDidDispose(() => {
       this.relay?.dispose();
       this.view = this.relay = undefined;
@@ -70,6 +66,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     } else if (message.type === "vscode/ready") {
       this.relay?.dispose();
       this.relay = new Relay(this.supervisor, (delivered) => void page.postMessage(delivered));
+      this.tellVisibility();
       this.flush();
     } else if (message.type === "vscode/showing") {
       this.shown.resolve(message.conversationId);
@@ -77,6 +74,10 @@ export class ChatView implements vscode.WebviewViewProvider {
     } else {
       void reportingErrors(() => this.onRequest(message));
     }
+  }
+
+  private tellVisibility() {
+    void this.view?.webview.postMessage({ type: "vscode/visibility", hidden: !this.visible } satisfies FromExtension);
   }
 
   private flush() {

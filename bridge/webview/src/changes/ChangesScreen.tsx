@@ -1,6 +1,7 @@
 import { Redo2, Undo2 } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useTranslate } from "../i18n";
+import { CheckoutReview } from "../merging/CheckoutReview";
 import type { Message } from "../protocol.generated";
 import { setState, useChat, useStore, type Scope, type Tab } from "../state/store";
 import { Button } from "../ui/buttons";
@@ -11,7 +12,9 @@ import { canBringBack, canRevert, UndoWait } from "./parts";
 import { Review } from "./Review";
 import { undo, useChanges, useUndoUnderWay } from "./undo";
 
-/** The review of what the whole chat has changed, or one of its turns. */
+const UNMERGED = "unmerged";
+
+/** The review of what the whole chat has changed, or one of its turns, or what an isolated chat has not merged. */
 export function ChangesScreen({ tab }: { tab: Tab }) {
   const t = useTranslate();
   const { conversationId } = tab;
@@ -21,17 +24,24 @@ export function ChangesScreen({ tab }: { tab: Tab }) {
   const runningChanges = useChat(tab, ({ running }) => running && changesOf(running).length);
   const dropped = useDroppedChanges(tab);
   const turns = [...turnsWithChanges(messages), ...turnsWithChanges(dropped)];
+  const isolated = useChat(tab, (chat) => !!chat.checkout);
+  const unmerged = isolated && !chosen;
+  const revision = `${messages.length} ${runningChanges}`;
   return (
-    <Screen title={t("reviewChanges")}>
+    <Screen title={unmerged && tab.title ? tab.title : t("reviewChanges")}>
       {conversationId && turns.length > 0 && (
         <select
           className="field truncate"
           aria-label={t("review.scope")}
-          value={chosen?.generationId ?? ""}
+          value={unmerged ? UNMERGED : (chosen?.generationId ?? "")}
           onChange={({ target }) =>
-            setState({ reviewing: { conversationId, generationId: target.value || undefined } })
+            setState({
+              reviewing:
+                target.value === UNMERGED ? undefined : { conversationId, generationId: target.value || undefined },
+            })
           }
         >
+          {isolated && <option value={UNMERGED}>{t("merge.scope")}</option>}
           <option value="">{t("review.wholeChat")}</option>
           {turns.map(({ answer, prompt }) => (
             <option key={answer.id} value={answer.generationId}>
@@ -41,13 +51,12 @@ export function ChangesScreen({ tab }: { tab: Tab }) {
           ))}
         </select>
       )}
-      {scope ? (
-        <ScopeReview
-          key={scope.generationId ?? conversationId}
-          tab={tab}
-          scope={scope}
-          revision={`${messages.length} ${runningChanges}`}
-        />
+      {conversationId && isolated === undefined ? (
+        <span className="spinner" />
+      ) : conversationId && unmerged ? (
+        <CheckoutReview key={conversationId} tab={tab} id={conversationId} revision={revision} />
+      ) : scope ? (
+        <ScopeReview key={scope.generationId ?? conversationId} tab={tab} scope={scope} revision={revision} />
       ) : (
         <p className="muted">{t("noChanges")}</p>
       )}

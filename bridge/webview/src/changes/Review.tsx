@@ -29,10 +29,12 @@ interface Props extends Handlers {
   /** Buttons that act on all the files. */
   actions?: ReactNode;
   notice?: ReactNode;
+  /** What to say if there are no files. */
+  empty?: string;
 }
 
 /** Changes by file and by hunk, wherever they come from. */
-export function Review({ tab, files, actions, notice, ...handlers }: Props) {
+export function Review({ tab, files, actions, notice, empty, ...handlers }: Props) {
   const t = useTranslate();
   const root = useRef<HTMLDivElement>(null);
   const [filter, setFilter] = useState("");
@@ -61,7 +63,7 @@ export function Review({ tab, files, actions, notice, ...handlers }: Props) {
       onKeyDown={(event) => reviewKeys(event, (by) => turnPage(by, by === 1 ? 0 : -1))}
     >
       {files.length === 0 ? (
-        <p className="muted">{t("noChanges")}</p>
+        <p className="muted">{empty ?? t("noChanges")}</p>
       ) : (
         <div className="summary buttons small">
           <strong>{t("filesChanged", { n: files.length })}</strong>

@@ -11,7 +11,7 @@ const LONGEST_QUOTE = 200;
 
 export const useNotes = ({ conversationId = "" }: Tab) => useStore(({ notes }) => notes[conversationId] ?? NO_NOTES);
 
-function updateNotes({ conversationId = "" }: Tab, change: (notes: Notes) => Partial<Notes>) {
+export function updateNotes({ conversationId = "" }: Tab, change: (notes: Notes) => Partial<Notes>) {
   setState(({ notes }) => {
     const before = notes[conversationId] ?? NO_NOTES;
     return { notes: { ...notes, [conversationId]: { ...before, ...change(before) } } };

@@ -6,6 +6,7 @@ import { useTranslate } from "../i18n";
 import type { LineDiff, NetChange } from "../protocol.generated";
 import type { Scope } from "../state/store";
 import { IconButton } from "../ui/buttons";
+import { Size } from "./Size";
 import { useUndoUnderWay } from "./undo";
 
 export type ChangeState = NetChange["state"];
@@ -33,11 +34,7 @@ export function Counts({ diffs }: { diffs: LineDiff[] }) {
   // A diff that was stored as text is counted only as far as it goes.
   const atLeast = diffs.some(({ cut, newLength }) => cut && newLength === undefined) ? "…" : "";
   const count = (kind: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[kind], 0) + atLeast;
-  return (
-    <span className="counts mono">
-      <span className="success">+{count("added")}</span> <span className="danger">−{count("removed")}</span>
-    </span>
-  );
+  return <Size added={count("added")} removed={count("removed")} />;
 }
 
 export function StateChip({ state }: { state: ChangeState }) {

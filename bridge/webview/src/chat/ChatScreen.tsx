@@ -4,6 +4,7 @@ import { uploadFiles } from "../composer/attachments";
 import { Composer } from "../composer/Composer";
 import { Queue } from "../composer/Queue";
 import { useTranslate } from "../i18n";
+import { MergeStatus } from "../merging/MergeStatus";
 import { useChat, type Tab } from "../state/store";
 import { Approval } from "../tools/Approval";
 import { Jobs } from "../tools/Jobs";
@@ -51,6 +52,7 @@ export function ChatScreen({ tab }: { tab: Tab }) {
           </Callout>
         )}
         <Waits tab={tab} />
+        <MergeStatus tab={tab} inChat />
         <Approval tab={tab} />
         <Jobs tab={tab} />
         <Queue tab={tab} />

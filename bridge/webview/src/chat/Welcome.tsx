@@ -2,6 +2,7 @@ import { HatGlasses } from "lucide-react";
 import { ImportOffer } from "../history/ImportOffer";
 import { SummaryLine } from "../history/SummaryLine";
 import { useTranslate } from "../i18n";
+import { Isolate } from "../merging/Isolate";
 import { useQuery } from "../session/useQuery";
 import { KeyForm } from "../settings/KeyForm";
 import { useStore, type Tab } from "../state/store";
@@ -52,6 +53,7 @@ export function Welcome({ tab }: { tab: Tab }) {
         {key?.source === "memory" && (
           <p className="greeting small warning">{t("key.memory", { masked: key.masked ?? "" })}</p>
         )}
+        {!needsKey && !tab.private && !tab.conversationId && <Isolate tab={tab} />}
         {!tab.private && <ImportOffer />}
         {!tab.private && <Recent />}
       </div>

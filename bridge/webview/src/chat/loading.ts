@@ -1,3 +1,4 @@
+import { adoptProgress } from "../merging/actions";
 import type { ConversationLoaded } from "../protocol.generated";
 import { Refused, request } from "../session/requests";
 import { getState, setState, tabOf, updateTab } from "../state/store";
@@ -10,6 +11,7 @@ export function adopt(loaded: ConversationLoaded) {
   const tab = tabOf(getState(), id);
   if (!tab) return;
   setState(({ chats }) => ({ chats: { ...chats, [id]: fromLoaded(loaded, chats[id]) } }));
+  adoptProgress(id, loaded.merging);
   updateTab(tab.key, { title, private: !!loaded.conversation.private, loadError: undefined });
 }
 

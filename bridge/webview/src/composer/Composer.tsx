@@ -1,11 +1,11 @@
-import { ArrowUp, CornerDownRight, HatGlasses, ListPlus, Paperclip, Square } from "lucide-react";
+import { ArrowUp, CornerDownRight, GitBranch, HatGlasses, ListPlus, Paperclip, Square } from "lucide-react";
 import { useEffect, useRef, type KeyboardEvent } from "react";
 import { useShallow } from "zustand/react/shallow";
 import { ChatUsage } from "../chat/Usage";
 import { host } from "../host";
 import { useTranslate } from "../i18n";
 import { tell } from "../session/requests";
-import { isEmpty, NO_DRAFT, updateDraft, useChat, useStore, type Tab } from "../state/store";
+import { isEmpty, NO_DRAFT, showScreen, updateDraft, useChat, useStore, type Tab } from "../state/store";
 import { Button, IconButton } from "../ui/buttons";
 import { isComposing } from "../ui/keys";
 import { uploadFiles } from "./attachments";
@@ -43,6 +43,7 @@ export function Composer({ tab }: { tab: Tab }) {
   const uploads = useStore(useShallow((state) => state.uploads.filter(({ tabKey }) => tabKey === tab.key)));
   const generationId = useChat(tab, (chat) => chat.running?.generationId);
   const turn = tab.conversationId && generationId ? { conversationId: tab.conversationId, generationId } : undefined;
+  const isolated = useChat(tab, (chat) => !!chat.checkout);
   const ready = !isEmpty(draft) && uploads.length === 0;
   const completion = useCompletion(tab, draft.text);
   const needsKey = useStore((state) => state.runtime?.key.source === "none");
@@ -135,6 +136,17 @@ export function Composer({ tab }: { tab: Tab }) {
       </div>
       <div className="composer-foot row">
         {tab.private && <HatGlasses role="img" aria-hidden={false} aria-label={t("privateChat")} />}
+        {isolated && (
+          <button
+            className="isolated picker row"
+            aria-label={t("isolatedChat")}
+            title={t("isolateHint")}
+            onClick={() => showScreen("changes")}
+          >
+            <GitBranch />
+            <span>{t("isolatedChat")}</span>
+          </button>
+        )}
         <ModelPickers tab={tab} />
         <ChatUsage key={tab.key} tab={tab} />
       </div>

@@ -55,7 +55,11 @@ async function send(outgoing: Outgoing) {
 async function submit(tab: Tab, prompt: Outgoing["request"]) {
   if (prompt.type === "sendMessage") {
     const conversationId = tab.conversationId ?? (tab.private ? await renewPrivateChat(tab) : undefined);
-    prompt = { ...prompt, conversationId, choices: tab.conversationId ? undefined : tab.choices };
+    prompt = {
+      ...prompt,
+      conversationId,
+      ...(!tab.conversationId && { choices: tab.choices, isolated: tab.isolated }),
+    };
   }
   const { conversationId } = await request(prompt);
   if (!tab.conversationId) bind(tab, conversationId);

@@ -2,6 +2,7 @@ import { getState, useStore, type State } from "../state/store";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
 import { HISTORY } from "./history";
+import { MERGING } from "./merging";
 import { PLAN } from "./plan";
 import { REVIEW } from "./review";
 import { RULES } from "./rules";
@@ -10,7 +11,18 @@ import { STATUS } from "./status";
 import { TOOLS } from "./tools";
 
 const LANGUAGES = ["en", "es", "zh"] as const;
-const PHRASES = { ...CHAT, ...CODES, ...HISTORY, ...PLAN, ...REVIEW, ...RULES, ...SCREENS, ...STATUS, ...TOOLS };
+const PHRASES = {
+  ...CHAT,
+  ...CODES,
+  ...HISTORY,
+  ...MERGING,
+  ...PLAN,
+  ...REVIEW,
+  ...RULES,
+  ...SCREENS,
+  ...STATUS,
+  ...TOOLS,
+};
 
 export type Language = (typeof LANGUAGES)[number];
 export type PhraseKey = keyof typeof PHRASES;

@@ -2,13 +2,14 @@ import { expect, test } from "vitest";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
 import { HISTORY } from "./history";
+import { MERGING } from "./merging";
 import { PLAN } from "./plan";
 import { REVIEW } from "./review";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 import { STATUS } from "./status";
 
-const entries = [CHAT, CODES, HISTORY, PLAN, REVIEW, RULES, SCREENS, STATUS].flatMap((table) =>
+const entries = [CHAT, CODES, HISTORY, MERGING, PLAN, REVIEW, RULES, SCREENS, STATUS].flatMap((table) =>
   Object.entries<readonly string[]>(table),
 );
 

@@ -6,6 +6,7 @@ import { deliver } from "../composer/outbox";
 import { host } from "../host";
 import type { Incoming } from "../host/host";
 import { translate } from "../i18n";
+import { dismissResult, noteMerge } from "../merging/actions";
 import { PROTOCOL_VERSION, type RuntimeEvent } from "../protocol.generated";
 import { attempt, complain } from "../state/feedback";
 import { currentTab, getState, setState, showScreen, tabOf, updateTab } from "../state/store";
@@ -49,8 +50,10 @@ export function receive(message: Incoming) {
     case "conversationLoaded":
       // It already holds the text that is waiting for a frame, which must not be added to it again.
       return flushEvents();
+    case "vscode/visibility":
+      return setState({ hidden: message.hidden });
     case "vscode/newChat":
-      return newChat();
+      return newChat(message.isolated);
     case "vscode/showConversation":
       return openConversation(message.conversationId);
     case "vscode/attach":
@@ -62,7 +65,7 @@ export function receive(message: Incoming) {
     case "vscode/reviewChanges":
       return showScreen("changes");
     case "messageQueued":
-      return;
+      return dismissResult(message.conversationId);
     default:
       if ("conversationId" in message) onEvent(message);
   }
@@ -73,6 +76,7 @@ function onEvent(event: RuntimeEvent) {
   if (event.type === "conversationRewound") offerDroppedChanges(event);
   foldEvent(event);
   if (event.type === "undoChanged" || event.type === "undoWaiting") noteUndo(event);
+  if (event.type === "mergeProgress") noteMerge(event);
   if (event.type === "conversationDeleted") forget(id);
   if (event.type === "conversationUpdated" && event.title)
     updateTab(tabOf(getState(), id)?.key, { title: event.title });

@@ -1,4 +1,5 @@
 import { useTranslate } from "../i18n";
+import { useWhyNotIsolated } from "../merging/Isolate";
 import { MAX_CONCURRENT, type SettingsState } from "../protocol.generated";
 import { useStore } from "../state/store";
 import { Screen } from "../ui/Screen";
@@ -16,6 +17,7 @@ const LANGUAGES = [
 function Sections({ runtime }: { runtime: SettingsState }) {
   const t = useTranslate();
   const { settings } = runtime;
+  const whyNot = useWhyNotIsolated(!!settings.isolated);
   return (
     <>
       <section className="settings stack">
@@ -41,6 +43,12 @@ function Sections({ runtime }: { runtime: SettingsState }) {
           hint={t("sandboxHint")}
           value={settings.sandbox}
           options={(["auto", "on", "off"] as const).map((value) => ({ value, label: t(`sandbox.${value}`) }))}
+        />
+        <Toggle
+          name="isolated"
+          label={t("isolateByDefault")}
+          hint={whyNot ?? t("isolateByDefaultHint")}
+          value={!!settings.isolated}
         />
         <Toggle name="autoContext" label={t("autoContext")} hint={t("autoContextHint")} value={settings.autoContext} />
       </section>
@@ -68,6 +76,13 @@ function Sections({ runtime }: { runtime: SettingsState }) {
           hint={t("outputReserveHint")}
           placeholder={t("automatic")}
           value={settings.outputReserve}
+        />
+        <Input
+          numeric
+          name="checkoutsMaxGb"
+          label={t("checkoutsMax")}
+          hint={t("checkoutsMaxHint")}
+          value={settings.checkoutsMaxGb}
         />
       </section>
       <section className="settings stack">

@@ -23,6 +23,8 @@ export interface Tab {
   private?: boolean;
   /** What the pickers of a new chat are set to. */
   choices?: Choices;
+  /** What a new chat is to be, if the user has departed from the default. */
+  isolated?: boolean;
   selectedAt?: number;
   loadError?: string;
 }
@@ -91,6 +93,8 @@ export interface Notes {
   /** The ids of hunks, and of files that have none. */
   kept: string[];
   comments: LineComment[];
+  /** The commit's, if the user has edited it. */
+  message?: string;
 }
 
 export type Screen = "chat" | "history" | "settings" | "changes" | "actors";
@@ -100,6 +104,8 @@ export interface State {
   connectionDetail?: string;
   runtime?: SettingsState;
   screen: Screen;
+  /** VS Code keeps the page of a hidden view, whose document does not know. */
+  hidden?: boolean;
   tabs: Tab[];
   currentKey: string;
   /** By conversation id. */
@@ -113,6 +119,8 @@ export interface State {
   /** By conversation id. */
   notes: Record<string, Notes>;
   reviewing?: Scope;
+  /** The command that must pass before a merge, by workspace. */
+  checks: Record<string, string>;
   uploads: { tabKey: string; name: string }[];
   outbox: Outgoing[];
   toasts: Toast[];
@@ -138,6 +146,7 @@ export const useStore = create<State>(() => {
     drafts: {},
     edits: [],
     notes: {},
+    checks: {},
     uploads: [],
     outbox: [],
     toasts: [],

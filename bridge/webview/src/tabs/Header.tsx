@@ -2,6 +2,7 @@ import {
   Download,
   FileDiff,
   FoldVertical,
+  GitBranch,
   GitFork,
   HatGlasses,
   History,
@@ -49,12 +50,13 @@ export function Header() {
       <strong className="grow truncate" title={workspace}>
         {workspace || "Whalepod"}
       </strong>
-      <IconButton icon={Plus} label={t("newChat")} onClick={newChat} />
+      <IconButton icon={Plus} label={t("newChat")} onClick={() => newChat()} />
       <IconButton icon={History} label={t("history")} {...toggles("history")} />
       <IconButton icon={Settings} label={t("settings")} {...toggles("settings")} />
       <Menu
         label={t("more")}
         items={[
+          { icon: GitBranch, label: t("newIsolatedChat"), run: () => newChat(true) },
           { icon: HatGlasses, label: t("newPrivateChat"), run: newPrivateChat },
           ...forThisChat,
           { icon: ListX, label: t("closeIdle"), run: () => closeIdleTabs(0) },

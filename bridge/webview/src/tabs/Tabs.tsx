@@ -1,8 +1,9 @@
-import { HatGlasses, X } from "lucide-react";
+import { GitBranch, HatGlasses, X } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
+import { Size } from "../changes/Size";
 import { useTranslate } from "../i18n";
 import { attempt } from "../state/feedback";
-import { isAtWork, isUnread, statusOf } from "../state/status";
+import { isAtWork, isUnread, statusOf, waitingToMerge } from "../state/status";
 import { isSending, useStore, type Tab } from "../state/store";
 import { IconButton } from "../ui/buttons";
 import { moveFocus } from "../ui/keys";
@@ -14,6 +15,8 @@ const TabView = memo(function TabView({ tab, selected }: { tab: Tab; selected: b
   const t = useTranslate();
   const known = useStore((state) => statusOf(state, tab));
   const inSight = useStore((state) => selected && state.screen === "chat");
+  const summary = useStore((state) => state.summaries[tab.conversationId ?? ""]);
+  const size = waitingToMerge(summary);
   // The mark is about to be cleared, and would only flash.
   const state = inSight && isUnread(known) ? "idle" : known;
   // A chat that is at work stays in sight.
@@ -25,7 +28,14 @@ const TabView = memo(function TabView({ tab, selected }: { tab: Tab; selected: b
   }, [selected]);
 
   const status = state === "idle" ? "" : t(`state.${state}`);
-  const name = [titleOf(tab), status].filter(Boolean).join(" · ");
+  const name = [
+    titleOf(tab),
+    status,
+    size && `${t("merge.unmergedFiles", { n: size.files })} +${size.added} −${size.removed}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+  const Kind = tab.private ? HatGlasses : summary?.unmerged && GitBranch;
   return (
     <div ref={element} className="tab" role="presentation">
       <button
@@ -40,9 +50,10 @@ const TabView = memo(function TabView({ tab, selected }: { tab: Tab; selected: b
         onAuxClick={(event) => event.button === 1 && close()}
         onKeyDown={(event) => event.key === "Delete" && close()}
       >
-        {state === "idle" && tab.private ? <HatGlasses className="muted" /> : <StatusIcon status={state} />}
+        {state === "idle" && Kind ? <Kind className="muted" /> : <StatusIcon status={state} />}
         <span className="truncate">{titleOf(tab)} </span>
         {status && <span className="status truncate">{status}</span>}
+        {size && <Size {...size} />}
       </button>
       {/* A tab list may hold only tabs. Without a pointer, Delete closes one. */}
       {closable && <IconButton aria-hidden icon={X} label={t("closeChat")} tabIndex={-1} onClick={close} />}

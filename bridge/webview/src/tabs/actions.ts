@@ -43,8 +43,10 @@ export function closeIdleTabs(spared: number) {
     .forEach(removeTab);
 }
 
-export function newChat() {
-  select(getState().tabs.find(isUnused) ?? addTab());
+export function newChat(isolated?: boolean) {
+  const tab = getState().tabs.find(isUnused) ?? addTab();
+  updateTab(tab.key, { isolated });
+  select(tab);
   closeIdleTabs(IDLE_TABS);
 }
 

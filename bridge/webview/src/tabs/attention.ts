@@ -6,7 +6,7 @@ import { translate } from "../i18n";
 import type { Statuses, Summary, TurnEnded } from "../protocol.generated";
 import { request } from "../session/requests";
 import { toast } from "../state/feedback";
-import { isAtWork, isUnread, markRead } from "../state/status";
+import { isAtWork, isUnread, markRead, waitingToMerge } from "../state/status";
 import { currentTab, getState, setState, tabOf, updateTab, useStore } from "../state/store";
 import { addTab, isUnused, openConversation } from "./actions";
 
@@ -36,8 +36,9 @@ function showWorkUnderWay(conversations: Summary[]) {
 
 /** Gives a tab to what was left unfinished in this workspace. Other workspaces' chats are marked in History. */
 function offerUnfinished(workspaceUri: string) {
-  for (const { id, title, status, workspaceUri: uri } of Object.values(getState().summaries)) {
-    const unfinished = status === "held" || status === "error" || status === "interrupted";
+  for (const summary of Object.values(getState().summaries)) {
+    const { id, title, status, workspaceUri: uri } = summary;
+    const unfinished = status === "held" || status === "error" || status === "interrupted" || waitingToMerge(summary);
     if (unfinished && uri === workspaceUri && !tabOf(getState(), id)) addTab({ conversationId: id, title });
   }
 }
@@ -63,7 +64,8 @@ export function reportWhatIsRead() {
     const state = getState();
     const summary = state.summaries[currentTab(state)?.conversationId ?? ""];
     if (!summary || summary === reported || !isUnread(summary.status)) return;
-    if (document.hidden || !isInSight(summary.id) || !(summary.id in state.chats)) return;
+    const isReviewed = !state.hidden && state.screen === "changes";
+    if (document.hidden || !(isInSight(summary.id) || isReviewed) || !(summary.id in state.chats)) return;
     reported = summary;
     markRead(summary.id);
   }
@@ -72,11 +74,13 @@ export function reportWhatIsRead() {
 }
 
 function isInSight(conversationId: string): boolean {
-  return getState().screen === "chat" && currentTab(getState()).conversationId === conversationId;
+  const state = getState();
+  return !state.hidden && state.screen === "chat" && currentTab(state).conversationId === conversationId;
 }
 
-function notify(conversationId: string, text: string) {
-  if (host.editor) return host.editor({ type: "vscode/notify", conversationId, text });
+/** While its view is hidden, the extension itself tells of turns. What it does not follow needs `evenIfHidden`. */
+export function notify(conversationId: string, text: string, evenIfHidden = false) {
+  if (host.editor) return host.editor({ type: "vscode/notify", conversationId, text, evenIfHidden });
   toast({
     text,
     tone: "attention",
