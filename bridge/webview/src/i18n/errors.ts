@@ -216,6 +216,24 @@ export const CAUSES: Wordings = {
   undo_untrusted: ["Para deshacer, confía primero en este espacio de trabajo.", "请先信任此工作区，然后才能撤销。"],
 
   // Isolated chats
+  isolation_no_folder: [
+    "Un chat aislado necesita una carpeta abierta que esté en un repositorio Git.",
+    "隔离对话需要打开一个位于 Git 仓库中的文件夹。",
+  ],
+  isolation_no_git: [
+    "Un chat aislado necesita Git, que no está instalado.",
+    "隔离对话需要 Git，但尚未安装。",
+    "An isolated chat needs Git, which is not installed.",
+  ],
+  isolation_no_repository: [
+    "Un chat aislado necesita un repositorio Git, y {folder} no está en ninguno. Ejecuta allí «git init».",
+    "隔离对话需要 Git 仓库，而 {folder} 不在任何仓库中。请在那里运行“git init”。",
+    "An isolated chat needs a Git repository, and {folder} is in none. Run “git init” there.",
+  ],
+  isolation_two_repositories: [
+    "Un chat aislado necesita que todas sus carpetas estén en un mismo repositorio Git.",
+    "隔离对话要求所有文件夹位于同一个 Git 仓库中。",
+  ],
   merge_stopped: ["Se detuvo, y el espacio de trabajo está como estaba.", "已停止，工作区保持原样。"],
   merge_untrusted: [
     "No cambió nada: las carpetas de este chat no son de confianza, o no están abiertas en esta ventana.",

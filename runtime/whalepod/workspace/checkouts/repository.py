@@ -29,7 +29,9 @@ _NO_CONVERSION = b"* -text -crlf -filter -ident -working-tree-encoding\n"
 def find(folders: Sequence[Path]) -> tuple[Git, tuple[str, ...]]:
     """Git at the top of the one repository that holds them, and each one's prefix in it. It blocks."""
     if not folders:
-        raise WorkspaceError("An isolated conversation needs a workspace that is in a Git repository.")
+        raise WorkspaceError("An isolated conversation needs a workspace that is in a Git repository.").coded(
+            "isolation_no_folder"
+        )
     found = []
     for folder in folders:
         if not os.path.isdir(folder):
@@ -39,11 +41,17 @@ def find(folders: Sequence[Path]) -> tuple[Git, tuple[str, ...]]:
                 "`whalepod merge ID --workspace DIR`."
             )
         if (git := Git.find(folder)) is None:
-            lacking = "is in none: run `git init` there" if shutil.which("git") else "needs Git installed"
-            raise WorkspaceError(f"An isolated conversation needs a Git repository, and {folder} {lacking}.")
+            needs = f"An isolated conversation needs a Git repository, and {folder}"
+            if not shutil.which("git"):
+                raise WorkspaceError(f"{needs} needs Git installed.").coded("isolation_no_git")
+            raise WorkspaceError(f"{needs} is in none: run `git init` there.").coded(
+                "isolation_no_repository", folder=folder
+            )
         found.append(git)
     if len({git.top for git in found}) > 1:
-        raise WorkspaceError("An isolated conversation needs all of its folders in one Git repository.")
+        raise WorkspaceError(
+            "An isolated conversation needs all of its folders in one Git repository."
+        ).coded("isolation_two_repositories")
     return found[0]._replace(folder=found[0].top), tuple(git.prefix for git in found)
 
 
