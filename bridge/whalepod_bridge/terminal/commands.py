@@ -64,10 +64,7 @@ def words_in(text: str) -> list[str]:
 async def new(session: Session, _: Tab, given: str) -> None:
     """Open another chat, perhaps in a checkout of its own."""
     prompt = re.sub(r"\A(--isolated\b\s*|isolated\Z)", "", given)
-    chat = await session.runtime.new_conversation(
-        private=session.private, choices=session.choices, isolated=prompt != given or None
-    )
-    await session.open(chat.id)
+    await session.open_new(isolated=prompt != given)
     if prompt:
         await session.front.send(prompt)
 
@@ -123,7 +120,7 @@ async def close(session: Session, tab: Tab, _: str) -> None:
     if tab.is_busy:
         raise InvalidInput("It is still at work. Stop it first, with Esc.")
     if len(session.tabs) == 1:
-        await new(session, tab, "")
+        await session.open_new()
     session.tabs.remove(tab)
     if session.front is tab:
         session.bring_to_front(session.tabs[-1])

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from whalepod import InvalidInput
-from whalepod_protocol.checkouts import MergeReport, MergeStatus
+from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.text import fenced
 from whalepod_protocol.workspace import FileChange
 
+from ..merge_words import has_failed, lines_about
 from .cards import change_card, change_title, output_card
 from .commands import command, words_in
 from .painting import line, note, styled
@@ -22,14 +23,9 @@ _CHANGE_NOTES = {
     "superseded": "These lines have been changed again since.",
     "mixed": "This includes what others changed in between.",
 }
-_MERGE_OUTCOMES: dict[MergeStatus, tuple[str, str]] = {
-    "merged": ("Merged.", "green"),
-    "updated": ("The checkout has the workspace's changes.", "green"),
-    "undone": ("The merge is taken back. The checkout keeps the work.", "green"),
-    "conflict": ("Nothing was changed.", "yellow"),
-    "check_failed": ("Nothing was merged: the check failed.", "red"),
-    "commit_failed": ("Nothing was merged: the commit failed.", "red"),
-    "needs_revert": ("Only a new commit can take it back. Give the command again to make one.", "yellow"),
+_MERGE_ADVICE = {
+    "conflict": "/update has this chat resolve them.",
+    "needs_revert": "Give the command again to add a commit that reverts it.",
 }
 
 
@@ -134,15 +130,13 @@ async def update(session: Session, tab: Tab, _: str) -> None:
 async def _report(session: Session, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
     report = await act()
     tab.to_confirm = report.status
-    tab.say(*_MERGE_OUTCOMES[report.status])
-    tab.notes += note("".join(f"  {path}\n" for path in report.paths))
-    tab.notes += note("".join(f"  conflict: {path}\n" for path in report.conflicts), "yellow")
-    tab.notes += output_card(report.output, session.screen.width, session.folds)
-    advice = (
-        "/update has this chat resolve them." if report.status == "conflict" and not report.obstacle else ""
-    )
-    for text in filter(None, (report.commit and f"Commit {report.commit[:12]}", report.note, advice)):
-        tab.say(text)
+    headline, *details = lines_about(report)
+    tab.say(headline, "red" if has_failed(report) else "green")
+    tab.notes += note("\n".join(details), "")
+    if has_failed(report):
+        tab.notes += output_card(report.output, session.screen.width, session.folds)
+    if advice := _MERGE_ADVICE.get(report.status):
+        tab.say(advice, "yellow")
 
 
 async def run_shell(session: Session, tab: Tab, typed: str, *, attach: bool) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from whalepod import InvalidInput, WhalepodError, aio
 
-from ..cli.conversing import choices_in, first_conversation
+from ..cli.conversing import first_conversation
 from ..cli.hosting import logging_to
 from ..cli.ids import SHORT_ID
 from ..cli.screen import one_line
@@ -33,7 +33,7 @@ async def converse(screen: Screen, arguments: argparse.Namespace) -> None:
         ) as runtime:
             # The session warns of a withheld mode itself, for each chat that it opens.
             first = await first_conversation(runtime, arguments, warn=lambda _: None)
-            session = Session(runtime, screen, choices_in(arguments), private=arguments.private)
+            session = Session(runtime, screen, arguments)
             try:
                 async with session.running(first):
                     screen.draft.complete = partial(_complete, session)

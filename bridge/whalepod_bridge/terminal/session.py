@@ -1,5 +1,6 @@
 """The open chats. It hears the runtime, and tells the screen what to show, at most once a frame."""
 
+import argparse
 import asyncio
 import time
 from collections.abc import AsyncIterator, Coroutine
@@ -8,10 +9,11 @@ from typing import Any
 
 from rich.text import Text
 
-from whalepod import Busy, Choices, WhalepodError, aio
+from whalepod import Busy, WhalepodError, aio
 from whalepod_protocol import events as ev
 from whalepod_protocol.status import StatusChange
 
+from ..cli.conversing import choices_in
 from ..cli.hosting import SETTINGS_SECONDS
 from ..cli.ids import SHORT_ID
 from .folds import Folds
@@ -30,9 +32,8 @@ SPINNER_SECONDS = 1 / 8
 class Session:
     front: Tab
 
-    def __init__(self, runtime: aio.Runtime, screen: Screen, choices: Choices, *, private: bool) -> None:
-        """`choices` and `private` are for new chats."""
-        self.runtime, self.screen, self.choices, self.private = runtime, screen, choices, private
+    def __init__(self, runtime: aio.Runtime, screen: Screen, arguments: argparse.Namespace) -> None:
+        self.runtime, self.screen, self._arguments = runtime, screen, arguments
         self.tabs: list[Tab] = []
         self.folds = Folds()
         self.asked: Asked | None = None
@@ -55,6 +56,8 @@ class Session:
             runtime.status_changes.listening(self._hear_status),
             runtime.changes.listening(lambda _: self._hear_change()),
         ):
+            # The first look only notes how things stand, so it comes before anything is read.
+            await runtime.look_elsewhere()
             async with self._tasks:
                 await self.open(first_chat)
                 self.start(self._draw_frames())
@@ -101,6 +104,14 @@ class Session:
 
     def tab_of(self, conversation_id: str) -> Tab | None:
         return next((tab for tab in self.tabs if tab.chat.id == conversation_id), None)
+
+    async def open_new(self, *, isolated: bool = False) -> None:
+        """As the command line's options say."""
+        given = self._arguments
+        chat = await self.runtime.new_conversation(
+            private=given.private, choices=choices_in(given), isolated=isolated or given.isolated
+        )
+        await self.open(chat.id)
 
     async def open(self, conversation_id: str) -> None:
         if (tab := self.tab_of(conversation_id)) is None:

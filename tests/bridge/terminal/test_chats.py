@@ -89,11 +89,11 @@ async def test_an_isolated_chat_is_merged_once_its_check_passes(tmp_path):
         await tty.enter("/merge sleep 600", then="Checking")
         await tty.type(ESC)
         await tty.until(lambda: not re.search("Checking|Merging", tty.text))
-        await tty.enter("/merge grep absent f", then="the check failed")
+        await tty.enter("/merge grep absent f", then="did not pass")
         assert (work / "f").read_text() == "old\n"
-        await tty.enter("/merge grep new f", then="Merged.")
+        await tty.enter("/merge grep new f", then="Merged 1 file.")
         assert (work / "f").read_text() == "new\n"
-        await tty.enter("/unmerge", then="taken back")
+        await tty.enter("/unmerge", then="Undid the merge")
     assert (work / "f").read_text() == "old\n"
 
 
