@@ -6,8 +6,10 @@ That starts Ray on this machine. With RAY_ADDRESS it joins a cluster instead, wh
 the repositories at the same paths, and DEEPSEEK_API_KEY. The key is never sent through Ray.
 """
 
+import io
 import os
 import sys
+from contextlib import redirect_stdout
 
 import batch
 import ray
@@ -15,8 +17,10 @@ import trio
 
 
 @ray.remote(num_cpus=0.25, max_retries=0)  # A turn mostly waits. One that died may have made its edits.
-def work_through(task: str, folders: list[str]) -> int:
-    return trio.run(batch.main, task, folders)
+def work_through(task: str, folders: list[str]) -> tuple[int, str]:
+    # Returned, since Ray folds printed lines that look alike into one.
+    with redirect_stdout(io.StringIO()) as report:
+        return trio.run(batch.main, task, folders), report.getvalue()
 
 
 def main(workers: int, task: str, folders: list[str]) -> int:
@@ -29,10 +33,11 @@ def main(workers: int, task: str, folders: list[str]) -> int:
     status = 0
     for share, worker in zip(shares, running, strict=True):
         try:
-            status |= ray.get(worker)
+            failed, report = ray.get(worker)
         except ray.exceptions.RayError as error:
-            print(f"The worker for {', '.join(share)} failed: {error}")
-            status = 1
+            failed, report = 1, f"The worker for {', '.join(share)} failed: {error}\n"
+        print(report, end="")
+        status |= failed
     return status
 
 

@@ -16,11 +16,13 @@ SCRIPT = [
 
 
 def run(tmp_path, *options, schema=SCHEMA, encoding="utf-8"):
-    (tmp_path / "schema.json").write_text(schema, encoding)
+    if schema:
+        (tmp_path / "schema.json").write_text(schema, encoding)
+        options += ("--output-schema", "schema.json")
     program = "import sys; from whalepod_bridge.cli import main; sys.exit(main())"
     with simulation_in_thread(SCRIPT) as sim:
         return subprocess.run(
-            [sys.executable, "-c", program, "run", "Count", "--output-schema", "schema.json", *options],
+            [sys.executable, "-c", program, "run", "Count", *options],
             cwd=tmp_path,
             env=os.environ | sim.env | {"WHALEPOD_HOME": str(tmp_path / "home")},
             input="",
@@ -47,3 +49,12 @@ def test_a_bad_schema_is_refused_with_its_cause(tmp_path, schema, why):
     done = run(tmp_path, schema=schema)
     assert (done.returncode, done.stdout) == (2, "")
     assert why in done.stderr
+
+
+def test_an_answer_that_a_hook_sent_back_ends_its_line(tmp_path):
+    once = {"command": "grep -q 'active\":true' || exit 2"}
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/settings.json").write_text(json.dumps({"hooks": {"Stop": [{"hooks": [once]}]}}))
+    done = run(tmp_path, schema=None)
+    assert done.stdout.splitlines()[:3] == ["I will look.", "{}", "```json"]
+    assert "sent the model back" in done.stderr

@@ -102,6 +102,8 @@ class Narrator:
                 )
                 screen.line(f"Context: {', '.join(items)}", DIM)
             case ev.NoticeAdded():
+                if event.notice.code in ("nudged", "sent_back"):
+                    self._release()  # Or the next answer would run on from this one.
                 screen.line(event.notice.text, YELLOW)
             case ev.StreamDone() | ev.StreamError():
                 self._release()
