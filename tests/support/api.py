@@ -63,6 +63,7 @@ def files_in(folder):
     files = {}
     for path in folder.rglob("*"):
         # A running Whalepod may remove one meanwhile.
-        with contextlib.suppress(FileNotFoundError, IsADirectoryError):
-            files[path.relative_to(folder).as_posix()] = path.read_bytes()
+        with contextlib.suppress(FileNotFoundError):
+            if path.is_file():
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return files
