@@ -64,6 +64,8 @@ class Settings:
     """Whether new conversations get a checkout of their own, where the workspace is in a Git repository."""
     checkouts_max_gb: float = field(default=20.0, validator=validators.gt(0))
     """For all checkouts together. Past it a new one is refused."""
+    checkout_setup: dict[str, str] = Factory(dict)
+    """By a workspace's path: the command that builds a checkout's environments, where none can be lent."""
     search_engine: Literal["searxng", "deepseek", "off"] = "searxng"
     searxng_url: str = DEFAULT_SEARXNG_URL
     language: Literal["auto", "en", "es", "zh"] = "auto"

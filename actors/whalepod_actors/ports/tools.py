@@ -94,6 +94,8 @@ class Action(NamedTuple):
     """Takes the place of `run` where no person has seen the command."""
     elevated: bool = False
     """It is never routine, whatever the reviewer says."""
+    warns: bool = False
+    """Its preview has a warning, so in every mode it takes a person, or its own rule."""
     subagent: Literal["reads", "writes"] | None = None
     """It starts one. That changes nothing itself: each of the subagent's calls is judged on its own."""
 

@@ -9,6 +9,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
+from attrs import evolve
+
 from whalepod_protocol.looks import ToolKind, stored_look
 from whalepod_protocol.rules import Always, Coverage, Rule, Scope
 
@@ -17,6 +19,7 @@ from ..ports.tools import Action
 EDITS = "edits"
 _WORDS = "words:"
 _TOOL = "tool:"
+_ISOLATED = ", also from an isolated conversation"
 _EXACT = re.compile(r"""(command|job) in ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"): (.*)""", re.DOTALL)
 _BY_KIND: dict[ToolKind | None, str] = {"delete": "deleting any file", "move": "moving any file"}
 
@@ -31,6 +34,11 @@ def exact_rule(line: str, cwd: str, *, job: bool = False) -> str:
 
 def tool_rule(name: str) -> str:
     return _TOOL + name
+
+
+def from_a_checkout(rule: str) -> str:
+    """For a tool that is not given the checkout's path."""
+    return rule + _ISOLATED
 
 
 def covering(action: Action, rules: Collection[str]) -> Literal["rule", "words"] | None:
@@ -63,6 +71,9 @@ def chosen(offers: Sequence[tuple[str, ...]], action: Action, scope: Scope | Non
 def coverage(rules: Sequence[str]) -> Coverage:
     """Of one rule, or of several by leading words."""
     rule = rules[0]
+    if rule.endswith(_ISOLATED) and not _EXACT.fullmatch(rule) and not rule.startswith(_WORDS):
+        plain = coverage([rule.removesuffix(_ISOLATED)])
+        return evolve(plain, description=plain.description + _ISOLATED)
     if rule == EDITS:
         return Coverage("edits", "all edits: creating and changing files, but not moving or deleting them")
     if rule.startswith(_WORDS):

@@ -51,7 +51,7 @@ class Verdict:
 
 def kind_of(action: Action, verdict: Verdict) -> Kind | None:
     """The action's column in the table, or None if only a person can say."""
-    if action.sensitive:
+    if action.sensitive or action.warns:
         return None
     if action.effect != "change":
         return action.effect

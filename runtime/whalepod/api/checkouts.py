@@ -65,7 +65,7 @@ class Checkouts:
 
                 with await in_thread("make the checkout", partial(_lock, layout)):
                     if not layout.exists:
-                        await create(layout, folders_of(binding), partial(self._reserve, layout))
+                        await create(layout, folders_of(binding), partial(self.reserve, layout))
                         self._made.add(layout)
         return layout
 
@@ -129,7 +129,7 @@ class Checkouts:
         """No one waits for it, since a checkout may hold a great many installed files."""
         self._nursery.start_soon(trio.to_thread.run_sync, layout.measure)
 
-    def _reserve(self, layout: Layout, size: int) -> None:
+    def reserve(self, layout: Layout, size: int) -> None:
         """It does not wait, so each of many that are made at once counts those before it."""
         bound, home = self._core.supervisor.settings.checkouts_max_gb, self._core.home
         used = sum(each.size for each in Layout.all_in(home))
@@ -141,7 +141,7 @@ class Checkouts:
             ).coded("checkouts_full", most=f"{bound:g}")
         if size > disk_usage(home).free:
             raise WorkspaceError(f"The disk of {home} has no room for a checkout of {size / 1e6:,.1f} MB.")
-        layout.note_size(size)
+        layout.note_size(layout.size + size)
 
     # Locks, and what a crash has left
 

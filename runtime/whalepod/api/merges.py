@@ -32,6 +32,7 @@ from ..undo import shown
 from ..undo.disk import Content
 from ..workspace.binding import folders_of
 from ..workspace.secrets import is_secret
+from .furnishing import furnish
 
 if TYPE_CHECKING:
     from ..workspace.checkouts.checkout import Checkout
@@ -69,7 +70,9 @@ class LocalMerges(NamedTuple):
             run.binding.checkout, run.merge_id, run.binding, run.settings, True, lambda _: None, ()
         )
         async with self._changing(run.binding) as (checkout, _):
-            context, started = await self.tool_context(facts), time.time()
+            context = await self.tool_context(facts)
+            await furnish(self.core, context)
+            started = time.time()
             tool = MaskedTool(BoundBuiltin(run_terminal_command, context), context.mask, lambda _: False)
             cwd = context.roots.shown(next(iter(context.roots.folders.values())))
             try:

@@ -18,6 +18,7 @@ from whalepod_protocol.transcript import Attachment, Call, Entry
 from whalepod_protocol.workspace import Binding, LockHolder
 
 from ..context import Gatherer
+from ..context.packing import Piece
 from ..context.skills import survey
 from ..host import ActiveEditor
 from ..masking.tool import MaskedTool
@@ -27,6 +28,7 @@ from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
 from ..tools.mcp.servers import Offer
 from ..tools.outputs import MAX_HOST_RESULT, MAX_MCP_RESULT, KeepingTool
+from ..tools.outside import OutsideTool
 from ..tools.registry import BUILTIN_TOOLS, REPLACEABLE, offered_tools
 from ..workspace.binding import folders_of
 from ..workspace.roots import Roots
@@ -76,6 +78,10 @@ class LocalWorkspaces:
         core, host = self._core, self._core.host
         roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
         picked = core.setups.of(turn.conversation_id).builtin_tools
+        if roots.checkout:
+            from .furnishing import lending
+
+            roots = await lending(core, roots, turn.settings)
         can_read = roots.folders and (picked is None or "read_file" in picked)
         return ToolContext(
             turn,
@@ -111,7 +117,13 @@ class LocalWorkspaces:
         if setup.offers_mcp:
             mcp = await core.mcp.offer(turn.conversation_id, context.keep_image, trusted=context.trusted())
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
-        return self._assemble(context, setup, active, mcp, notices)
+        pieces: tuple[Piece, ...] = ()
+        if roots.checkout:
+            from .furnishing import furnish
+
+            pieces, failures = await furnish(core, context)
+            notices += failures
+        return self._assemble(context, setup, active, mcp, pieces, notices)
 
     def _assemble(
         self,
@@ -119,6 +131,7 @@ class LocalWorkspaces:
         setup: Setup,
         active: ActiveEditor | None,
         mcp: Offer,
+        pieces: tuple[Piece, ...],
         notices: tuple[Notice, ...] = (),
     ) -> "LocalWorkspace":
         core, host, turn, roots = self._core, self._core.host, context.turn, context.roots
@@ -126,9 +139,13 @@ class LocalWorkspaces:
         caller = CalledBy(turn.conversation_id, turn.generation_id, tuple(roots.folders.values()))
         hosts = [tool.called_by(caller) if isinstance(tool, HostedTool) else tool for tool in setup.tools]
         builtin = {tool.spec.name for tool in offered} - {tool.spec.name for tool in hosts}
+        moved = roots.relocation
+        servers = [
+            OutsideTool(tool, moved) if moved and tool not in mcp.remote else tool for tool in mcp.tools
+        ]
         tools: dict[str, Tool] = {
             tool.spec.name: MaskedTool(tool, context.mask, turn.was_shown)
-            for tool in (*offered, *hosts, *mcp.tools)
+            for tool in (*offered, *hosts, *servers)
         }
         # Cut only after masking, or half a secret could be left.
         for others, limit in (hosts, MAX_HOST_RESULT), (mcp.tools, MAX_MCP_RESULT):
@@ -137,7 +154,7 @@ class LocalWorkspaces:
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
         parts = [setup.instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
         prompt = "\n\n".join(filter(None, parts))
-        gatherer = Gatherer(turn, roots, context.mask, host.editor, active, trusted=context.trusted())
+        gatherer = Gatherer(turn, roots, context.mask, host.editor, active, pieces, trusted=context.trusted())
         return LocalWorkspace(
             core,
             context,
@@ -146,7 +163,7 @@ class LocalWorkspaces:
             builtin,
             gatherer,
             notices,
-            partial(self._assemble, setup=setup, active=active, mcp=mcp),
+            partial(self._assemble, setup=setup, active=active, mcp=mcp, pieces=pieces),
             self._hooks_of(context),
         )
 
@@ -206,7 +223,8 @@ class LocalWorkspace:
 
     def for_subagent(self, facts: TurnFacts) -> "LocalWorkspace":
         # A masker of its own, since one spares a secret file's values while its approved read runs.
-        mask = self._core.secrets.masker(self._context.roots.folders.values())
+        roots = self._context.roots
+        mask = self._core.secrets.masker({*roots.folders.values(), *roots.origins.values()})
         return self._assemble(self._context._replace(turn=facts, mask=mask))
 
     def look(self, tool_name: str) -> Look:

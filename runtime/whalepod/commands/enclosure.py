@@ -31,6 +31,7 @@ class EnclosedTerminal(NamedTuple):
     temp: str
     later: Callable[[Callable[[], None]], None]
     """Does blocking work for which no one need wait."""
+    at_real_path: bool
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
         prepared: Prepared | None = None
@@ -78,10 +79,19 @@ class EnclosedTerminal(NamedTuple):
 
     def _prepare(self, cwd: Path, environment: Mapping[str, str]) -> Prepared:
         roots = tuple(map(str, self.roots.folders.values()))
+        policy = Policy(
+            self.kind,
+            roots,
+            str(cwd),
+            str(self.roots.home),
+            self.temp,
+            dict(environment),
+            borrowed=(str(self.roots.checkout.objects),) if self.roots.checkout else (),
+            stand_in=self.roots.lent.stand_in if self.roots.lent else None,
+            starts_at_real_path=self.at_real_path,
+        )
         try:
-            return self.sandbox.prepare(
-                Policy(self.kind, roots, str(cwd), str(self.roots.home), self.temp, dict(environment))
-            )
+            return self.sandbox.prepare(policy)
         except SandboxError as error:
             raise ToolError(f"The command has not run. {error} Run it {WAYS_ON[self.kind]}.") from None
 

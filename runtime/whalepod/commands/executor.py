@@ -9,7 +9,7 @@ from trio.abc import ReceiveStream
 
 from whalepod_actors.ports.tools import ToolError
 
-from ..host import Command
+from ..host import Command, Terminal
 from ..system.awake import move_on_after_awake
 from ..system.shell import GO, Launch, shell_argv
 from ..system.spawn import Child, spawn
@@ -21,6 +21,10 @@ _DRAIN_SECONDS = 1.0
 _STRAGGLER_SECONDS = 0.5
 """For what finishes just after its shell, as the `tee` of `make > >(tee log)` does."""
 _MAX_NAMES = 5
+
+
+def can_enclose(terminal: Terminal) -> bool:
+    return getattr(terminal, "can_enclose", False) is True
 
 
 async def launch_for(command: Command, environment: Mapping[str, str]) -> Launch:

@@ -46,6 +46,8 @@ class BackgroundJob:
 class Processes:
     """The headless `Terminal`. Cancelling the nursery ends every job."""
 
+    can_enclose = True
+
     def __init__(self, home: Path, nursery: trio.Nursery, redact: Redactor | None = None) -> None:
         self._home, self._nursery = home, nursery
         self._jobs: dict[str, BackgroundJob] = {}

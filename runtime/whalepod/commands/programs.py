@@ -37,7 +37,7 @@ def unwrapped(words: Sequence[str]) -> Sequence[str]:
     """The words from the program that does the work, past `env A=1`, `sudo -u me` and the like."""
     previous = ""
     for index, word in enumerate(words):
-        name = _name(word)
+        name = name_of(word)
         if previous == "command" and word in ("-v", "-V"):
             break
         is_prefix = name in _WRAPPERS or re.match(r"\w+=", word)
@@ -51,7 +51,7 @@ def unwrapped(words: Sequence[str]) -> Sequence[str]:
 
 def detacher(words: Sequence[str]) -> str | None:
     program = unwrapped(words)[0]
-    return program if _name(program) in _DETACHERS else None
+    return program if name_of(program) in _DETACHERS else None
 
 
 def inline_script(words: Sequence[str]) -> str:
@@ -59,7 +59,7 @@ def inline_script(words: Sequence[str]) -> str:
     program, *arguments = unwrapped(words)
     if program == "eval":
         return " ".join(arguments)
-    if _name(program) in _SHELLS:
+    if name_of(program) in _SHELLS:
         for option, script in pairwise(arguments):
             if re.fullmatch(r"-[a-z]*c|-[Cc]ommand", option):
                 return script
@@ -69,14 +69,16 @@ def inline_script(words: Sequence[str]) -> str:
 def runs_its_input(words: Sequence[str]) -> bool:
     """Whether it is a shell or an interpreter that is given no script."""
     program, *arguments = unwrapped(words)
-    return _runs_code(_name(program)) and all(each.startswith("-") for each in arguments[:1] + arguments[-1:])
+    return _runs_code(name_of(program)) and all(
+        each.startswith("-") for each in arguments[:1] + arguments[-1:]
+    )
 
 
 def fewest_leading_words(words: Sequence[str]) -> int | None:
     """How many words it takes to name the work, and not just what runs it. None if no number would do."""
     start = 0
     while start < len(words):
-        name, rest = _name(words[start]), words[start + 1 :]
+        name, rest = name_of(words[start]), words[start + 1 :]
         options = _OPTIONS_THAT_RUN_OR_SET.get(name)
         if name in _NEVER_BY_WORDS or not re.fullmatch(r"[^-=\s][^=]*", words[start]):
             return None
@@ -100,7 +102,7 @@ def fewest_leading_words(words: Sequence[str]) -> int | None:
 
 def usual_leading_words(words: Sequence[str], fewest: int) -> int | None:
     """How many of them a person would call the command: `tail`, `git status`, `npm run build`."""
-    count, last = fewest, _name(words[fewest - 1])
+    count, last = fewest, name_of(words[fewest - 1])
     is_program = len(unwrapped(words[:fewest])) == 1 or last in _WITH_SUBCOMMANDS
     takes_more = (is_program and last not in _WITHOUT_SUBCOMMANDS) or last in ("run", "compose")
     if last == "cd":
@@ -115,5 +117,5 @@ def _runs_code(name: str) -> bool:
     return name in _SHELLS or bool(_INTERPRETERS.fullmatch(name))
 
 
-def _name(word: str) -> str:
+def name_of(word: str) -> str:
     return re.sub(r"\.(exe|cmd)$", "", re.split(r"[/\\]", word)[-1].lower())

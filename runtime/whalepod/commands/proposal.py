@@ -15,7 +15,8 @@ from ..workspace.roots import Place, Roots
 
 MAX_COMMAND_BYTES = 100_000
 
-Runner = Callable[[Place, Access, Progress], Awaitable[ToolResult]]
+Runner = Callable[[Place, bool, Access, Progress], Awaitable[ToolResult]]
+"""The flag says that a checkout's command may give its folder's path to a program outside."""
 SandboxUse = Literal["read_only", "where_needed", "unconfined"]
 """What the call asks of the sandbox."""
 
@@ -26,6 +27,7 @@ def propose(
     """It blocks. Raises `ToolError` for a command that must not run."""
     # The grammar takes milliseconds to load, which a run without commands need not pay.
     from .evidence import evidence, named_secrets
+    from .handing_over import may_hand_over
     from .leading import leading_words
     from .syntax import parse
 
@@ -41,8 +43,13 @@ def propose(
     if sandbox == "read_only":
         # No secret file is there for it to name.
         preview = Preview(title, command=line, cwd=place.shown)
-        return Action("read", preview, partial(run, place, "read_only"), repeatable=True, access="read_only")
+        return Action(
+            "read", preview, partial(run, place, False, "read_only"), repeatable=True, access="read_only"
+        )
     secrets = named_secrets(parsed, place.path)
+    hands_over = bool(roots.lent) and may_hand_over(line, parsed, place.path)
+    names_workspace = bool(roots.relocation and roots.relocation.is_needed_for(line))
+    warns = names_workspace and (hands_over or not roots.lent)
 
     def still_holds() -> bool:
         return _folder(roots, cwd) == place and {*named_secrets(parsed, place.path)} <= {*secrets}
@@ -51,13 +58,15 @@ def propose(
         # While it waited for approval or the lock, a link or a secret may have taken a name's place.
         if not await trio.to_thread.run_sync(still_holds):
             raise ToolError("The command has not run: what it names changed meanwhile. Send it again.")
-        return await run(place, access, progress)
+        return await run(place, hands_over, access, progress)
 
     notes = []
     if background:
         notes.append("It keeps running outside the write lock, and what it changes cannot be undone.")
     if secrets:
         notes.append(f"It names {', '.join(secrets[:5])}, which may hold secrets.")
+    if warns:
+        notes.append("It names the workspace's own path, so it may use or change that and not the checkout.")
     if sandbox == "unconfined":
         notes.append("It asks to run outside the sandbox, with all of your rights.")
     return Action(
@@ -66,14 +75,15 @@ def propose(
         partial(run_checked, "full"),
         sensitive=bool(secrets),
         reveals=tuple(str(place.path / name) for name in secrets[:5]),
-        rule=exact_rule(line, place.shown, job=background) if parsed.parsed else None,
+        rule=exact_rule(line, place.shown, job=background) if parsed.parsed and not warns else None,
         evidence=partial(trio.to_thread.run_sync, evidence, parsed, place, roots),
         locks=not background,
         # What only leading words cover is confined, so they cannot cover this.
-        commands=() if sandbox == "unconfined" else leading_words(line, parsed),
+        commands=() if sandbox == "unconfined" or warns else leading_words(line, parsed),
         access="full",
         run_confined=partial(run_checked, "confined") if sandbox == "where_needed" else None,
         elevated=sandbox == "unconfined",
+        warns=warns,
     )
 
 

@@ -18,6 +18,7 @@ from ..masking.names import holds_secret
 from ..system.platform import may_have_sandbox
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
+from .executor import can_enclose
 
 if TYPE_CHECKING:
     from ..system.sandbox import Kind, Sandbox
@@ -74,13 +75,20 @@ class Sandboxes:
         return Notice("sandbox_unavailable", f"Commands run without a sandbox: {diagnosis}")
 
     def around(
-        self, terminal: Terminal, sandbox: "Sandbox", kind: "Kind", roots: Roots, conversation_id: str
+        self,
+        terminal: Terminal,
+        sandbox: "Sandbox",
+        kind: "Kind",
+        roots: Roots,
+        conversation_id: str,
+        *,
+        at_real_path: bool = False,
     ) -> Terminal:
         from .enclosure import EnclosedTerminal
 
         assert self._temp, "It comes with the sandbox."
         temp = f"{self._temp.path}/{conversation_id}"
-        return EnclosedTerminal(terminal, sandbox, kind, roots, temp, self._later)
+        return EnclosedTerminal(terminal, sandbox, kind, roots, temp, self._later, at_real_path)
 
     def _later(self, work: Callable[[], None]) -> None:
         async def finish() -> None:
@@ -102,7 +110,7 @@ class Sandboxes:
 def why_unwanted(settings: Settings, terminal: Terminal | None) -> str | None:
     if settings.sandbox == "off":
         return "It is turned off. `whalepod config sandbox auto` turns it on."
-    if terminal is not None and getattr(terminal, "can_enclose", False) is not True:
+    if terminal is not None and not can_enclose(terminal):
         return "The host runs commands in a terminal of its own."
     return None
 

@@ -41,10 +41,12 @@ class Gatherer:
         mask: WorkspaceMasker,
         editor: Editor,
         active: ActiveEditor | None,
+        of_checkout: Sequence[Piece] = (),
         *,
         trusted: bool,
     ) -> None:
         self._roots, self._mask, self._editor, self._active = roots, mask, editor, active
+        self._of_checkout = of_checkout
         self._is_subagent = bool(turn.subagent_id)
         self._automatic = turn.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.
@@ -80,7 +82,7 @@ class Gatherer:
         if any((files, found.instructions, found.called, found.editor, found.skills, *statuses)):
             await self._mask.catch_up()
 
-        packer.add(found.instructions)
+        packer.add([*self._of_checkout, *found.instructions])
         packer.withdraw(instructions.KEY, "{} is gone. Its instructions no longer apply.")
         packer.withdraw(imports.KEY, "{} is no longer a part of your instructions.")
         packer.add([*found.called, *(piece for piece, _ in files), *found.editor, *found.skills])

@@ -32,11 +32,18 @@ class Launch(NamedTuple):
 def shell_argv(prefix: Sequence[str] = (), *, keeps_input: bool = False) -> list[str]:
     """It runs the line in `WHALEPOD_LINE`, once it has been sent `GO`.
 
-    If it `keeps_input`, the line reads what follows the first newline. That is not for use with a `prefix`.
+    If it `keeps_input`, the line reads what follows the first newline, or with a `prefix` the second.
     """
     if prefix:
         # A sandbox starts processes of its own, which must bear the mark too.
-        return ["/bin/sh", "-c", 'read -r _ && exec "$@"', "sh", *prefix, *shell_argv()]
+        return [
+            "/bin/sh",
+            "-c",
+            'read -r _ && exec "$@"',
+            "sh",
+            *prefix,
+            *shell_argv(keeps_input=keeps_input),
+        ]
     prelude = _POSIX_PRELUDE.format("" if keeps_input else "exec </dev/null; ")
     if sys.platform != "win32":
         return [shutil.which("bash") or "/bin/sh", "-c", prelude]

@@ -13,6 +13,7 @@ from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Access, Preview
 from whalepod_protocol.workspace import FileChange
 
+from ..commands.in_checkout import in_checkout
 from ..commands.live import run_showing
 from ..commands.processes import BackgroundJob
 from ..commands.proposal import SandboxUse, propose
@@ -127,11 +128,19 @@ async def _propose(
     found = None if why_unwanted(settings, context.terminal) else await sandboxes.find(settings)
     sandbox, diagnosis = (None, found) if isinstance(found, str) else (found, None)
 
-    async def run_with(place: Place, access: Access, progress: Progress) -> ToolResult:
+    async def run_with(place: Place, hands_over: bool, access: Access, progress: Progress) -> ToolResult:
         terminal = context.processes if background else context.terminal or context.processes
+        # A read-only command lays its own overlays on a checkout that stands in for the workspace.
+        if not (context.roots.lent and access == "read_only"):
+            terminal = in_checkout(terminal, context.roots, at_real_path=hands_over)
         if sandbox and access != "full":
             terminal = sandboxes.around(
-                terminal, sandbox, access, context.roots, context.turn.conversation_id
+                terminal,
+                sandbox,
+                access,
+                context.roots,
+                context.turn.conversation_id,
+                at_real_path=hands_over,
             )
         return told(await run(terminal, place, access, progress))
 

@@ -1,12 +1,13 @@
 """The one gate between a path that the model wrote and a place on disk."""
 
+import copy
 import errno
 import os
 import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.errors import WorkspaceError
@@ -15,6 +16,10 @@ from whalepod_protocol.workspace import Binding
 from ..system.platform import WINDOWS
 from .binding import folders_of
 from .checkouts.layout import Layout
+from .checkouts.paths import Relocation
+
+if TYPE_CHECKING:
+    from .checkouts.lent import Lent
 
 MAX_PATH_LENGTH = 4096
 _NOT_RELATIVE = re.compile(r"[/\\]|~(?:[/\\]|$)|[A-Za-z]:[/\\]|file:|[A-Za-z][\w+.-]*://")
@@ -50,6 +55,10 @@ class Roots:
         """Set if the folders are in an isolated conversation's checkout."""
         self.origins = origins or folders
         """The workspace's own folders, by which trust goes."""
+        self.relocation: Relocation | None = None
+        """Set with `checkout`."""
+        self.lent: Lent | None = None
+        """Set if commands find the checkout at the workspace's path."""
         several = len(folders) > 1
         # Deepest first, so that a file in nested roots has one name.
         self._prefixes = [
@@ -88,7 +97,16 @@ class Roots:
             raise WorkspaceError("This conversation's checkout was made for a workspace with other folders.")
         folders = {alias: layout.tree / prefix for alias, prefix in zip(origins, prefixes, strict=True)}
         active_file = active_file and _counterpart(_real(active_file), origins, folders)
-        return cls(folders, layout.home, active_file, checkout=layout, origins=origins)
+        roots = cls(folders, layout.home, active_file, checkout=layout, origins=origins)
+        first = _real(next(iter(origins.values())))
+        top = [first, *first.parents][: prefixes[0].count("/") + 1][-1]
+        roots.relocation = Relocation(top, layout.tree)
+        return roots
+
+    def with_lent(self, lent: "Lent") -> Self:
+        roots = copy.copy(self)
+        roots.lent = lent
+        return roots
 
     def counterpart(self, path: Path) -> Path:
         """A file of the workspace, as the checkout has it. Any other path stays as it is."""
@@ -108,6 +126,10 @@ class Roots:
             )
         try:
             real = Path(_locate(str(root), parts, follow))
+            if self.lent:
+                real = self.lent.followed(
+                    real, lambda to: Path(_locate(to.anchor, [*to.parts[1:]], follow)), to_the_end=follow
+                )
         except OSError as error:
             raise ToolError(f"Cannot use {path}: {error.strerror}.") from None
         shown = self.shown(real)
@@ -117,7 +139,9 @@ class Roots:
             raise ToolError(f"{path} is in Whalepod's own folder, which tools do not touch.")
         if write and any(map(is_git_folder, (*parts, *real.parts))):
             raise ToolError(f"{path} is inside .git, where file tools never write. Use a git command.")
-        return Place(real, shown)
+        return Place(
+            self.lent.reach(real, shown, write=write, removing=not follow) if self.lent else real, shown
+        )
 
     def resolve_all(self, path: str) -> list[Place]:
         """Like `resolve`, but with several roots `./` stands for all of them."""
@@ -130,13 +154,14 @@ class Roots:
         if not os.path.isabs(path) or len(path) > MAX_PATH_LENGTH or _UNSPEAKABLE.search(path):
             return path
         whole = Path(path)
-        if shown := self.shown(whole):
+        # Commands print the workspace's path for a checkout that stands in for it.
+        if shown := self.shown(self.counterpart(whole)):
             return shown
         # A link may lead to the root, as /tmp does on macOS. To look at a share would contact its server.
         for folder in () if whole.drive.startswith("\\") else (*reversed(whole.parents), whole):
             if not os.path.isdir(folder):
                 break
-            if (real := _real(folder)) in self.folders.values():
+            if (real := self.counterpart(_real(folder))) in self.folders.values():
                 return self.shown(real / whole.relative_to(folder)) or path
         return path
 

@@ -12,11 +12,12 @@ from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.hooks import HookCommand, HookEvent
 
+from ...commands.in_checkout import entered
 from ...host import LEASES_VARIABLE
 from ...storage.hook_settings import EVERY_TOOL
 from ...system.awake import move_on_after_awake
 from ...system.environment import UNATTENDED, adding_to, child_environment, listed_in
-from ...system.shell import shell_argv
+from ...system.shell import GO, shell_argv
 from ...system.spawn import Captured, capture, claimed_mark
 from ...tools.context import ToolContext
 from .moments import NO_REASON, Hook, Moment, Said
@@ -90,11 +91,14 @@ class _Command(NamedTuple):
             "WHALEPOD_PROJECT_DIR": str(folder),
             "WHALEPOD_LINE": self.hook.command,
         }
-        # The first newline lets the shell begin.
-        stdin = f"\n{redact(dumps(facts).decode())}\n".encode()
-        async with claimed_mark(context.roots.home) as mark:
-            argv = shell_argv(keeps_input=True)
-            return await capture(argv, environment, stdin, MAX_OUTPUT_BYTES, mark, folder)
+        async with (
+            claimed_mark(context.roots.home) as mark,
+            entered(context.roots, folder, environment) as launch,
+        ):
+            # A newline lets each shell begin.
+            stdin = (GO if launch.prefix else b"\n") + f"{redact(dumps(facts).decode())}\n".encode()
+            argv = shell_argv(launch.prefix, keeps_input=True)
+            return await capture(argv, launch.environment, stdin, MAX_OUTPUT_BYTES, mark, folder)
 
     def _facts(self, moment: Moment) -> dict[str, Any]:
         turn = self.context.turn

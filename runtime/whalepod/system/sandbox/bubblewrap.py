@@ -21,7 +21,7 @@ from .view import View
 _CAP_SYS_ADMIN = 21
 # So that root still works on files of other owners. None of these reaches past the view.
 _ROOTS_RIGHTS = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
-_MOUNT_THEN_RUN = 'cd "$1" && "$2" --no-mtab --all --fstab fstab && shift 2 && exec "$@"'
+MOUNT_THEN_RUN = 'cd "$1" && "$2" --no-mtab --all --fstab fstab && shift 2 && exec "$@"'
 
 
 @frozen
@@ -32,9 +32,9 @@ class Bubblewrap:
     name = "bubblewrap"
 
     def enclose(self, view: View, scratch: Scratch) -> Enclosure:
-        layers = Layers(scratch, view.hidden, view.replaced)
+        layers = Layers(scratch, view.hidden, view.replaced, view.lent)
         binds = _private_folders(view, scratch)
-        temp = os.path.realpath(view.policy.temp)
+        temp, own_home = os.path.realpath(view.policy.temp), os.path.realpath(view.policy.home)
         written = outermost(view.workspace | view.caches)
         if view.is_confined:
             # Being a mount also keeps a Git folder from being renamed and replaced.
@@ -44,9 +44,13 @@ class Bubblewrap:
         else:
             for path in written:
                 layers.add(path, path)
+            for path in view.lent:
+                if is_within(path, *written) and not is_within(path, *(view.hidden - {own_home})):
+                    layers.add(path, path, view.shown(path))
             if "/tmp" not in written:
                 layers.add(temp, "/tmp")
-        readable = outermost(path for path in view.readable if not is_within(path, *written))
+        covered = [*written, *map(view.shown, written)]
+        readable = outermost(path for path in view.readable if not is_within(path, *covered))
         binds += [Bind(path, path) for path in readable] + layers.binds
 
         steps = [(b.target, ["--bind" if b.writable else "--ro-bind", b.source, b.target]) for b in binds]
@@ -62,14 +66,19 @@ class Bubblewrap:
                 steps.append((path, ["--tmpfs", path] if is_folder else ["--ro-bind", "/dev/null", path]))
                 sealed += [path] * is_folder
         for link, says in view.links.items():
-            if not is_within(link, *readable, *written):
+            if not is_within(link, *readable, *covered):
                 steps.append((link, ["--symlink", says, link]))
+        # A checkout is at both of its paths, since what a command writes down may name either.
+        steps += [
+            (view.shown(at), [*words[:-1], view.shown(at)]) for at, words in steps if view.shown(at) != at
+        ]
+        cwd = view.policy.cwd if view.policy.starts_at_real_path else view.shown(view.policy.cwd)
         steps = list(_fit_for_temp(steps, temp, view.user_home))
         steps.sort(key=lambda step: step[0].rstrip("/").count("/"))
 
         options = [*self._namespaces(view), *(word for _, words in steps for word in words)]
         options += [word for path in sealed for word in ("--remount-ro", path)]
-        prefix = (*self._mounting(layers, scratch), self.program, *options, "--chdir", view.policy.cwd, "--")
+        prefix = (*self._mounting(layers, scratch), self.program, *options, "--chdir", cwd, "--")
         # Each overlay is a file system of its own.
         environment = view.environment | {"TMPDIR": "/tmp", "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"}
         return Enclosure(Launch(prefix, environment), layers.changes)
@@ -77,12 +86,12 @@ class Bubblewrap:
     def _namespaces(self, view: View) -> list[str]:
         options = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"]
         options += [] if view.is_confined else ["--unshare-net"]
-        if _may_mount():
+        if may_mount():
             return options + [word for right in _ROOTS_RIGHTS for word in ("--cap-add", right)]
         return [*options, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
 
     def _overlay_options(self, overlay: Overlay) -> list[str]:
-        source, target, folder = overlay
+        source, target, folder, _ = overlay
         if self.mounting:
             return ["--bind", f"{folder}/mask", target]
         lower = ["--overlay-src", source, "--overlay-src", f"{folder}/mask"]
@@ -93,18 +102,26 @@ class Bubblewrap:
         if not self.mounting or not layers.overlays:
             return []
         with open(f"{scratch.path}/fstab", "wb") as table:
-            for source, _, folder in layers.overlays:
-                os.symlink(source, f"{folder}/source")
-                n = os.path.basename(folder)
-                # Without `volatile`, unmounting waits until all of the disk's pending writes are done.
-                options = (
-                    f"lowerdir={n}/mask:{n}/source,upperdir={n}/upper,workdir={n}/work,userxattr,volatile"
-                )
-                point = re.sub(r"[ \t\n\\]", lambda odd: f"\\{ord(odd[0]):03o}", f"{folder}/mask")
-                table.write(os.fsencode(f"overlay {point} overlay {options}\n"))
+            for overlay in layers.overlays:
+                n = os.path.basename(overlay.folder)
+                lower = f"{n}/mask"
+                for depth, half in enumerate(overlay.halves):
+                    os.symlink(half, f"{overlay.folder}/{depth}")
+                    lower += f":{n}/{depth}"
+                options = f"lowerdir={lower},upperdir={n}/upper,workdir={n}/work"
+                table.write(fstab_line("overlay", f"{overlay.folder}/mask", options))
         unshare, mount = self.mounting
-        user = [] if _may_mount() else ["--map-root-user"]
-        return [unshare, "--mount", *user, "/bin/sh", "-c", _MOUNT_THEN_RUN, "bwrap", scratch.path, mount]
+        user = [] if may_mount() else ["--map-root-user"]
+        return [unshare, "--mount", *user, "/bin/sh", "-c", MOUNT_THEN_RUN, "bwrap", scratch.path, mount]
+
+
+def fstab_line(source: str, target: str, layers: str | None) -> bytes:
+    """For an overlay of these layers, or else a bind."""
+    paths = (re.sub(r"[ \t\n\\]", lambda odd: f"\\{ord(odd[0]):03o}", each) for each in (source, target))
+    # Without `volatile`, unmounting waits until all of the disk's pending writes are done. With an index,
+    # a folder could not be one overlay's upper layer and another's lower one.
+    how = f"overlay {layers},userxattr,volatile,index=off" if layers else "none rbind"
+    return os.fsencode(f"{' '.join(paths)} {how}\n")
 
 
 def _private_folders(view: View, scratch: Scratch) -> list[Bind]:
@@ -131,7 +148,7 @@ def _fit_for_temp(
         yield target, words
 
 
-def _may_mount() -> bool:
+def may_mount() -> bool:
     """Root needs no user namespace, in which files of other owners would be closed to it."""
     rights = re.search(r"^CapEff:\s*(\w+)", text_of("/proc/self/status"), re.MULTILINE)
     return os.getuid() == 0 and rights is not None and bool(int(rights[1], 16) >> _CAP_SYS_ADMIN & 1)

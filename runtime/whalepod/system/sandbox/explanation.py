@@ -60,6 +60,8 @@ def _causes(view: View, output: str) -> Iterator[str]:
         yield "the user's credentials, privileges and other programs' sockets are out of reach"
     if not view.is_confined and _NETWORK.search(output):
         yield "there is no network, and no server that was started outside this command"
+    if view.lent and "resource busy" in output:
+        yield "a folder that the workspace lends cannot be removed until it has been emptied for good"
     if _CROSS_DEVICE.search(output):
         yield "some folders cannot be renamed or linked across its mounts"
     complaints = "\n".join(line[:1000] for line in output.splitlines() if _NOT_THERE.search(line))
@@ -67,7 +69,8 @@ def _causes(view: View, output: str) -> Iterator[str]:
         path = os.path.realpath(
             os.path.join(view.policy.cwd, re.sub(r"^~(?=/)", lambda _: view.user_home, name))
         )
-        if is_within(path, *view.hidden) and is_within(path, *view.roots):
+        path = view.policy.stand_in.real(path) if view.policy.stand_in else path
+        if is_within(path, *(each for each in view.hidden if is_within(each, *view.roots))):
             yield f"{name} is hidden, as it may hold secrets"
         elif os.path.exists(path) and not _is_shown(view, path):
             yield f"{name} is outside the workspace and its toolchains, and so out of sight"

@@ -2,14 +2,12 @@
 
 import filecmp
 import os
-import re
 import shutil
 import stat
-from collections.abc import Iterator, Mapping, Set
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from .paths import entries_of, is_within, text_of
+from .paths import entries_of, is_opaque, is_within, make_like, mount_points, text_of
 from .policy import Discarded
 from .scratch import Scratch
 from .survey import HOLDS_ONLY_PACKAGES
@@ -23,6 +21,12 @@ class Overlay(NamedTuple):
     source: str
     target: str
     folder: str
+    lender: str | None = None
+    """The workspace's folder, which lies below a checkout's."""
+
+    @property
+    def halves(self) -> list[str]:
+        return [self.source, self.lender] if self.lender else [self.source]
 
 
 class Bind(NamedTuple):
@@ -31,39 +35,35 @@ class Bind(NamedTuple):
     writable: bool = False
 
 
-def mount_points() -> dict[str, str]:
-    """Each with the type of its file system."""
-    points = {}
-    for line in text_of("/proc/self/mountinfo").split("\n")[:-1]:
-        path = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), line.split(" ")[4])
-        points[path] = line.partition(" - ")[2].split(" ")[0]
-    return points
-
-
 class Layers:
-    def __init__(self, scratch: Scratch, hidden: Set[str], replaced: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, scratch: Scratch, hidden: Set[str], replaced: Mapping[str, bytes], lent: Sequence[str]
+    ) -> None:
         self.overlays: list[Overlay] = []
         self.binds: list[Bind] = []
         self._scratch, self._hidden, self._replaced = scratch, hidden, replaced
+        self._lent = lent
         # The kernel lays no overlay on a folder that holds a mount, or one of that overlay's own layers.
         self._obstacles = [*mount_points(), scratch.path]
 
-    def add(self, source: str, target: str) -> None:
+    def add(self, source: str, target: str, lender: str | None = None) -> None:
         folder = self._scratch.folder(str(len(self.overlays) + len(self.binds)))
-        _make_like(source, f"{folder}/upper")
+        make_like(source, f"{folder}/upper")
         if any(point != source and is_within(point, source) for point in self._obstacles):
             self._add_in_pieces(source, target, f"{folder}/upper")
             return
         os.mkdir(f"{folder}/work")
         os.mkdir(f"{folder}/mask")
+        overlay = Overlay(source, target, folder, lender)
         for path in self._hidden:
-            if is_within(path, source) and path != source:
+            has_own_mask = not lender and is_within(os.path.dirname(path), *self._lent)
+            if is_within(path, source) and path != source and not has_own_mask:
                 # This device is how an overlay says that a name is gone.
-                os.mknod(_place_for(path, source, f"{folder}/mask"), stat.S_IFCHR, 0)
+                os.mknod(_place_for(path, overlay), stat.S_IFCHR, 0)
         for path in self._replaced:
             if is_within(path, source):
-                self._write_replacement(path, _place_for(path, source, f"{folder}/mask"))
-        self.overlays.append(Overlay(source, target, folder))
+                self._write_replacement(path, _place_for(path, overlay))
+        self.overlays.append(overlay)
 
     def _add_in_pieces(self, source: str, target: str, copy: str) -> None:
         """Each of its folders gets layers of its own. Its files are copied, or if large cannot be written."""
@@ -89,7 +89,11 @@ class Layers:
 
     def changes(self, *folders: str) -> Iterator[Discarded]:
         """What was written under these targets, apart from packages and caches."""
-        layers = [(each.source, each.target, f"{each.folder}/upper", False) for each in self.overlays]
+        layers = [
+            (each.source, each.target, f"{each.folder}/upper", False)
+            for each in self.overlays
+            if not each.lender
+        ]
         layers += [(each.target, each.target, each.source, True) for each in self.binds if each.writable]
         elsewhere = {
             *(each.target for each in self.overlays),
@@ -102,7 +106,7 @@ class Layers:
             written = {entry.name: entry for entry in entries_of(upper)}
             if os.path.basename(target) in HOLDS_ONLY_PACKAGES or _ignores_itself(upper):
                 continue
-            if is_whole := is_whole or _is_opaque(upper):
+            if is_whole := is_whole or is_opaque(upper):
                 for entry in entries_of(source):
                     is_shown = entry.is_file() or entry.is_dir()
                     if is_shown and entry.name not in written and f"{target}/{entry.name}" not in elsewhere:
@@ -122,29 +126,14 @@ class Layers:
                     yield Discarded(path, "modified")
 
 
-def _make_like(source: str, folder: str) -> None:
-    """An overlay shows the mode and owner of its top layer's folder."""
-    status = os.stat(source)
-    os.mkdir(folder)
-    os.chmod(folder, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
-    with suppress(OSError):  # Only root can, and only root would have had another's rights.
-        os.chown(folder, status.st_uid, status.st_gid)
-
-
-def _place_for(path: str, source: str, mask: str) -> str:
-    *folders, name = os.path.relpath(path, source).split("/")
+def _place_for(path: str, overlay: Overlay) -> str:
+    *folders, name = os.path.relpath(path, overlay.source).split("/")
+    halves, mask = overlay.halves, f"{overlay.folder}/mask"
     for folder in folders:
-        source, mask = f"{source}/{folder}", f"{mask}/{folder}"
+        halves, mask = [f"{each}/{folder}" for each in halves], f"{mask}/{folder}"
         if not os.path.isdir(mask):
-            _make_like(source, mask)
+            make_like(next(filter(os.path.isdir, halves), halves[0]), mask)
     return f"{mask}/{name}"
-
-
-def _is_opaque(folder: str) -> bool:
-    """Whether it was removed and made again, so that nothing below shows through."""
-    with suppress(OSError):
-        return os.getxattr(folder, "user.overlay.opaque") == b"y"
-    return False
 
 
 def _ignores_itself(folder: str) -> bool:

@@ -1,8 +1,11 @@
 """Paths as strings, since a command's start handles thousands and `pathlib` is ten times slower."""
 
 import os
+import re
 import shutil
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 
 _SYSTEM_PATH = ("/usr/bin", "/bin")
 _MAX_LINKS = 40
@@ -71,3 +74,28 @@ def find_program(name: str) -> str | None:
     """One that runs outside the sandbox. The system's comes first, as `PATH` may lead into a workspace."""
     folders = [*_SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
     return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def mount_points() -> dict[str, str]:
+    """Each with the type of its file system."""
+    points = {}
+    for line in text_of("/proc/self/mountinfo").split("\n")[:-1]:
+        path = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), line.split(" ")[4])
+        points[path] = line.partition(" - ")[2].split(" ")[0]
+    return points
+
+
+def make_like(source: str, folder: str) -> None:
+    """An overlay shows the mode and owner of its top layer's folder."""
+    status = os.stat(source)
+    os.mkdir(folder)
+    os.chmod(folder, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
+    with suppress(OSError):  # Only root can, and only root would have had another's rights.
+        os.chown(folder, status.st_uid, status.st_gid)
+
+
+def is_opaque(folder: str) -> bool:
+    """Whether it was removed from an overlay and made again, so that nothing below shows through."""
+    with suppress(OSError):
+        return os.getxattr(folder, "user.overlay.opaque") == b"y"
+    return False

@@ -7,6 +7,8 @@ from attrs import field, frozen
 
 from whalepod_protocol.errors import WhalepodError
 
+from .stand_in import StandIn
+
 MAX_WRITTEN_BYTES = 8 * 2**30
 
 Kind = Literal["read_only", "confined"]
@@ -36,6 +38,11 @@ class Policy:
     """As it would be outside. Its `HOME` and `PATH` say where the toolchains are."""
     max_written_bytes: int = MAX_WRITTEN_BYTES
     """For writes that will be thrown away. Half of the free disk space is the bound if that is less."""
+    borrowed: tuple[str, ...] = ()
+    """More folders to read: the Git objects of a checkout."""
+    stand_in: StandIn | None = None
+    """Given one, the roots are in its checkout. A confined command must then start among its mounts."""
+    starts_at_real_path: bool = False
 
 
 @frozen

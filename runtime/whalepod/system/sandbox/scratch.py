@@ -16,9 +16,9 @@ class Scratch:
         os.makedirs(home, 0o700, exist_ok=True)
         os.makedirs(parent, 0o700, exist_ok=True)
         # Held so that no sweep finds the new folder before it is locked.
-        with _locked(parent, shared=True):
+        with locked(parent, shared=True):
             self.path = tempfile.mkdtemp(prefix="", dir=parent)
-            self._lock: int | None = _lock(self.path)
+            self._lock: int | None = lock_folder(self.path)
 
     def folder(self, name: str) -> str:
         os.makedirs(path := f"{self.path}/{name}", exist_ok=True)
@@ -26,7 +26,7 @@ class Scratch:
 
     def discard(self, name: str) -> None:
         if os.path.lexists(path := f"{self.path}/{name}"):
-            _remove(path)
+            remove_folder(path)
 
     def size(self) -> int:
         """Bytes on disk."""
@@ -41,7 +41,7 @@ class Scratch:
 
     def remove(self) -> None:
         if self._lock is not None:
-            _remove(self.path)
+            remove_folder(self.path)
             os.close(self._lock)
             self._lock = None
 
@@ -50,14 +50,14 @@ def sweep(home: str) -> None:
     """Remove the folders of processes that were killed."""
     if not os.path.isdir(parent := f"{home}/sandbox"):
         return
-    with _locked(parent):
+    with locked(parent):
         entries = entries_of(parent)
     for entry in entries:
-        with suppress(OSError), _locked(entry.path, wait=False):
-            _remove(entry.path)
+        with suppress(OSError), locked(entry.path, wait=False):
+            remove_folder(entry.path)
 
 
-def _lock(folder: str, *, shared: bool = False, wait: bool = True) -> int:
+def lock_folder(folder: str, *, shared: bool = False, wait: bool = True) -> int:
     import fcntl  # Windows has none, and never gets here.
 
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -70,15 +70,15 @@ def _lock(folder: str, *, shared: bool = False, wait: bool = True) -> int:
 
 
 @contextmanager
-def _locked(folder: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    descriptor = _lock(folder, shared=shared, wait=wait)
+def locked(folder: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    descriptor = lock_folder(folder, shared=shared, wait=wait)
     try:
         yield
     finally:
         os.close(descriptor)
 
 
-def _remove(folder: str) -> None:
+def remove_folder(folder: str) -> None:
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):

@@ -44,8 +44,9 @@ class _Listing(NamedTuple):
 class Survey:
     """Of one root. Threads may share it."""
 
-    def __init__(self, root: str, is_secret: Callable[[str], bool]) -> None:
-        self._root, self._is_secret = root, is_secret
+    def __init__(self, root: str, is_secret: Callable[[str], bool], *, is_part: bool = False) -> None:
+        """A part of a workspace may be a dependency folder, which is not searched."""
+        self._root, self._is_secret, self._is_part = root, is_secret, is_part
         self._listings: dict[str, _Listing] = {}
         # Commands that start together would each list every folder.
         self._taking = threading.Lock()
@@ -57,7 +58,8 @@ class Survey:
     def _take(self, git: Git, skipped: str) -> Findings:
         total = Findings([], [], [])
         earlier, listings = self._listings, dict[str, _Listing]()
-        folders = [self._root]
+        holds_packages = self._is_part and os.path.basename(self._root) in HOLDS_ONLY_PACKAGES
+        folders = [] if holds_packages else [self._root]
         for folder in folders:
             try:
                 changed_at = os.stat(folder).st_ctime_ns
@@ -80,7 +82,7 @@ class Survey:
 
     def _list(self, folder: str, changed_at: int, git: Git) -> _Listing:
         settled = changed_at if time.time_ns() - changed_at > _SETTLED_NANOSECONDS else None
-        is_root = folder == self._root
+        is_root = folder == self._root and not self._is_part
         # A file can be opened by name in a folder that cannot be listed.
         if not is_root and (self._is_secret(f"{folder}/any") or not os.access(folder, os.R_OK)):
             return _Listing(settled, [], Findings([folder], [], []))

@@ -11,8 +11,7 @@ from attrs import frozen
 from ..spawn import capture_blocking
 from .backend import Backend
 from .bubblewrap import Bubblewrap
-from .layers import mount_points
-from .paths import find_program, is_within, text_of
+from .paths import find_program, is_within, mount_points, text_of
 from .policy import Policy, SandboxError, Secrets
 from .sandbox import Sandbox
 from .scratch import Scratch, sweep

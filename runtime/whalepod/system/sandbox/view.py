@@ -13,6 +13,7 @@ from attrs import Factory, define
 from .paths import entries_of, is_within, outermost, resolve
 from .policy import Policy, SandboxError, Secrets
 from .repositories import Git, Indexes, Repository, Setting
+from .stand_in import MAX_LENT
 from .survey import Findings, Survey
 from .toolchains import Toolchains, package_caches
 from .user_settings import files_git_reads, git_settings, package_settings
@@ -23,7 +24,7 @@ _DEAD_VARIABLES = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "TMUX", "GIT_CONFIG_GLOBAL", "TMP", "TEMP"),
 )
 _GIT_FILES = (".git", ".gitignore", ".gitattributes")
-_KEPT_ROOTS = 32
+_KEPT_ROOTS = 64
 
 
 @define
@@ -48,6 +49,12 @@ class View:
     """Files in `workspace` that show another content."""
     settings: dict[str, str] = Factory(dict)
     """Files for the home folder, by their paths in it."""
+    lent: list[str] = Factory(list)
+    """The folders of a checkout that have the workspace's below them."""
+
+    def shown(self, path: str) -> str:
+        """Where the command finds it."""
+        return self.policy.stand_in.shown(path) if self.policy.stand_in else path
 
     @property
     def is_confined(self) -> bool:
@@ -73,6 +80,7 @@ class Views:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._survey = lru_cache(_KEPT_ROOTS)(lambda root: Survey(root, secrets.is_file))
+        self._survey_lent = lru_cache(MAX_LENT)(lambda part: Survey(part, secrets.is_file, is_part=True))
         self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: Indexes())
         self._toolchains: dict[_Lookup, Toolchains] = {}
         self._looking_up = threading.Lock()
@@ -91,13 +99,22 @@ class Views:
         repositories += [
             Repository.above(root, user_home) for root in roots if root not in found.repositories
         ]
+        stand_in = policy.stand_in
+        lent = stand_in.lent() if stand_in else []
+        if stand_in:
+            for folder in lent:
+                secrets, _, environments = self._survey_lent(stand_in.shown(folder)).take(git, own_home)
+                found.secrets.extend(map(stand_in.real, secrets))
+                found.environments.extend(environments)
         environment = {
             name: value
             for name, value in policy.environment.items()
             if name not in _DEAD_VARIABLES and not self._secrets.is_variable(name, value)
         }
+        # By the workspace's paths, so that one answer serves all of its checkouts.
+        shown = [[*map(stand_in.shown, each)] if stand_in else each for each in (roots, found.environments)]
         with self._looking_up:
-            toolchains = self._toolchains_for(environment, user_home, roots, found.environments)
+            toolchains = self._toolchains_for(environment, user_home, shown[0], sorted(set(shown[1])))
         view = View(
             policy,
             user_home,
@@ -107,13 +124,17 @@ class Views:
             set(toolchains.paths),
             links | toolchains.links,
             {own_home, *toolchains.hidden, *filter(os.path.exists, self._for_root_only)},
+            lent=lent,
         )
+        for path in policy.borrowed:
+            view.admit(path, view.readable)
         for root in policy.roots:
             view.admit(root, view.workspace)
         for repository in view.repositories:
             view.workspace |= {repository.git_dir, repository.common_dir}
         for cache in package_caches(environment, user_home, make=view.is_confined):
-            view.admit(cache, view.caches)
+            if not (stand_in and is_within(os.path.realpath(cache), stand_in.place)):
+                view.admit(cache, view.caches)
         settings = {root: git.settings(root) for root in roots}
         self._add_settings(
             view, next((settings[r] for r in roots if is_within(policy.cwd, r)), settings[roots[0]])
@@ -170,7 +191,8 @@ class Views:
 
 def _confine(view: View, secrets: list[str], settings: dict[str, list[Setting]]) -> None:
     # The project's own secrets stay, as its server needs them. The user's are here if a root holds the home.
-    view.hidden.update(path for path in secrets if path.startswith(f"{view.user_home}/."))
+    if not is_within(view.roots[0], os.path.realpath(view.policy.home)):
+        view.hidden.update(path for path in secrets if path.startswith(f"{view.user_home}/."))
     guarded = []
     for _, file, key, value in chain(*settings.values()):
         guarded.append(file)

@@ -97,12 +97,17 @@ def _entries(roots: Roots, path: str) -> tuple[Place, dict[str, bool]]:
     place = roots.resolve(path)
     if place.path.is_file():
         raise ToolError(f"{place.shown} is a file. Use read_file.")
-    with explaining("read", place), os.scandir(place.path) as entries:
-        found = {
-            entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-            for entry in entries
-            if not is_git_folder(entry.name)
-        }
+    halves = roots.lent.halves(place.path) if roots.lent else [place.path]
+    found: dict[str, bool] = {}
+    for half in reversed(halves):
+        with explaining("read", place), os.scandir(half) as entries:
+            found |= {
+                entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                for entry in entries
+                if not is_git_folder(entry.name)
+            }
+    if roots.lent:
+        found = {name: each for name, each in found.items() if not roots.lent.is_removed(place.path / name)}
     if roots.home.parent == place.path:
         found.pop(roots.home.name, None)
     return place, found

@@ -1,5 +1,6 @@
 """Which files a search covers."""
 
+import copy
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -39,7 +40,9 @@ class Scope:
             target,
         ]
         """The last of ripgrep's, when it is run in `folder`."""
-        self._prefix = f"{roots.shown(self.folder)}".rstrip("/") + "/"
+        self._real = roots.lent.in_checkout(self.folder) if roots.lent else self.folder
+        """Differs from `folder` where that is the workspace's half of what is lent to a checkout."""
+        self._prefix = f"{roots.shown(self._real)}".rstrip("/") + "/"
         self._inner_roots: tuple[str, ...] = ()
         """These have scopes of their own."""
         self._holds_home = Path(f"{roots.home}".casefold()).is_relative_to(f"{self.folder}".casefold())
@@ -51,7 +54,20 @@ class Scope:
         for scope in scopes:
             inner = (place.path for place in places if scope.folder in place.path.parents)
             scope._inner_roots = tuple(f"{each.relative_to(scope.folder).as_posix()}/" for each in inner)
-        return scopes
+        return [each for scope in scopes for each in (scope, *scope._lent_halves(include_ignored))]
+
+    def _lent_halves(self, include_ignored: bool) -> list["Scope"]:
+        """For the files that the workspace lends to this folder of a checkout."""
+        lent = self._roots.lent
+        if not lent or self.arguments[-1] != "./" or self.folder != self._real:
+            return []
+        inside = lent.inside(self.folder) if include_ignored else []
+        targets = (
+            ["./"] if lent.below(self.folder) else [f"./{each.relative_to(self.folder)}" for each in inside]
+        )
+        half = copy.copy(self)
+        half.folder, half.arguments = lent.in_workspace(self.folder), [*self.arguments[:-1], *targets]
+        return [half] if targets else []
 
     def admit(self, name: str) -> str | None:
         """The `./` name of a file that ripgrep found, unless it is to be left out."""
@@ -62,6 +78,12 @@ class Scope:
         if self._glob and not self._glob.matches(name, shown[2:]):
             return None
         if self._holds_home and self._roots.in_home(Path(os.path.join(self.folder, name))):
+            return None
+        if (
+            self.folder != self._real
+            and (lent := self._roots.lent)
+            and lent.source(self._real / name) != self.folder / name
+        ):
             return None
         return printable(shown)
 

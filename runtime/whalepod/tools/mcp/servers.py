@@ -37,6 +37,8 @@ class Offer(NamedTuple):
     tools: list[Tool]
     notices: tuple[Notice, ...]
     """Why tools are missing, or will not work."""
+    remote: tuple[Tool, ...] = ()
+    """Those of servers on other machines, which can touch no file here."""
 
 
 class McpServers:
@@ -87,13 +89,14 @@ class McpServers:
 
         for actor in actors:
             await actor.settle()
-        tools: list[Tool] = [
+        tools = [
             McpTool(actor, name, spec, keep_image)
             for actor in actors
             if actor.catalog
             for name, spec in actor.catalog.specs.items()
         ]
-        return Offer(tools, tuple(notice for actor in actors for notice in _notices(actor)))
+        notices = tuple(notice for actor in actors for notice in _notices(actor))
+        return Offer([*tools], notices, tuple(tool for tool in tools if tool.is_remote))
 
     def statistics(self) -> list[ActorStatistics]:
         return [actor.statistics() for actor in self._actors]

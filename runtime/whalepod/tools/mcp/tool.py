@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Attachment
 
+from ...net.endpoint import is_loopback
 from ..context import KeepImage
 from ..outputs import MAX_OUTPUT_CHARACTERS
 from .server import CallTool, Interrupted, ServerActor
@@ -27,6 +29,12 @@ class McpTool:
     def __init__(self, server: ServerActor, name: str, spec: ToolSpec, keep_image: KeepImage | None) -> None:
         self.spec = spec
         self._server, self._name, self._keep_image = server, name, keep_image
+
+    @property
+    def is_remote(self) -> bool:
+        # An address that comes from a variable may be any.
+        host = re.match(r"https://([\w.-]+)(?:[:/]|$)", self._server.entry.url or "")
+        return bool(host and not is_loopback(host[1]))
 
     async def prepare(self, arguments: Mapping[str, Any]) -> Action:
         server, entry = self._server, self._server.entry

@@ -95,6 +95,16 @@ class Layout(NamedTuple):
         return self.folder / "unused"
 
     @property
+    def lending(self) -> Path:
+        """What the mounts of its lent folders need."""
+        return self.folder / "lending"
+
+    @property
+    def furnished(self) -> Path:
+        """Written once it has its copies of ignored files, and again after its set-up command."""
+        return self.folder / "furnished.json"
+
+    @property
     def landing(self) -> Path:
         return self.home / "landings" / self.id
 

@@ -1,0 +1,150 @@
+"""The mounts that show a checkout at the workspace's path, for commands whose writes last. Linux only.
+
+The kernel allows one mount at a time of an overlay's upper folder. So the first command makes a namespace,
+and any that starts while it runs joins that, from whichever process. Open descriptors alone keep it alive:
+no program is left to end, and a crash leaves no mount behind.
+"""
+
+import os
+import subprocess
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+import trio
+
+from ..spawn import spawn
+from .backend import Backend
+from .bubblewrap import MOUNT_THEN_RUN, Bubblewrap, fstab_line, may_mount
+from .paths import entries_of, find_program
+from .policy import SandboxError
+from .scratch import lock_folder, locked, remove_folder
+from .stand_in import StandIn
+
+_ENTER = 'cd "$1" && shift && exec "$@"'
+_WAIT = "echo && read -r _"
+_SECONDS = 60
+
+
+class Mounter(NamedTuple):
+    """Programs of util-linux."""
+
+    unshare: str
+    mount: str
+    nsenter: str
+
+    @classmethod
+    def of(cls, backend: Backend) -> "Mounter | None":
+        """None where only bubblewrap may make namespaces, and on other systems."""
+        if isinstance(backend, Bubblewrap) and backend.mounting and (nsenter := find_program("nsenter")):
+            return cls(*backend.mounting, nsenter)
+        return None
+
+
+class Entry:
+    """One command's use of the mounts. Close it once all of the command's processes have ended."""
+
+    def __init__(self, mounter: Mounter, stand_in: StandIn) -> None:
+        self._mounter, self._stand_in = mounter, stand_in
+        self._held = ExitStack()
+        self._paths: list[str] = []
+        """By which another process opens the mount namespace and the user namespace."""
+
+    async def open(self) -> None:
+        """Raises `SandboxError`."""
+        with ExitStack() as turn:
+            try:
+                if not await trio.to_thread.run_sync(self._join, turn):
+                    await self._mount()
+            except OSError as error:
+                raise SandboxError(f"The checkout could not be mounted: {error}.") from None
+
+    def prefix(self, cwd: str) -> tuple[str, ...]:
+        """The words that run what follows them among the mounts."""
+        mounts, users = self._paths
+        user = () if may_mount() else (f"--user={users}", "--preserve-credentials")
+        return (self._mounter.nsenter, f"--mount={mounts}", *user, "/bin/sh", "-c", _ENTER, "sh", cwd)
+
+    def close(self) -> list[str]:
+        """Gives the folders that are lent no more. It blocks."""
+        with self._held, suppress(OSError), locked(self._stand_in.state):
+            self._held.close()
+            return [] if _users_of(self._stand_in) else self._stand_in.return_emptied()
+        return []
+
+    def _join(self, turn: ExitStack) -> bool:
+        """If there is nothing to join, it gets ready to mount."""
+        state = self._stand_in.state
+        os.makedirs(f"{state}/users", exist_ok=True)
+        turn.enter_context(locked(state))
+        if users := _users_of(self._stand_in):
+            pid, *descriptors = users[0].split("-")
+            self._hold([f"/proc/{pid}/fd/{each}" for each in descriptors])
+            return True
+        _write_table(self._stand_in)
+        return False
+
+    async def _mount(self) -> None:
+        unshare, mount, _ = self._mounter
+        to_root, back = ["--map-root-user"], [f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
+        argv = [unshare, "--mount", *([] if may_mount() else to_root), "/bin/sh", "-c", MOUNT_THEN_RUN]
+        argv += ["sh", f"{self._stand_in.state}/mounts", mount]
+        argv += [*([] if may_mount() else [unshare, "--mount", *back]), "/bin/sh", "-c", _WAIT]
+        said = b""
+        async with spawn(argv, {"LC_ALL": "C"}, stderr=subprocess.STDOUT) as child:
+            with trio.move_on_after(_SECONDS):
+                said = bytes(await child.stdout.receive_some())
+            if said == b"\n":
+                return self._hold([f"/proc/{child.process.pid}/ns/{kind}" for kind in ("mnt", "user")])
+        complaint = said.decode(errors="replace").partition("\n")[0] or "it took too long"
+        raise SandboxError(f"The checkout could not be mounted: {complaint.rstrip('.')}.")
+
+    def _hold(self, namespaces: list[str]) -> None:
+        descriptors = []
+        for path in namespaces:
+            descriptors.append(descriptor := os.open(path, os.O_RDONLY))
+            self._held.callback(os.close, descriptor)
+        self._paths = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
+        sign = f"{self._stand_in.state}/users/{'-'.join(map(str, [os.getpid(), *descriptors]))}"
+        os.makedirs(sign, exist_ok=True)
+        self._held.callback(os.close, lock_folder(sign))
+        self._held.callback(os.rmdir, sign)
+
+
+def is_mounted(stand_in: StandIn) -> bool:
+    """It blocks."""
+    with suppress(FileNotFoundError), locked(stand_in.state):
+        return bool(_users_of(stand_in))
+    return False
+
+
+def _users_of(stand_in: StandIn) -> list[str]:
+    """The lock on each one's folder tells that its process is alive."""
+    alive = []
+    for entry in entries_of(f"{stand_in.state}/users"):
+        try:
+            with locked(entry.path, wait=False):
+                os.rmdir(entry.path)
+        except BlockingIOError:
+            alive.append(entry.name)
+    return alive
+
+
+def _write_table(stand_in: StandIn) -> None:
+    """Links and relative paths keep odd names out of the options."""
+    folder = f"{stand_in.state}/mounts"
+    # An overlay leaves a folder that is closed to its owner, and a mark that bars its next use.
+    for entry in entries_of(folder):
+        with suppress(OSError):
+            os.chmod(f"{entry.path}/work/work", 0o700)
+    if os.path.lexists(folder):
+        remove_folder(folder)
+    os.mkdir(folder)
+    with open(f"{folder}/fstab", "wb") as table:
+        for n, upper in enumerate(stand_in.lent()):
+            os.makedirs(f"{folder}/{n}/work")
+            os.symlink(stand_in.shown(upper), f"{folder}/{n}/lower")
+            os.symlink(upper, f"{folder}/{n}/upper")
+            table.write(
+                fstab_line("overlay", upper, f"lowerdir={n}/lower,upperdir={n}/upper,workdir={n}/work")
+            )
+        table.write(fstab_line(stand_in.tree, stand_in.place, None))
