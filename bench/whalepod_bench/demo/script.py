@@ -168,6 +168,7 @@ _SCENES: dict[str, Callable[[Request], Reply]] = {
     "resolve": _resolve,
     **{feature.module: partial(_add, feature) for feature in FEATURES},
     "fix": _fix,
+    "check": _fix,
     "explain": _explain,
     "almanac": _almanac,
     "serve": _serve,

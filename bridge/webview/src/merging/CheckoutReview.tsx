@@ -4,7 +4,7 @@ import { updateNotes, useNotes } from "../changes/notes";
 import { Review } from "../changes/Review";
 import { useTranslate } from "../i18n";
 import { useFormat } from "../i18n/format";
-import type { Checkout, Merge } from "../protocol.generated";
+import type { Checkout } from "../protocol.generated";
 import { useQuery } from "../session/useQuery";
 import { setState, useChat, useStore, type Tab } from "../state/store";
 import { Button, CopyButton, Disclosure } from "../ui/buttons";
@@ -68,18 +68,22 @@ function Options({ tab, suggested }: { tab: Tab; suggested: string }) {
   );
 }
 
-function PastMerges({ id, merges, busy }: { id: string; merges: Merge[]; busy: boolean }) {
+function PastMerges({ tab, id, busy }: Props & { busy: boolean }) {
   const t = useTranslate();
   const format = useFormat();
-  const standing = merges.filter(({ undone }) => !undone).reverse();
+  const merges = useChat(tab, (chat) => chat.checkout?.merges) ?? [];
+  const { report } = useMerging(tab);
+  // The one that was just reported has its own Undo.
+  const reported = report?.status === "merged" && report.mergeId;
+  const standing = merges.filter((each) => !each.undone && each.id !== reported).reverse();
   if (standing.length === 0) return null;
   return (
     <ul className="past-merges" aria-label={t("merge.past")}>
       {standing.map(({ id: mergeId, at, files, commit = "" }) => (
         <li key={mergeId} className="buttons">
           <span className="merge-lead">
-            {t(commit ? "merge.merged.commit" : "merge.merged", { n: files, commit: commit.slice(0, 7) })}{" "}
-            <span className="muted">{format.ago(at)}</span>
+            <span className="muted">{format.ago(at)} · </span>
+            {t(commit ? "merge.merged.commit" : "merge.merged", { n: files, commit: commit.slice(0, 7) })}
           </span>
           <Button icon={Undo2} disabled={busy} onClick={() => undoMerge(id, mergeId)}>
             {t("undo")}
@@ -92,14 +96,13 @@ function PastMerges({ id, merges, busy }: { id: string; merges: Merge[]; busy: b
 
 function Panel({ tab, id, checkout, busy }: Props & { checkout: Checkout; busy: boolean }) {
   const t = useTranslate();
-  const merges = useChat(tab, (chat) => chat.checkout?.merges) ?? [];
   const { folders, changes, message } = checkout;
   if (folders.length === 0) return null;
   const paths = changes.map(({ path }) => path);
   return (
     <section className="checkout card stack small" aria-label={t("merge.checkout")}>
       {changes.length > 0 && <Options tab={tab} suggested={message} />}
-      <PastMerges id={id} merges={merges} busy={busy} />
+      <PastMerges tab={tab} id={id} busy={busy} />
       <div className="buttons">
         <Button icon={ArrowDownToLine} title={t("merge.updateHint")} disabled={busy} onClick={() => void update(id)}>
           {t("merge.update")}
@@ -138,14 +141,15 @@ export function CheckoutReview({ tab, id, revision }: Props & { revision: string
         notice={
           <>
             <MergeStatus tab={tab} />
-            {files.length > 0 && !busy && (
+            {files.length > 0 && (
               <div className="merge-bar buttons">
-                <Button icon={GitMerge} title={t("merge.mergeHint")} onClick={() => merge(id, false)}>
+                <Button icon={GitMerge} aria-busy={busy} title={t("merge.mergeHint")} onClick={() => merge(id, false)}>
                   {t("merge.merge")}
                 </Button>
                 <Button
                   primary
                   icon={GitCommitHorizontal}
+                  aria-busy={busy}
                   title={t("merge.commitHint")}
                   onClick={() => merge(id, true)}
                 >
