@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 
 import psutil
@@ -9,6 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import whalepod.sync as whalepod
+from tests.support.isolated import IDENTITY
+from tests.support.repository import shell
 from tests.support.simulation import Reply, call
 
 pytestmark = [pytest.mark.slow(seconds=120), pytest.mark.timeout(400)]
@@ -372,6 +375,50 @@ def test_a_hidden_chat_gets_a_badge_and_a_notification(window, sim):
     window.approve()
     window.expect_answer("Made.")
     expect(window.icon.locator(".badge")).to_be_hidden()
+
+
+def test_an_isolated_chat_opens_its_own_files_and_is_merged(window, server, sim, work):
+    (file := work / "tide.txt").write_text("the workspace's version\n")
+    shell(work, f"git init -q; {IDENTITY}; git add tide.txt; git commit -qm Start")
+    ending = Reply("Changed `./tide.txt`.", gate=threading.Event(), after=1)
+    sim.script = [edit("tide.txt", "workspace's", "checkout's"), ending]
+    window.command("View: Close All Editors")
+    window.command("Whalepod: New Isolated Chat")
+    expect(window.chat.get_by_role("checkbox", name="Isolate this chat")).to_be_checked()
+    window.send("Change the tide")
+    window.approve()
+    window.expect_answer("Changed", "running")
+
+    # The runtime keeps the mark of an ending that no one saw, so the badge outlasts its restart.
+    badge = window.icon.locator(".badge-content")
+    window.page.locator(".activitybar").get_by_role("tab", name="Search").click()
+    expect(window.page.locator(".search-view")).to_be_visible()
+    ending.gate.set()
+    expect(badge).to_have_text("1")
+    (before,) = server.runtimes()
+    window.command("Whalepod: Restart Runtime")
+    window.until(lambda: server.runtimes() not in ([], [before]))
+    expect(badge).to_be_visible()
+    window.command("Notifications: Clear All Notifications")
+    window.show_chat()
+    expect(badge).to_be_hidden()
+
+    window.answer.get_by_role("button", name="./tide.txt", exact=True).first.click()
+    expect(window.page.locator(".editor-instance .view-lines")).to_contain_text("the checkout's version")
+    window.button("Review and merge").click()
+    window.button("Open diff").click()
+    expect(window.page.locator(".monaco-diff-editor .editor.modified")).to_contain_text("checkout's")
+    assert file.read_text() == "the workspace's version\n"
+    window.button("Merge as a commit").click()
+    expect(window.button("Undo the merge")).to_be_visible()
+    assert shell(work, "git log -1 --format=%s; cat tide.txt") == "Change the tide\nthe checkout's version\n"
+
+    window.open(file)
+    window.command("Add File to Whalepod")
+    expect(window.chat.locator(".chips").get_by_title("./tide.txt", exact=True)).to_be_visible()
+    window.chat.locator(".chips").get_by_role("button").click()
+    window.command("View: Close All Editors")
+    shutil.rmtree(work / ".git")
 
 
 def test_a_reloaded_view_rejoins_its_run(window, sim):
