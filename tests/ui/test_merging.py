@@ -1,7 +1,10 @@
 """Isolated chats in the page: starting one, and merging its work."""
 
+import threading
+
 from playwright.sync_api import expect
 
+from tests.support.browser import open_page
 from tests.support.isolated import IDENTITY
 from tests.support.repository import repository, shell
 from tests.support.simulation import Reply, call
@@ -134,6 +137,22 @@ def test_one_click_resolves_a_conflict_and_the_rest_is_updated_or_discarded(open
     expect(page.get_by_text("This chat has nothing to merge.")).to_be_visible()
     expect(chat.tab("Other file")).to_have_attribute("data-state", "idle")
     assert not (chat.work / "b.txt").exists()
+
+
+def test_a_merge_waits_for_the_turn_and_a_new_page_shows_what_is_ready(open_chat, browser, tmp_path):
+    last = Reply("Done.", gate=threading.Event())
+    chat = on_repository(open_chat, tmp_path, [turn("echo two >> a.txt")[0], last])
+    chat.menu("New isolated chat")
+    chat.send("Count on")
+    chat.button("Isolated").click()
+    chat.button("Merge").click()
+    told(chat, "Waiting for this chat to finish")
+    last.gate.set()
+    chat.button("Undo the merge").click()
+    told(chat, "The merge is undone")
+    assert (chat.work / "a.txt").read_text() == "one\n"
+    with open_page(browser, chat.bridge.address.page, locale="es") as other:
+        expect(other.tab("Count on")).to_contain_text("Listo para fusionar+1 −0")
 
 
 def test_the_placeholder_is_whole_in_the_narrowest_sidebar(open_chat):
