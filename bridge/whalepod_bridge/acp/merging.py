@@ -25,7 +25,7 @@ async def obey(session: AcpSession, name: str, check: str) -> None:
     report = await session.chat.merge(commit=name == "commit", check=check or None)
     headline, *rest = lines_about(report)
     parts = [headline, fenced("\n".join(rest)), fenced(report.output if has_failed(report) else "")]
-    if report.status == "conflict":
+    if report.status == "conflict" and report.obstacle in (None, "markers"):
         parts.append(f"To have the model resolve them, run `whalepod merge {session.id} --update`.")
     text = "\n\n".join(filter(None, parts))
     session.update("agent_message_chunk", {"content": {"type": "text", "text": text}})

@@ -70,7 +70,7 @@ async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, scr
         commit = arguments.commit or arguments.message is not None
         report = await chat.merge(commit=commit, check=arguments.check, message=arguments.message)
     _told(report, chat, screen)
-    if report.status == "conflict":
+    if report.status == "conflict" and report.obstacle in (None, "markers"):
         screen.line(f"To have the model resolve them: whalepod merge {chat.id[:SHORT_ID]} --update", YELLOW)
     return report
 
