@@ -146,12 +146,12 @@ async def run_shell(session: Session, tab: Tab, typed: str, *, attach: bool) -> 
         loop.call_soon_threadsafe(tab.show_output, text)
 
     status, output = await tab.chat.run_command(typed, hear)
+    if attach:
+        record = f"{fenced(typed, 'sh')}\nExit code {status}.\n{output}"
+        tab.attachments.append(await tab.chat.attach(f"output of {typed.split()[0]}", record.encode()))
     rows = output.splitlines()
     tab.say(f"$ {typed}", "bold")
     if len(rows) > SHOWN_OUTPUT_LINES:
         tab.notes += note(f"… {session.folds.keep(partial(note, output, ''))}")
     tab.notes += note("\n".join(rows[-SHOWN_OUTPUT_LINES:]), "")
     tab.notes += note(f"Exit code {status}", "red") if status else []
-    if attach:
-        record = f"{fenced(typed, 'sh')}\nExit code {status}.\n{output}"
-        tab.attachments.append(await tab.chat.attach(f"output of {typed.split()[0]}", record.encode()))
