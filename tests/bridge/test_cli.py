@@ -150,7 +150,7 @@ async def test_config_login_and_doctor(tmp_path):
         code, out, _ = await whalepod(sim, tmp_path, "doctor")
         marks = {line.split()[1]: line.split()[0] for line in out.splitlines()}
         assert marks.pop("sandbox") == ("ok" if shutil.which("bwrap") else "note")
-        assert (code, list(marks.values())) == (0, ["ok"] * 6), out
+        assert (code, list(marks.values())) == (0, ["ok"] * 7), out
         code, out, _ = await whalepod(sim, tmp_path, "doctor", DEEPSEEK_API_KEY="sk-wrong-wrong-wrong")
         assert (code, "FAIL endpoint" in out) == (1, True)
         code, _, err = await whalepod(sim, tmp_path, "login", stdin=f"{sim.key}\n".encode())
