@@ -1320,6 +1320,7 @@ export interface Settings {
   sandbox: "auto" | "on" | "off";
   isolated?: boolean;
   checkoutsMaxGb: number;
+  checkoutSetup: Record<string, string>;
   searchEngine: "searxng" | "deepseek" | "off";
   searxngUrl: string;
   language: "auto" | "en" | "es" | "zh";
