@@ -117,7 +117,9 @@ async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) ->
     async with runtime_in(project(base / "chats" / "work", FILES_FOR_CHATS, 1)) as runtime:
         held = [await sixteen_against_one(runtime, chosen.rounds)]
     for files in chosen.files:
-        async with runtime_in(folder := project(base / f"{files}" / "work", files, chosen.ignored_mb)) as runtime:
+        async with runtime_in(
+            folder := project(base / f"{files}" / "work", files, chosen.ignored_mb)
+        ) as runtime:
             held.append(await checkout_against_worktree(runtime, folder, files, chosen.rounds))
     return all(held)
 
