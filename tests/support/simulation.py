@@ -2,15 +2,7 @@
 
 import contextlib
 import json
-
-from deepseek_recipe import (
-    ChatCompletionRequest,
-    ConversionError,
-    ConversionOptions,
-    DeepseekV41Encoding,
-    ModelVersion,
-    ReasoningContentBehavior,
-)
+import sys
 
 from whalepod_bench.simulator import Call, Reply, Request, call, open_simulator, simulator_in_thread
 from whalepod_bench.simulator.server import CONTENT_RISK
@@ -26,11 +18,19 @@ __all__ = [
     "simulation_in_thread",
 ]
 
-_OPTIONS = ConversionOptions(
-    reasoning_content_behavior=ReasoningContentBehavior.Reject
-).with_model_versions_by_name(
-    {"deepseek-flash": ModelVersion.DeepseekV41Flash, "deepseek-v4-pro": ModelVersion.DeepseekV4Pro}
-)
+# The validator has no wheel for Windows, where the simulator judges alone.
+_HAS_VALIDATOR = sys.platform != "win32"
+if _HAS_VALIDATOR:
+    import deepseek_recipe as recipe
+
+    _OPTIONS = recipe.ConversionOptions(
+        reasoning_content_behavior=recipe.ReasoningContentBehavior.Reject
+    ).with_model_versions_by_name(
+        {
+            "deepseek-flash": recipe.ModelVersion.DeepseekV41Flash,
+            "deepseek-v4-pro": recipe.ModelVersion.DeepseekV4Pro,
+        }
+    )
 
 
 @contextlib.asynccontextmanager
@@ -49,13 +49,13 @@ def simulation_in_thread(script=(), *, refusals=(), **options):
 
 def render(request):
     """The prompt that the model would read."""
-    return DeepseekV41Encoding().render_conversation(_convert(request.raw).conversation).prompt
+    return recipe.DeepseekV41Encoding().render_conversation(_convert(request.raw).conversation).prompt
 
 
 def recipe_refusal(raw):
     try:
         _convert(raw)
-    except ConversionError as error:
+    except recipe.ConversionError as error:
         return json.loads(error.body)["error"]["message"]
     except ValueError as error:
         return str(error)
@@ -66,7 +66,7 @@ def _convert(raw):
     if b'"file_id"' in raw:
         # The validator has no file store and refuses every id, so it is shown a link in the file's place.
         raw = json.dumps(json.loads(raw, object_hook=_file_as_link)).encode()
-    return ChatCompletionRequest(raw).convert(_OPTIONS)
+    return recipe.ChatCompletionRequest(raw).convert(_OPTIONS)
 
 
 def _file_as_link(part):
@@ -81,7 +81,8 @@ def _judge(expected):
     surprises = []
 
     def judge(request):
-        for name, refusal in ("simulator", request.refusal), ("deepseek-recipe", recipe_refusal(request.raw)):
+        validated = _HAS_VALIDATOR and recipe_refusal(request.raw)
+        for name, refusal in ("simulator", request.refusal), ("deepseek-recipe", validated):
             if refusal and not any(text in refusal for text in expected):
                 surprises.append(f"{name} refused {request!r}: {refusal}")
 
