@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from whalepod_protocol.errors import InvalidInput, NotFound, WhalepodError
 
 from ..system.limits import raise_open_file_limit
+from ..system.streams import is_terminal, prepare_output
 
 _COMMANDS = {
     "chat": ("chat", "chat in this terminal"),
@@ -76,7 +77,7 @@ def _show_version(_: argparse.Namespace) -> None:
 
 
 def _with_command(words: list[str]) -> list[str]:
-    at_terminal = os.isatty(0) and os.isatty(1)
+    at_terminal = is_terminal(0) and is_terminal(1)
     if not words:
         return ["chat" if at_terminal else "--help"]
     if words[0] in (*_COMMANDS, "-h", "--help", "--version"):
@@ -91,8 +92,7 @@ def _with_command(words: list[str]) -> list[str]:
 
 
 def main() -> NoReturn:
-    # What a model writes must not crash a terminal or a pipe that is not UTF-8.
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    prepare_output()
     raise_open_file_limit()
     try:
         words = _with_command(sys.argv[1:])

@@ -2,13 +2,13 @@
 
 import argparse
 import asyncio
-import os
 import signal
 from contextlib import suppress
 from importlib import import_module
 
 from whalepod_protocol.errors import InvalidInput, first_cause
 
+from ..system.streams import is_terminal
 from ..terminal.frame import Entry, Frame
 from ..terminal.screen import DumbScreen, Screen
 from .options import add_conversation_options
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not (os.isatty(0) and os.isatty(1)):
+    if not (is_terminal(0) and is_terminal(1)):
         raise InvalidInput("A chat needs a terminal. For a pipe, use `whalepod run`.")
     try:
         asyncio.run(_chat(arguments))

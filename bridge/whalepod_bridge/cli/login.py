@@ -8,6 +8,8 @@ import trio
 
 import whalepod
 
+from ..system.streams import is_terminal
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--forget", action="store_true", help="remove the key from the keyring")
@@ -16,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     key = ""
     if not arguments.forget:
-        key = getpass.getpass("API key: ") if sys.stdin.isatty() else sys.stdin.readline()
+        key = getpass.getpass("API key: ") if is_terminal(0) else sys.stdin.readline()
     if not key.strip() and not arguments.forget:
         raise whalepod.InvalidInput("No key was given. Make one at https://platform.deepseek.com/api_keys.")
     print(trio.run(_keep, key))

@@ -1,7 +1,6 @@
 """`whalepod merge`, and the merge that `run` can end with."""
 
 import argparse
-import os
 
 import whalepod
 from whalepod import Chat, InvalidInput, NotFound, Runtime
@@ -9,6 +8,7 @@ from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.events import Event, MergeProgress
 
 from ..merge_words import has_failed, lines_about
+from ..system.streams import is_terminal
 from .conversing import open_chat
 from .ids import SHORT_ID, stored_id
 from .narration import Narrator
@@ -93,7 +93,7 @@ def _told(report: MergeReport, chat: Chat, screen: Console) -> MergeReport:
 
 async def _update(arguments: argparse.Namespace, screen: Console) -> int:
     narrator = Narrator(screen)
-    async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
+    async with open_chat(arguments, narrator.ask if is_terminal(0) else None) as opened:
         chat = opened.chat
         report = _told(await chat.update_checkout(resolve=False), chat, screen)
         try:

@@ -18,6 +18,7 @@ from whalepod_protocol.codec import dumps, encode, loads, to_plain
 from whalepod_protocol.events import Delta, GenerationEvent
 from whalepod_protocol.text import fenced
 
+from ..system.streams import is_terminal
 from .conversing import open_chat
 from .merge import exit_code, merge
 from .narration import Narrator, describe_call
@@ -69,7 +70,7 @@ def _schema(path: str) -> dict[str, Any]:
 
 
 async def _whole_prompt(given: str, screen: Console) -> str:
-    if os.isatty(0) or sys.stdin is None:
+    if is_terminal(0) or sys.stdin is None:
         if given == "-":
             raise InvalidInput("Give a prompt, or pipe one in. For a conversation, use `whalepod chat`.")
         return given
@@ -126,7 +127,7 @@ async def run(arguments: argparse.Namespace) -> int:
         if not (wants_output and isinstance(event, Delta) and event.event_type == "content"):
             narrator.hear(event)
 
-    async with open_chat(arguments, narrator.ask if os.isatty(0) else None) as opened:
+    async with open_chat(arguments, narrator.ask if is_terminal(0) else None) as opened:
         attachments = [await opened.chat.attach_file(path) for path in arguments.attach]
         turn = await opened.chat.send(
             prompt,

@@ -1,7 +1,6 @@
 """`whalepod top`."""
 
 import argparse
-import os
 import sys
 from urllib.parse import parse_qs, urlsplit
 
@@ -17,6 +16,7 @@ from whalepod_protocol.codec import encode, from_plain, loads
 from whalepod_protocol.errors import InvalidInput, WhalepodError
 from whalepod_protocol.status import ActorStatistics
 
+from ..system.streams import is_terminal
 from .screen import harmless, one_line
 
 REFRESH_SECONDS = 0.5
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _ask_for_address() -> str:
-    if os.isatty(0):
+    if is_terminal(0):
         print("The address that `whalepod serve` printed: ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip() if sys.stdin else ""
 

@@ -19,7 +19,12 @@ async def read_line() -> str | None:
 
 def discard_typed_ahead() -> None:
     """What was typed before a question was shown is no answer to it."""
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
         import termios
 
         with suppress(termios.error):

@@ -7,6 +7,7 @@ from whalepod_actors.ports.tools import Tool, ToolError
 from whalepod_actors.rules import allowing
 from whalepod_protocol.errors import InvalidInput, NotFound
 
+from ..system.shell import is_powershell
 from ..tools.registry import BUILTIN_TOOLS
 
 _FILE_TOOLS = [
@@ -43,6 +44,8 @@ def _command_rule(text: str) -> str:
     from ..commands.leading import leading_words
     from ..commands.syntax import parse
 
+    if is_powershell():
+        raise InvalidInput(f"Cannot allow {text!r:.80}: rules need bash, so install Git for Windows.")
     exact = text.removeprefix("exact:").strip()
     try:
         line = parse(exact)

@@ -24,6 +24,7 @@ from ..host import ActiveEditor
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
 from ..system.platform import SYSTEM_NAME
+from ..system.shell import find_shell
 from ..tools.aliases import as_meant
 from ..tools.context import ToolContext
 from ..tools.mcp.servers import Offer
@@ -258,10 +259,11 @@ def _describe(roots: Roots) -> str:
     """Nothing here may change between turns, or the cached prefix is lost."""
     if not roots.folders:
         return ""
+    system = f"The system is {SYSTEM_NAME}, and the shell is {find_shell().name}."
     if len(roots.folders) == 1:
-        return f"The system is {SYSTEM_NAME}. Paths are relative to the workspace, as in ./src/a.py."
+        return f"{system} Paths are relative to the workspace, as in ./src/a.py."
     aliases = ", ".join(f"./{alias}/" for alias in roots.folders)
-    return f"The system is {SYSTEM_NAME}. Each path starts with one of the roots: {aliases}."
+    return f"{system} Each path starts with one of the roots: {aliases}."
 
 
 def _describe_checkout(roots: Roots) -> str:

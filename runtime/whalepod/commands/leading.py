@@ -15,7 +15,7 @@ MAX_WORDS = 16
 
 def leading_words(text: str, line: Line) -> tuple[LeadingWords, ...]:
     """For each of the line's commands, or for none if leading words cannot vouch for the line."""
-    # PowerShell, which may be the shell there, ends a string or a command elsewhere than Bash does.
+    # PowerShell, which a host's terminal may run, ends a string or a command elsewhere than Bash does.
     if not line.plain or (WINDOWS and re.search("[\\\\\u2018-\u201f]", text)):
         return ()
     return tuple(map(_of_command, line.commands))

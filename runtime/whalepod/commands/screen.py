@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from os.path import commonprefix
 
+from ..text.decoding import as_text
+
 HEAD_CHARACTERS = 8_000
 TAIL_CHARACTERS = 16_000
 _ROWS = 50
@@ -30,7 +32,8 @@ class Screen:
         self._first: list[str] = []
         self._last = deque[str]()
         self._last_size = self._dropped = 0
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        # Other bytes are kept until the text is read, as a chunk is too little to tell their encoding by.
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._unfinished = ""
         self._rows = [""]
         self._row = self._column = 0
@@ -58,7 +61,7 @@ class Screen:
 
     def whole(self) -> str:
         gap = f"\n[... {self._dropped:,} characters not kept ...]\n" if self._dropped else ""
-        return "".join([*self._first, gap, *self._last, "\n".join(self._rows)])
+        return _decoded("".join([*self._first, gap, *self._last, "\n".join(self._rows)]))
 
     def text(self, keep: Callable[[str], str] | None = None) -> str:
         """Everything, or its head and tail around a count of what lay between.
@@ -69,12 +72,13 @@ class Screen:
         size = self._scrolled + len(rows)
         tail = self._tail + rows
         if size <= HEAD_CHARACTERS + TAIL_CHARACTERS:
-            return tail
+            return _decoded(tail)
         head = (self._head + rows)[:HEAD_CHARACTERS]
         head = head[: head.rfind("\n", -200) + 1 or None]
         tail = _end_of(tail, TAIL_CHARACTERS)
         lines = self._scrolled_lines + rows.count("\n") - head.count("\n") - tail.count("\n")
         gap = f"[... {size - len(head) - len(tail):,} characters ({lines:,} lines) left out ...]\n"
+        head, tail = _decoded(head), _decoded(tail)
         return head + _missing_newline(head) + gap + (f"{keep(self.whole())}\n" if keep else "") + tail
 
     def reader(self) -> "Reader":
@@ -175,12 +179,18 @@ class Reader:
         same = commonprefix([told, now])  # noqa: RUF071 (these are not paths)
         news = now[len(told) if only_grew else same.rfind("\n") + 1 :]
         shown = _end_of(news, limit)
-        if left_out := lost + len(news) - len(shown):
+        left_out, shown = lost + len(news) - len(shown), _decoded(shown)
+        if left_out:
             where = f"{keep(screen.whole())}\n" if keep else ""
             shown = f"[... {left_out:,} characters left out ...]\n{where}{shown}"
         elif only_grew:
             return shown
         return _missing_newline(told) + shown if shown else ""
+
+
+def _decoded(text: str) -> str:
+    # UTF-16 has lost its NULs by here, so its mark would mislead.
+    return as_text(text.replace("\udcff\udcfe", "").encode(errors="surrogateescape"))
 
 
 def _end_of(text: str, limit: int) -> str:

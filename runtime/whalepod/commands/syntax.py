@@ -14,6 +14,7 @@ from tree_sitter import Language, Node, Parser
 
 from whalepod_actors.ports.tools import ToolError
 
+from ..system.shell import is_powershell
 from .programs import detacher, inline_script, runs_its_input
 
 _BASH = Language(tree_sitter_bash.language())
@@ -61,6 +62,8 @@ def parse(text: str) -> Line:
     line = reader.line
     if reader.ends_in_background:
         line.launcher = line.launcher or "a final `&`"
+    # PowerShell reads the same text otherwise. Its words still tell which files it may name.
+    line.parsed &= not is_powershell()
     line.plain &= line.parsed and bool(line.commands) and not re.search(r"[^\S \t\n]|[\0-\x08\ufeff]", text)
     return line
 

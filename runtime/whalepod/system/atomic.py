@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from .sharing import when_free
+
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
     """Write and sync `path`, a real path in a folder that exists. After an `OSError` it is as it was.
@@ -28,7 +30,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
             if old:
                 _inherit(file.fileno(), path, old)
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        when_free(os.replace, draft, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(draft)

@@ -14,6 +14,7 @@ from whalepod_protocol.errors import StorageError
 
 from .atomic import sync_folder, write_atomically
 from .platform import WINDOWS
+from .sharing import when_free
 
 T = TypeVar("T")
 
@@ -98,7 +99,7 @@ def replace(path: Path, chunks: Iterable[bytes]) -> None:
 
 def move(source: Path, target: Path) -> None:
     make_folder(target.parent)
-    os.replace(source, target)
+    when_free(os.replace, source, target)
     sync_folder(target.parent)
 
 

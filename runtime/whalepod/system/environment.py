@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Mapping
 
+from .platform import WINDOWS
+
 _SECRET_NAMES = ("DEEPSEEK_API_KEY", "WHALEPOD_TOKEN")
 _SHORTEST_EMBEDDED_SECRET = 16
 """A placeholder key such as `test` is part of many innocent values, `PATH` among them."""
@@ -28,6 +30,8 @@ UNATTENDED = {
     "PIP_NO_INPUT": "1",
     # On a pipe, Python would hold its output back and lose it to a timeout.
     "PYTHONUNBUFFERED": "1",
+    # And on Windows it would write in a code page, and crash on a character that is not in it.
+    **({"PYTHONIOENCODING": "utf-8"} if WINDOWS else {}),
     # .NET's build servers are meant to outlive a build.
     "DOTNET_CLI_USE_MSBUILD_SERVER": "0",
     "MSBUILDDISABLENODEREUSE": "1",
@@ -55,6 +59,11 @@ def child_environment(
         and not any(secret in value for secret in embedded)
         and redact(value) == value
     }
+
+
+def variable_name(name: str) -> str:
+    """As `os.environ` lists it. Windows ignores the case."""
+    return name.upper() if WINDOWS else name
 
 
 def listed_in(variable: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Our own Git calls. Except for a merge's commit, they start no program that a repository names."""
 
 import os
-import shutil
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -12,6 +11,7 @@ from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WhalepodError
 
 from .awake import move_on_after_awake
+from .programs import find_program
 from .spawn import Captured, capture
 
 T = TypeVar("T")
@@ -78,9 +78,8 @@ class Git(NamedTuple):
     def find(cls, folder: Path) -> Self | None:
         """None outside a repository, or without Git. It blocks, but starts no process."""
         top = top_of(folder)
-        program = top and shutil.which("git")
-        # A relative hit is in the current folder, which may well be the workspace.
-        return cls(program, folder, top) if top and program and os.path.isabs(program) else None
+        program = top and find_program("git")
+        return cls(program, folder, top) if top and program else None
 
     @property
     def prefix(self) -> str:

@@ -1,7 +1,6 @@
 """Running ripgrep, with one rule for what is ignored."""
 
 import os
-import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from whalepod_actors.ports.tools import ToolError
 
 from .awake import move_on_after_awake
 from .environment import child_environment
+from .programs import find_program
 from .spawn import capture, spawn
 
 TIME_LIMIT_SECONDS = 30
@@ -106,8 +106,8 @@ def program(roots: _Workspace) -> str:
     """The wheel's binary or, where there is no wheel, one on `PATH` that is not the workspace's."""
     if installed := from_wheel():
         return installed
-    for folder in filter(os.path.isabs, os.get_exec_path()):
-        found = shutil.which(os.path.join(folder, _NAME))
+    for folder in os.get_exec_path():
+        found = find_program(_NAME, [folder])
         if found and not any(roots.shown(Path(os.path.realpath(each))) for each in (folder, found)):
             return found
     raise FileNotFoundError("it is not installed. On Alpine: apk add ripgrep")

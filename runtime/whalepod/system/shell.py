@@ -2,11 +2,12 @@
 
 import os
 import shlex
-import shutil
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from .platform import WINDOWS
+from .programs import find_program
 
 GO = b"\n\n"
 """A newline for the shell, and one for a sandbox around it."""
@@ -29,6 +30,47 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
 
+class Shell(NamedTuple):
+    name: str
+    """As the model is told it."""
+    program: str
+
+
+def find_shell() -> Shell:
+    if not WINDOWS:
+        return Shell("bash", bash) if (bash := find_program("bash")) else Shell("sh", "/bin/sh")
+    if bash := _git_bash():
+        return Shell("Git Bash", bash)
+    windows = os.environ.get("SYSTEMROOT", "C:/Windows")
+    return Shell(
+        "Windows PowerShell 5.1", str(Path(windows, "System32/WindowsPowerShell/v1.0/powershell.exe"))
+    )
+
+
+def is_powershell() -> bool:
+    """Otherwise the shell has bash's grammar, or a part of it."""
+    return WINDOWS and not _git_bash()
+
+
+def _git_bash() -> str | None:
+    """The `bash` on Windows's PATH is WSL's, which sees other files and other processes."""
+    return find_program("bash.exe", (str(folder / "bin") for folder in _git_installations()))
+
+
+def _git_installations() -> Iterator[Path]:
+    if git := find_program("git"):
+        folder = Path(git).parent
+        if folder.match("mingw*/bin") or folder.match("clang*/bin"):
+            yield folder.parent.parent
+        elif folder.match("cmd") or folder.match("bin"):
+            yield folder.parent
+        elif folder.match("shims"):  # Scoop's
+            yield folder.parent / "apps/git/current"
+    # Its installer can leave PATH alone.
+    yield Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git")
+    yield Path(os.environ.get("LOCALAPPDATA", ""), "Programs/Git")
+
+
 def shell_argv(prefix: Sequence[str] = (), *, keeps_input: bool = False) -> list[str]:
     """It runs the line in `WHALEPOD_LINE`, once it has been sent `GO`.
 
@@ -44,18 +86,15 @@ def shell_argv(prefix: Sequence[str] = (), *, keeps_input: bool = False) -> list
             *prefix,
             *shell_argv(keeps_input=keeps_input),
         ]
-    prelude = _POSIX_PRELUDE.format("" if keeps_input else "exec </dev/null; ")
-    if sys.platform != "win32":
-        return [shutil.which("bash") or "/bin/sh", "-c", prelude]
-    # The `bash` on Windows's PATH is WSL's, which sees other files and other processes.
-    git_bash = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git/bin/bash.exe")
-    if git_bash.exists():
-        return [str(git_bash), "-c", prelude]
-    return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_PRELUDE]
+    program = find_shell().program
+    if is_powershell():
+        return [program, "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL_PRELUDE]
+    return [program, "-c", _POSIX_PRELUDE.format("" if keeps_input else "exec </dev/null; ")]
 
 
 def shell_line(words: Sequence[str]) -> str:
     """The line that runs exactly these words."""
-    if sys.platform == "win32":  # PowerShell
+    if is_powershell():
         return " ".join(["&", *("'" + word.replace("'", "''") + "'" for word in words)])
-    return shlex.join(words)
+    # Git's bash would rewrite each word that looks to it like a path.
+    return ("MSYS2_ARG_CONV_EXCL='*' " if WINDOWS else "") + shlex.join(words)

@@ -21,9 +21,12 @@ from .logs import log
 _REAP_SECONDS = 1.0
 
 if sys.platform == "win32":
+    from .job_object import CREATE_SUSPENDED, JobObject
+
     _NO_TERMINAL = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    _MARKED = {"creationflags": _NO_TERMINAL["creationflags"] | CREATE_SUSPENDED}
 else:
-    _NO_TERMINAL = {"start_new_session": True}
+    _NO_TERMINAL = _MARKED = {"start_new_session": True}
 
 
 @asynccontextmanager
@@ -48,6 +51,7 @@ class Child:
         self.stderr = cast(ReceiveStream, process.stderr)
         self._all_stamped = mark is not None and tree.stamp(process.pid, mark) and waits_for_input
         self._stop_watching: Callable[[], object] = lambda: None
+        self._end_job: Callable[[float], tree.Ending] | None = None
 
     async def send_last(self, data: bytes) -> None:
         """Write this and close its input. It may have exited without reading."""
@@ -68,16 +72,21 @@ class Child:
         return ending
 
     def _watch(self, mark: int) -> None:
-        from .watcher import watch
-
         try:
-            self._stop_watching = watch(self.process.pid, mark)
+            if sys.platform == "win32":
+                self._end_job = JobObject(self.process.pid).end
+            else:
+                from .watcher import watch
+
+                self._stop_watching = watch(self.process.pid, mark)
         except OSError as error:
             log.warning(
                 "if Whalepod is killed, process %d runs until its next start: %s", self.process.pid, error
             )
 
     def _end_tree(self, mark: int, wait_seconds: float) -> tree.Ending:
+        if self._end_job:
+            return self._end_job(wait_seconds)
         try:
             if self._all_stamped and not tree.any_stamped(mark):
                 return tree.Ending([], [])
@@ -104,7 +113,7 @@ async def spawn(
     """
     options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
     if mark is not None:
-        options |= _NO_TERMINAL
+        options |= _MARKED
         environment = {**environment, **adding_to(tree.MARKS_VARIABLE, str(mark))}
     process = await trio.lowlevel.open_process(argv, cwd=cwd, env=environment, **options)
     child = Child(process, mark, waits_for_input)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MARKS_VARIABLE = "WHALEPOD_COMMANDS"
 GRACE_SECONDS = 1.0
 """Between SIGTERM and SIGKILL."""
-_GIVE_UP_SECONDS = 5.0
+GIVE_UP_SECONDS = 5.0
 """A process that is stuck in the kernel cannot be ended."""
 _RLIMIT_LOCKS = 10
 _PF_EXITING = 0x4
@@ -73,7 +73,7 @@ def end_marked(marks: Collection[int], session: int | None = None, wait_seconds:
         if waited < 0:
             time.sleep(min(0.005 + (wait_seconds + waited) / 2, -waited))
             continue
-        if asked and waited > _GIVE_UP_SECONDS:
+        if asked and waited > GIVE_UP_SECONDS:
             beyond_reach |= alive
             break
         # Oldest first, or a shell would go on to its next command as each child dies.

@@ -1,4 +1,4 @@
-"""Bytes to text: the one rule for every file that Whalepod reads."""
+"""Bytes to text: the one rule for every file that Whalepod reads, and for what programs print."""
 
 import codecs
 import re
@@ -51,6 +51,11 @@ def decode(data: bytes, encoding: str | None = None, *, partial: bool = False) -
         or _mostly_utf8(read_as("utf-8", "surrogateescape"))
         or read_as(_detect(data)["encoding"] or "utf-8")
     )
+
+
+def as_text(data: bytes) -> str:
+    """For what is only shown, and so is shown even if it is binary."""
+    return decoded.text if (decoded := decode(data)) else data.decode(errors="replace")
 
 
 def is_sure_guess(data: bytes) -> bool:

@@ -57,7 +57,7 @@ async def run_terminal_command(
     ] = False,
     unconfined: Annotated[bool, "Ask for the user's full rights, if the sandbox stopped it"] = False,
 ) -> Action:
-    """Run a command in a fresh bash, without stdin. Long output is cut to its head and tail.
+    """Run a command in a fresh shell, without stdin. Long output is cut to its head and tail.
     Whatever it leaves running is ended: use start_job for servers and watchers."""
     if not 0 < timeout_ms <= MAX_TIMEOUT_MS:
         raise ToolError(f"timeoutMs must be from 1 to {MAX_TIMEOUT_MS}. For longer work use start_job.")

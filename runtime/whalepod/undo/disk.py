@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..system.atomic import write_atomically
+from ..system.sharing import remove_file, when_free
 from ..workspace.secrets import is_secret
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -73,7 +74,7 @@ def missing_folders(path: Path) -> int:
 
 def remove(path: Path, *, made: int) -> None:
     """Also removes the `made` nearest folders, if that empties them."""
-    path.unlink(missing_ok=True)
+    remove_file(path)
     with suppress(OSError):
         for folder in path.parents[:made]:
             os.rmdir(folder)
@@ -87,12 +88,12 @@ def restore(path: Path, content: Content, source: Path | None = None) -> None:
         for folder, _, _ in os.walk(path, topdown=False):
             os.rmdir(folder)
     if source:
-        os.replace(source, path)
+        when_free(os.replace, source, path)
     else:
         assert content.data is not None
         # The old entry goes first where a write would otherwise act on a link's target.
         if present and LINK in (content.mode, mode_of(present.st_mode)):
-            os.unlink(path)
+            remove_file(path)
         if content.mode == LINK:
             os.symlink(os.fsdecode(content.data), path)
         else:

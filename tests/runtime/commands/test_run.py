@@ -43,7 +43,7 @@ def repository(tmp_path, monkeypatch):
         ("kill -TERM $$", "Exit code 143 (SIGTERM).\n(no output)", False),
         ("cat <<'E'\n\ta!b $x\nE", "Exit code 0.\n\ta!b $x", True),
         ("[[ -n é ]] && echo é $#", "Exit code 0.\né 0", True),
-        (r"printf '\033[31m10%%\r100%%\033[0m\r\n\377'", "Exit code 0.\n100%\n\ufffd", True),
+        (r"printf '\033[31m10%%\r100%%\033[0m\r\né\377'", "Exit code 0.\n100%\né\ufffd", True),
     ],
 )
 async def test_the_result_gives_status_and_output(shell, line, text, ok):

@@ -19,6 +19,7 @@ from ...system.awake import move_on_after_awake
 from ...system.environment import UNATTENDED, adding_to, child_environment, listed_in
 from ...system.shell import GO, shell_argv
 from ...system.spawn import Captured, capture, claimed_mark
+from ...text.decoding import as_text
 from ...tools.context import ToolContext
 from .moments import NO_REASON, Hook, Moment, Said
 
@@ -124,7 +125,7 @@ class _Command(NamedTuple):
         return facts
 
     def _meaning(self, done: Captured) -> Said:
-        stdout, stderr = (each.decode(errors="replace").strip() for each in (done.stdout, done.stderr))
+        stdout, stderr = (as_text(each).strip() for each in (done.stdout, done.stderr))
         if done.status == BLOCKING_STATUS:
             return Said(stderr or NO_REASON)
         if done.status != 0:

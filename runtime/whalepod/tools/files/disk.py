@@ -5,11 +5,14 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 from whalepod_actors.ports.tools import ToolError
 
 from ...system.platform import READ_FLAGS
+from ...system.sharing import when_free
 from ...workspace.roots import Place
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -26,7 +29,15 @@ def open_regular(place: Place) -> tuple[BinaryIO, os.stat_result]:
         raise ToolError(f"{place.shown} is a folder, and this tool takes a file.")
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{place.shown} is not a regular file, but a pipe, socket or device.")
-    return open(os.open(place.path, READ_FLAGS), "rb"), status
+    return open(when_free(partial(os.open, flags=READ_FLAGS), place.path), "rb"), status
+
+
+def is_respelling(old: Path, new: Path) -> bool:
+    """Whether they are two spellings of one name, on a disk that ignores case."""
+    names = {old.name, new.name}
+    if old.parent != new.parent or len(names) == 1 or old.name.casefold() != new.name.casefold():
+        return False
+    return os.path.lexists(new) and not names <= {*os.listdir(old.parent)}
 
 
 def missing(place: Place) -> ToolError:

@@ -8,7 +8,7 @@ from typing import IO, Protocol
 from ...masking.masker import Masker
 from ...masking.values import Values
 from ...masking.workspace import text_of
-from ...text.decoding import decode
+from ...text.decoding import as_text
 from ...workspace.secrets import is_secret
 
 MAX_MATCHES = 200
@@ -100,6 +100,4 @@ def _stretch(output: IO[bytes], piece: bytes, start: int, end: int) -> tuple[byt
 
 
 def _decoded(lines: list[bytes]) -> str:
-    data = b"\n".join(lines).replace(b"\r", b" ")
-    decoded = decode(data)
-    return decoded.text if decoded else data.decode(errors="replace")
+    return as_text(b"\n".join(lines).replace(b"\r", b" "))

@@ -12,6 +12,7 @@ from whalepod_protocol.diffs import LineDiff
 from whalepod_protocol.workspace import FileChange, kind_of_change
 
 from ...system.atomic import sync_folder, write_atomically
+from ...system.sharing import remove_file, when_free
 from ...undo import TurnUndo
 from .disk import explaining
 from .snapshot import Snapshot
@@ -58,14 +59,14 @@ def carry_out(plan: Plan, undo: TurnUndo) -> None:
 def _take(step: FileStep, path: Path) -> None:
     if step.after is None:
         # The source of a move has gone already.
-        path.unlink(missing_ok=True)
+        remove_file(path)
     else:
         with _new_folders(path.parent):
             if step.moved_from is None:
                 write_atomically(path, step.after, mode=step.mode)
                 return
             try:
-                os.rename(step.moved_from, path)
+                when_free(os.rename, step.moved_from, path)
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise

@@ -8,6 +8,7 @@ from ...workspace.diffs import narrowed
 from ...workspace.lines import replace, view_of
 from ..builtin import builtin
 from ..context import ToolContext
+from .disk import is_respelling
 from .edits import Edited, edit
 from .masks import unmasked_edit, unmasked_patch
 from .notebooks import as_stored, changed
@@ -101,12 +102,16 @@ async def move_file(context: ToolContext, path: str, to: str) -> Action:
         data = source.existing()
         if source.is_link:
             raise ToolError(f"{source.place.shown} is a link, which a move could break. Use a command.")
-        if target.data is not None:
-            raise ToolError(f"{target.place.shown} exists, and a move never overwrites.")
         arrival = FileStep(
             target, data, source.view, _has_seen(context, source), moved_from=source.place.path
         )
         route = f"{source.place.shown} to {target.place.shown}"
+        if is_respelling(source.place.path, target.place.path):
+            # To remove the old name would remove the file.
+            note = "Only the case of its name changes, which undo leaves as it is."
+            return Plan(f"Move {route}", (arrival,), f"Moved {route}.", note)
+        if target.data is not None:
+            raise ToolError(f"{target.place.shown} exists, and a move never overwrites.")
         return Plan(f"Move {route}", (arrival, FileStep(source, None)), f"Moved {route}.")
 
     return await Proposal(context, "move_file", path, to, follow=False).action(plan)

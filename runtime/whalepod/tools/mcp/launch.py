@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -11,7 +10,8 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import McpServer
 
 from ...net.endpoint import is_loopback
-from ...system.environment import child_environment
+from ...system.environment import child_environment, variable_name
+from ...system.programs import find_program
 from ...text.redaction import Redactor
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -44,11 +44,10 @@ class Launch:
         return self._redact(self._secrets(text))
 
     def _program(self, entry: McpServer) -> Program:
-        environment = child_environment(self._redact, self._environment | self._fill_all(entry.env))
-        # Anything relative would be looked for in our own current folder, which is often the workspace.
-        folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(environment)))
-        program = shutil.which(os.path.expanduser(self._fill(entry.command)), path=folders)
-        if program is None or not os.path.isabs(program):
+        own = {variable_name(name): value for name, value in self._fill_all(entry.env).items()}
+        environment = child_environment(self._redact, self._environment | own)
+        program = find_program(os.path.expanduser(self._fill(entry.command)), os.get_exec_path(environment))
+        if program is None:
             raise InvalidInput(f"{entry.command!r} is neither on the PATH nor the absolute path of a program")
         return Program([program, *map(self._fill, entry.args)], environment)
 
@@ -79,9 +78,10 @@ class Launch:
     def _fill(self, text: str) -> str:
         def value_of(match: re.Match[str]) -> str:
             name, default = match.groups()
-            if name in self._environment and (self._environment[name] or default is None):
-                self._secrets.learn(self._environment[name])
-                return self._environment[name]
+            value = self._environment.get(variable_name(name))
+            if value is not None and (value or default is None):
+                self._secrets.learn(value)
+                return value
             if default is not None:
                 return default
             if name in os.environ:

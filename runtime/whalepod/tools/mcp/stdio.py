@@ -21,6 +21,7 @@ from whalepod_protocol.json_lines import PARSE_ERROR, TOO_LONG, Lines, Unreadabl
 
 from ...system.disk import in_thread, make_folder
 from ...system.spawn import Child, claimed_mark, spawn
+from ...text.decoding import as_text
 from .launch import Program
 
 _EXIT_SECONDS = 1.0
@@ -115,7 +116,7 @@ class _Server:
         with trio.move_on_after(_EXIT_SECONDS):  # A child of its own may keep the pipes open.
             await self._silent.wait()
         ending = f"it exited with status {status}" if status >= 0 else f"it was ended by signal {-status}"
-        lines = self._last_words.decode(errors="replace").strip().splitlines()
+        lines = as_text(bytes(self._last_words)).strip().splitlines()
         # A line that has lost its start may hold half of a secret, which nothing would recognise.
         said = "\n".join(lines[len(self._last_words) == _STDERR_BYTES :][-_STDERR_LINES:])
         self._lost(f"{ending}, after writing: {said}" if said else ending)

@@ -1,7 +1,6 @@
 """The SearXNG that Whalepod can start: its makers' image, run as a background job."""
 
 import os
-import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from whalepod_protocol.timeline import Preview
 
 from ...commands.processes import BackgroundJob, Processes
 from ...host import Command
+from ...system.programs import find_program
 from ...system.shell import shell_line
 
 IMAGE = (
@@ -45,7 +45,7 @@ class Container:
         return self._job.view.running or (self._job.view.exit_code is not None and self._starts_left > 0)
 
     async def offer(self, title: str) -> Preview:
-        found = await trio.to_thread.run_sync(lambda: shutil.which("docker") or shutil.which("podman"))
+        found = await trio.to_thread.run_sync(lambda: find_program("docker") or find_program("podman"))
         if not found:
             raise ToolError(
                 f"Nothing answers at {self._url}, and there is no Docker or Podman to start SearXNG with. "

@@ -1,8 +1,6 @@
 """One checkout, and what passes between it and the workspace. The caller holds the write locks."""
 
-import os
 import re
-import shutil
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -20,6 +18,7 @@ from whalepod_protocol.text import first_of
 from ...host import Editor, unsaved_among
 from ...system import disk
 from ...system.git import Git, GitError, split, together
+from ...system.programs import find_program
 from ..roots import printable
 from . import commits, files, landing, notes, repository, trees
 from .commits import CommitFailed, Committer, Uncommitter
@@ -51,9 +50,9 @@ class Checkout:
     @classmethod
     async def open(cls, layout: Layout, editor: Editor) -> Self:
         record, program = await disk.in_thread(
-            "read the checkout", lambda: (layout.read(), shutil.which("git"))
+            "read the checkout", lambda: (layout.read(), find_program("git"))
         )
-        if not (program and os.path.isabs(program)):
+        if not program:
             raise WorkspaceError("An isolated conversation needs Git, which is not installed.")
         return cls(layout, record, program, editor)
 

@@ -10,6 +10,7 @@ from attrs import frozen
 from whalepod_protocol.errors import WhalepodError
 
 from ...system.git import Git, GitError, split
+from ...text.decoding import as_text
 from ..secrets import is_secret
 from . import trees
 from .layout import Layout
@@ -96,9 +97,7 @@ class Committer:
                 "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self._message.encode()
             )
         if done.status:
-            raise CommitFailed(
-                "git commit failed", output=(done.stdout + done.stderr).decode(errors="replace")
-            )
+            raise CommitFailed("git commit failed", output=as_text(done.stdout + done.stderr))
         # A hook may stage more. It may tidy what was being committed whole, and nothing else.
         mixed = {each.name for each in await trees.differences(git, self._before, self._head_tree)}
         whole = {each.name for each in self._changes} - mixed
@@ -117,7 +116,7 @@ class Committer:
                 "update-index", "--add", "--replace", "-z", "--stdin", stdin=trees.joined(present)
             )
             if added.status:
-                raise CommitFailed("A filter failed", output=added.stderr.decode(errors="replace"))
+                raise CommitFailed("A filter failed", output=as_text(added.stderr))
             return await word(git, "write-tree")
 
 

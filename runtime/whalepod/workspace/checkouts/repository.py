@@ -13,6 +13,7 @@ from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
 from ...system.git import Git, split, together
+from ...system.programs import find_program
 from ..secrets import is_secret
 from .layout import Layout
 
@@ -42,7 +43,7 @@ def find(folders: Sequence[Path]) -> tuple[Git, tuple[str, ...]]:
             )
         if (git := Git.find(folder)) is None:
             needs = f"An isolated conversation needs a Git repository, and {folder}"
-            if not shutil.which("git"):
+            if not find_program("git"):
                 raise WorkspaceError(f"{needs} needs Git installed.").coded("isolation_no_git")
             raise WorkspaceError(f"{needs} is in none: run `git init` there.").coded(
                 "isolation_no_repository", folder=folder
