@@ -20,6 +20,9 @@ class Gateway:
         self._paused_until = 0.0
         self._windows: dict[str, int] = {}
         """Context windows, by model, that are smaller than configured."""
+        self.always_think: set[str] = set()
+        """The models that have thought their way through a review's tokens."""
+        self._without_cost: set[str] = set()
 
     @property
     def is_paused(self) -> bool:
@@ -34,7 +37,7 @@ class Gateway:
     async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
         """One request. What a refusal shows of the server's limits is kept for later ones."""
         try:
-            return await self._model.complete(request, listener)
+            reply = await self._model.complete(request, listener)
         except ModelError as error:
             if error.code == "rate_limited":
                 pause = min(error.retry_after or _FIRST_DELAYS[error.code], MAX_RETRY_AFTER_SECONDS)
@@ -42,6 +45,15 @@ class Gateway:
             if error.context_window is not None:
                 self._windows[request.model] = error.context_window
             raise
+        if reply.usage.input_tokens and not reply.cost_is_known:
+            self._without_cost.add(request.model)
+        else:
+            self._without_cost.discard(request.model)
+        return reply
+
+    def may_know_cost(self, settings: Settings) -> bool:
+        """Only a reply shows whether the server reports one."""
+        return settings.model_info.prices is not None or settings.model not in self._without_cost
 
     def budget_for(self, settings: Settings) -> Budget:
         return budget_for(settings, self._windows.get(settings.model))

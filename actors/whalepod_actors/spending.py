@@ -37,6 +37,16 @@ class Spending:
                 "spending_limit", f"The turn reached its spending limit, at ${spent:.4f}."
             ).coded("spent", dollars=f"{spent:.4f}")
 
+    def refuse_unknown_cost(self, model: str) -> None:
+        """Call it when a request's cost cannot be counted. That matters only under a budget or a limit."""
+        if min(self._budget, self._limit) < math.inf:
+            raise TurnFailed(
+                "cost_unknown",
+                f"A budget or spending limit cannot be kept: the server reports no cost for {model}, and "
+                "prices or token counts are missing. Give the model `prices` under `models` in the "
+                "settings, zeros if it is free, or go without the budget and `spendingLimitUsd`.",
+            ).coded("cost_unknown", model=model)
+
     async def _ask(self) -> None:
         self.question = Ask()
         self._log.enter("waiting_user", spent=self._spent)

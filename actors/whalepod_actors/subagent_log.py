@@ -12,7 +12,7 @@ from .ports.workspace import TurnFacts
 from .rules import notes, turns
 from .turn_log import TurnLog, TurnRecord
 
-_NOTICES_FOR_THE_TURN = ("undo_unavailable", "sandbox_unavailable", "hook")
+_NOTICES_FOR_THE_TURN = ("undo_unavailable", "sandbox_unavailable", "hook", "review_failed")
 
 
 class SubagentRecorder:

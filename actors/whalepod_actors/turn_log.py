@@ -20,6 +20,7 @@ TurnRecord = (
     | events.PhaseChanged
     | events.ToolOutput
     | journal.Told
+    | journal.Reasoned
     | journal.Withheld
     | journal.Allowed
     | events.SubagentEvent

@@ -12,7 +12,7 @@ from .history import Conversation, DroppedTurn, Message, Prompt, Status
 from .lifecycle import ToolStatus, move
 from .text import first_of
 from .timeline import Question, Text, TextKind, ToolCall, rejoined
-from .transcript import Call, Entry, entry_tokens
+from .transcript import Call, Entry, ReasoningDetails, entry_tokens
 from .usage import Usage
 from .workspace import Rebinding
 
@@ -35,6 +35,7 @@ class State:
         self.subagents: dict[str, State] = {}
         """Those of the running turn, by id. Each is folded as a conversation of one turn."""
         self._sealed = 0
+        self._unsealed_details: ReasoningDetails | None = None
         self._awaited: dict[str, Entry | None] = {}
         """The round's calls that the transcript has no result for, in order, with those that came early."""
         self._derive()
@@ -121,6 +122,8 @@ class State:
                 self._seal()
                 self._append(record.entry)
                 conversation.notes = conversation.notes[record.notes :]
+            case journal.Reasoned():
+                self._unsealed_details = record.details
             case journal.Withheld():
                 self._withhold()
             case ev.GenerationAccepted():
@@ -241,12 +244,15 @@ class State:
         """Close the reply that was streaming, whole or cut short, as one entry."""
         texts = self.unsealed
         self._sealed = len(self.answer.timeline)
+        details, self._unsealed_details = self._unsealed_details, None
 
         def joined(kind: TextKind) -> str:
             return "".join(text.content for text in texts if text.type == kind)
 
         if texts or calls:
-            self._append(Entry("assistant", joined("content"), joined("reasoning"), calls))
+            self._append(
+                Entry("assistant", joined("content"), joined("reasoning"), calls, reasoning_details=details)
+            )
 
     def _append_in_order(self, result: Entry) -> None:
         """Calls that overlap end in any order. A result waits for those of the calls before it."""

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from . import events
 from .history import Prompt, Unread
-from .transcript import Entry
+from .transcript import Entry, ReasoningDetails
 
 CHECKPOINT_SCHEMA = 3
 
@@ -39,6 +39,14 @@ class Told:
     entry: Entry
     notes: int = 0
     """How many of the conversation's waiting notes it delivers."""
+
+
+@frozen
+class Reasoned:
+    """Belongs to the reply that has just ended."""
+
+    type: ClassVar[str] = "reasoned"
+    details: ReasoningDetails
 
 
 @frozen
@@ -80,11 +88,11 @@ class SubagentRecord:
 
     type: ClassVar[str] = "subagentRecord"
     subagent_id: str
-    record: Told | Withheld
+    record: Told | Reasoned | Withheld
 
 
 QueueRecord = PromptQueued | PromptRemoved | QueueHeld
-PrivateRecord = QueueRecord | Told | Withheld | SubagentRecord | Allowed | Revoked | Marked | Noted
+PrivateRecord = QueueRecord | Told | Reasoned | Withheld | SubagentRecord | Allowed | Revoked | Marked | Noted
 
 Record = (
     PrivateRecord

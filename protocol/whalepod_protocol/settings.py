@@ -6,9 +6,9 @@ from attrs import Factory, evolve, field, frozen, validators
 
 from .hooks import HookEvent, HookGroup
 from .usage import MODELS, ModelInfo
+from .usage import Effort as Effort
 
 Mode = Literal["plan", "default", "auto-approve", "full-access"]
-Effort = Literal["none", "low", "high", "max"]
 
 MAX_CONCURRENT = 16
 DEFAULT_BASE_URL = "https://api.deepseek.com"
@@ -81,6 +81,9 @@ class Settings:
     @property
     def model_info(self) -> ModelInfo:
         return self.catalog.get(self.model) or ModelInfo()
+
+    def without_header_values(self) -> "Settings":
+        return evolve(self, models={name: model.without_secrets() for name, model in self.models.items()})
 
     def with_choices(self, choices: Choices) -> "Settings":
         return evolve(

@@ -81,6 +81,11 @@ class Question:
     conversation_only: bool = False
     """No rule can be saved for the workspace, as the conversation is private."""
 
+    @property
+    def assessment(self) -> str:
+        """What the reviewer made of the call, or why it could not say."""
+        return f"Risk: {self.risk}. {self.reason}" if self.risk else self.reason
+
 
 @define
 class ToolCall:
@@ -134,5 +139,6 @@ class Notice:
         "sandbox_unavailable",
         "hook",
         "sent_back",
+        "review_failed",
     ]
     text: str

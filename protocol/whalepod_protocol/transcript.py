@@ -30,6 +30,15 @@ class Call:
     arguments: str
 
 
+@frozen
+class ReasoningDetails:
+    """A server's own record of a reply's reasoning, which it wants back. Only the model client reads it."""
+
+    text: str
+    digest: str
+    """Of the text, and of the server and the model that it came from."""
+
+
 # Compared by identity, so that a model client can keep each entry's encoded form in a weak dictionary.
 @frozen(eq=False)
 class Entry:
@@ -43,6 +52,7 @@ class Entry:
     """Digests, by key, of the context that this entry carries; the same is not sent again."""
     keeps: int | None = None
     """Set on a summary: it replaces all that came before, but for this many entries at the end."""
+    reasoning_details: ReasoningDetails | None = None
 
 
 IMAGE_TOKENS = 1024

@@ -1,10 +1,11 @@
 """Models, their prices, and what requests used."""
 
 from operator import add
-from typing import Literal
+from typing import Any, Literal
 
-from attrs import astuple, frozen
+from attrs import astuple, evolve, field, frozen
 
+Effort = Literal["none", "low", "high", "max"]
 Purpose = Literal[
     "primary",
     "completion_review",
@@ -32,6 +33,15 @@ class ModelInfo:
     max_output: int = 393_216
     vision: bool = False
     prices: Prices | None = None
+    fields: dict[str, Any] | None = None
+    """Merged into each request's body. None removes a field."""
+    fields_by_effort: dict[Effort, dict[str, Any]] | None = None
+    headers: dict[str, str] | None = field(default=None, repr=False)
+    headers_for: str = ""
+    """The address of the one server that gets `headers`."""
+
+    def without_secrets(self) -> "ModelInfo":
+        return evolve(self, headers=self.headers and dict.fromkeys(self.headers, "[redacted]"))
 
 
 MODELS = {

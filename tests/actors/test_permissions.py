@@ -10,7 +10,6 @@ from tests.support.harness import eventually, rig, runtime_on, yes
 from tests.support.probes import Probe
 from tests.support.simulation import Reply, call, simulation
 from whalepod import Choices, Decision
-from whalepod_actors.steps import reviewers
 from whalepod_protocol import events
 
 KINDS = ["read", "web", "routine", "elevated", "critical"]
@@ -66,7 +65,7 @@ async def test_the_reviewer_acts_alone_only_when_it_is_sure(tmp_path, review, ex
 
 
 async def test_a_reviewer_that_times_out_asks_the_user(tmp_path, monkeypatch):
-    monkeypatch.setattr(reviewers, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr("whalepod_actors.steps.reviewing.TIMEOUT_SECONDS", 0.05)
     assert await fate(tmp_path, "full-access", Reply("{}", gate=trio.Event())) == "asks"
 
 

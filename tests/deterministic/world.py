@@ -24,7 +24,7 @@ from whalepod_protocol.journal import Record
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.transcript import Call, entry_tokens
-from whalepod_protocol.usage import Usage
+from whalepod_protocol.usage import ModelInfo, Usage
 from whalepod_protocol.workspace import UndoReport
 
 
@@ -66,7 +66,7 @@ class Life:
         self.dead = self.power_cut = False
         self.checkouts = Checkouts(self)
         self._encoder = Encoder(
-            Dialect(Endpoint.parse("https://api.deepseek.com"), True, True, "reasoning_content"), None
+            Dialect(Endpoint.parse("https://api.deepseek.com"), True, True, "reasoning_content", ""), None
         )
 
     # The store
@@ -121,7 +121,7 @@ class Life:
 
     async def complete(self, request, listener):
         world, dice = self.world, self.dice
-        refusal = recipe_refusal(self._encoder.body(request, request.max_output, {}))
+        refusal = recipe_refusal(self._encoder.body(request, ModelInfo(), {}))
         world.judge.check(refusal is None, f"DeepSeek would refuse a request: {refusal}")
         world.judge.check_results_order(request.entries)
         await world.pause(0.3)

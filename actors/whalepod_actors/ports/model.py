@@ -7,7 +7,7 @@ from whalepod_protocol.errors import WhalepodError
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.settings import Effort
 from whalepod_protocol.timeline import TextKind
-from whalepod_protocol.transcript import Call, Entry
+from whalepod_protocol.transcript import Call, Entry, ReasoningDetails
 from whalepod_protocol.usage import Usage
 
 from .tools import ToolSpec
@@ -30,6 +30,10 @@ class ModelReply(NamedTuple):
     calls: Sequence[Call] = ()
     """With ids that are present and distinct. After `length`, the last may be cut short."""
     usage: Usage = Usage(requests=1)
+    cost_is_known: bool = True
+    """If not, a turn with a budget or a spending limit fails."""
+    reasoning_details: ReasoningDetails | None = None
+    """They come back in this reply's `Entry`."""
 
 
 class Listener(Protocol):

@@ -6,7 +6,7 @@ from uuid import uuid4
 import trio
 
 from whalepod_protocol.events import Delta, Reset
-from whalepod_protocol.journal import Withheld
+from whalepod_protocol.journal import Reasoned, Withheld
 from whalepod_protocol.timeline import TextKind
 from whalepod_protocol.transcript import Call
 
@@ -67,6 +67,8 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
     failures = empty_replies = overflows = 0
     within: int | None = None
     has_looped = False
+    if not turn.gateway().may_know_cost(turn.settings):
+        turn.spending.refuse_unknown_cost(turn.settings.model)
     while True:
         # A model that repeats itself a second time, having been told, is taken to mean it.
         stream = _Stream(turn, on_call, may_loop=has_looped)
@@ -106,7 +108,11 @@ async def stream_reply(turn: Assignment, on_call: Callable[[Call], None]) -> Mod
             await back_off(turn, error, delay)
             continue
         turn.log.enter("working")
+        if not reply.cost_is_known:
+            turn.spending.refuse_unknown_cost(turn.settings.model)
         if reply.calls or stream.has_content:
+            if reply.reasoning_details:
+                turn.log.record(Reasoned(reply.reasoning_details))
             return reply._replace(calls=list(map(turn.workspace.as_meant, reply.calls)))
         empty_replies += 1
         if empty_replies > 1 and reply.finish == "length":

@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 
 import trio
 
-from whalepod_protocol.codec import dumps, from_plain, loads
+from whalepod_protocol.codec import dumps, from_plain
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.text import clip
+from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Call
 from whalepod_protocol.usage import Purpose
 
 from ..assignment import Assignment
-from ..kit import Ask, log
-from ..ports.model import Collector, ModelError
+from ..kit import Ask, describe, log
+from ..ports.model import ModelError
 from ..ports.tools import Action, ToolError
 from ..rules.calls import outline, prepare
 from ..rules.permissions import AUTOMATIC_MODES, Verdict
 from ..rules.turns import earlier_prompts, task_of
-from .attempts import attempt, side_request
+from .reviewing import ReviewFailed, ask_reviewer
 
-TIMEOUT_SECONDS = 30
 MAX_ACTION_LENGTH = 60_000
 MAX_EARLY_REVIEWS = 8
 
@@ -48,20 +48,33 @@ _PROGRESS = f"""You are Whalepod's progress reviewer. A coding agent has worked 
 
 
 async def _review(turn: Assignment, purpose: Purpose, system: str, facts: dict[str, Any]) -> dict[str, Any]:
-    """The reviewer's object, or an empty one."""
+    """The reviewer's object. Raises `ReviewFailed`."""
     # A subagent's progress is judged by its own task, but only the user's words can justify a change.
     asked = turn.log.root if purpose == "security_review" else turn.log
     text = turn.redact(dumps({"userRequest": clip(task_of(asked.messages), 6_000), **facts}).decode())
     try:
-        with trio.move_on_after(TIMEOUT_SECONDS), suppress(InvalidInput, ModelError):
-            request, collector = side_request(turn, system, text, 600, json=True), Collector()
-            reply = "" if (await attempt(turn, purpose, request, collector)).calls else collector.answer
-            # Servers without a JSON mode like to wrap the object in a code fence.
-            answer: dict[str, Any] = loads(reply[reply.find("{") : reply.rfind("}") + 1])
-            return answer
-    except Exception:
+        return await ask_reviewer(turn, purpose, system, text)
+    except (ReviewFailed, ModelError) as error:
+        raise ReviewFailed(str(error)) from None
+    except Exception as error:
         log.exception("a review crashed")
-    return {}
+        raise ReviewFailed(describe(error)) from None
+
+
+def _report(turn: Assignment, reviewer: str, failure: ReviewFailed) -> str:
+    text = turn.redact(f"The {reviewer} review failed. {failure}")
+    turn.log.notify(Notice("review_failed", text))
+    return text
+
+
+def _verdict_in(answer: dict[str, Any]) -> Verdict:
+    needed = ("risk", "confidence") if answer.get("decision") == "approve" else ("decision",)
+    if missing := [name for name in needed if not answer.get(name)]:
+        raise ReviewFailed(f"The model's verdict has no {missing[0]}.")
+    try:
+        return from_plain(answer, Verdict)
+    except InvalidInput as error:
+        raise ReviewFailed(f"The model's verdict cannot be read: {error}") from None
 
 
 async def evidence_of(action: Action) -> str:
@@ -133,15 +146,20 @@ class ChangeReviewer:
             "folder": preview.cwd,
             "evidence": clip(mask(evidence), MAX_ACTION_LENGTH),
         }
-        with suppress(InvalidInput):
-            verdict.answer(from_plain(await _review(self._turn, "security_review", _CHANGE, facts), Verdict))
-        verdict.answer(Verdict())
+        try:
+            verdict.answer(_verdict_in(await _review(self._turn, "security_review", _CHANGE, facts)))
+        except ReviewFailed as failure:
+            verdict.answer(Verdict(reason=_report(self._turn, "change", failure)))
 
 
 async def is_incomplete(turn: Assignment, text: str) -> bool:
     turn.log.enter("reviewing")
     facts = {"lastCalls": outline(turn.log.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
-    answer = await _review(turn, "completion_review", _COMPLETION, facts)
+    try:
+        answer = await _review(turn, "completion_review", _COMPLETION, facts)
+    except ReviewFailed as failure:
+        _report(turn, "completion", failure)
+        answer = {}
     turn.log.enter("working")
     return answer.get("verdict") == "incomplete"
 
@@ -156,6 +174,10 @@ async def advise(turn: Assignment, deliver: Callable[[str], None]) -> None:
         "lastCalls": outline(answer.tool_calls[-25:]),
         "earlierAdvice": [notice.text for notice in answer.notices if notice.code == "advised"][-3:],
     }
-    advice = (await _review(turn, "progress_review", _PROGRESS, facts)).get("advice")
+    try:
+        advice = (await _review(turn, "progress_review", _PROGRESS, facts)).get("advice")
+    except ReviewFailed as failure:
+        _report(turn, "progress", failure)
+        return
     if isinstance(advice, str) and advice.strip():
         deliver(clip(advice.strip(), 1_000))

@@ -165,12 +165,14 @@ export type FailureCode =
   | "unavailable"
   | "bad_request"
   | "context_overflow"
+  | "prompt_cut"
   | "content_refused"
   | "empty_reply"
   | "output_limit"
   | "incomplete"
   | "no_progress"
   | "spending_limit"
+  | "cost_unknown"
   | "deadline"
   | "round_limit"
   | "bad_output"
@@ -1334,6 +1336,10 @@ export interface ModelInfo {
   maxOutput: number;
   vision?: boolean;
   prices?: Prices;
+  fields?: Record<string, unknown>;
+  fieldsByEffort?: Record<string, Record<string, unknown>>;
+  headers?: Record<string, string>;
+  headersFor?: string;
 }
 
 export interface KeyStatus {
@@ -1457,7 +1463,7 @@ export interface Usage {
 }
 
 export interface Notice {
-  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable" | "hook" | "sent_back";
+  code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable" | "hook" | "sent_back" | "review_failed";
   text: string;
 }
 
@@ -1482,6 +1488,7 @@ export interface Entry {
   attachments?: Attachment[];
   sources?: Record<string, string>;
   keeps?: number;
+  reasoningDetails?: ReasoningDetails;
 }
 
 export interface Rebinding {
@@ -1595,6 +1602,11 @@ export interface Call {
   id: string;
   name: string;
   arguments: string;
+}
+
+export interface ReasoningDetails {
+  text: string;
+  digest: string;
 }
 
 export interface DiffHunk {

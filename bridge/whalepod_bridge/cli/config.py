@@ -28,7 +28,7 @@ async def run(arguments: argparse.Namespace) -> None:
         for problem in await runtime.reload_settings():
             Console().line(problem, YELLOW)
         values = {
-            camel_case(field.name): to_plain(getattr(runtime.settings, field.name))
+            camel_case(field.name): to_plain(getattr(runtime.settings.without_header_values(), field.name))
             for field in attrs.fields(whalepod.Settings)
         }
         if name is not None and name not in values:

@@ -148,9 +148,7 @@ class Narrator:
             screen.line(f"  $ {preview.command}", CYAN)
         if preview.lines:
             screen.diff(preview.lines)
-        for remark in filter(
-            None, (preview.note, question.risk and f"Risk: {question.risk}. {question.reason}")
-        ):
+        for remark in filter(None, (preview.note, question.assessment)):
             screen.line(f"  {remark}", YELLOW)
         always = self._offer_rules(question)
         keyboard.discard_typed_ahead()

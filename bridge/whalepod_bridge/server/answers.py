@@ -229,8 +229,8 @@ class Answers:
         if topic == "jobs":
             return replies.Jobs(runtime.jobs())
         key, importable = await runtime.key_status(), await runtime.importable()
-        # An MCP server's entry, or a hook's command, may hold keys, which no page needs.
-        shown = evolve(runtime.settings, mcp_servers={}, hooks={})
+        # An MCP server's entry, a hook's command or a model's headers may hold keys, which no page needs.
+        shown = evolve(runtime.settings.without_header_values(), mcp_servers={}, hooks={})
         return replies.SettingsState(
             shown, shown.catalog, key, runtime.workspace, runtime.host.trusted, importable, self._banner
         )

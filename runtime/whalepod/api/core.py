@@ -33,6 +33,7 @@ from ..host import Host
 from ..masking.pasted import PastedSecrets
 from ..masking.workspace import KnownSecrets
 from ..models.client import DeepSeek
+from ..models.entries import learn_secrets
 from ..models.keys import Keys
 from ..net.endpoint import Endpoint
 from ..storage.attachments import Attachments, is_private
@@ -97,6 +98,7 @@ class Core:
         self.status_changes = Feed[StatusChange]()
         initial = configuration.settings
         self.keys = Keys(host, api_key, Endpoint.parse(initial.base_url))
+        learn_secrets(initial, self.keys.redact.learn)
         self.secrets = KnownSecrets(self.keys.redact, home)
         self.pasted = PastedSecrets(self.keys.redact)
         self.attachments = Attachments(home)
@@ -181,6 +183,7 @@ class Core:
 
     def put_in_force(self) -> None:
         """Call it after each change to `configuration`."""
+        learn_secrets(self.configuration.settings, self.keys.redact.learn)
         self.supervisor.configure(self.configuration.settings, mode_is_saved=self.configuration.mode_is_saved)
         self.mcp.reconcile()
         self.changes.publish("settings")

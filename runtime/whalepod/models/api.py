@@ -16,6 +16,7 @@ from ..net.endpoint import Endpoint
 from ..net.errors import HttpError
 from ..net.transport import HttpRequest, Origin, Response, Transport
 from . import failures
+from .entries import has_credential
 from .keys import Keys, is_sendable
 
 _MAX_REDIRECTS = 5
@@ -95,19 +96,21 @@ class Api:
             raise
 
     async def _authorized(self, endpoint: Endpoint, request: HttpRequest, key: str | None) -> HttpRequest:
-        headers = {**request.headers, "User-Agent": "whalepod", "Accept-Encoding": "identity"}
+        headers = {"User-Agent": "whalepod", "Accept-Encoding": "identity"}
         if key := key or await self._keys.get(endpoint):
             if not is_sendable(key):
                 raise ModelError(
                     "bad_key", "The API key holds a space or a stray character. Copy it again."
                 ).coded("not_a_key")
             headers["Authorization"] = f"Bearer {key}"
-        elif not endpoint.loopback:
+        elif not (endpoint.loopback or has_credential(request.headers)):
             raise failures.no_key(endpoint)
-        return request._replace(headers=headers)
+        given = set(map(str.lower, request.headers))
+        ours = {name: value for name, value in headers.items() if name.lower() not in given}
+        return request._replace(headers={**request.headers, **ours})
 
     async def _refusal(self, endpoint: Endpoint, request: HttpRequest, response: Response) -> ModelError:
-        if response.status == 401 and "Authorization" not in request.headers:
+        if response.status == 401 and not has_credential(request.headers):
             return failures.no_key(endpoint)
         body = b""
         with trio.move_on_after(self._deadlines.stall), contextlib.suppress(HttpError):

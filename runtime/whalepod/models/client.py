@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import trio
@@ -11,23 +12,26 @@ import trio
 from whalepod_actors.ports.model import Listener, ModelError, ModelReply, ModelRequest
 from whalepod_protocol import codec
 from whalepod_protocol.settings import Settings
-from whalepod_protocol.usage import ModelInfo
+from whalepod_protocol.usage import ModelInfo, Prices
 
 from ..net.endpoint import Endpoint
 from ..net.transport import HttpRequest
 from ..storage.attachments import Attachments
 from .api import Api, Deadlines
-from .costs import usage_of
+from .costs import reported_cost, usage_of
 from .encoding import Dialect, Encoder, Part, images_of, is_native
-from .endpoint import model_endpoint
+from .endpoint import is_deepseek, model_endpoint
+from .entries import headers_for
 from .failures import FilesLapsed, Refusal, StillLoading, broken_reply
 from .images import Images
 from .keys import Keys
 from .reply import ReplyReader
 from .streaming import Frames, read_reply
+from .truncation import OLLAMA_FINGERPRINT, require_whole_prompt
 
 MAX_QUERY_LENGTH = 128
 _LOADING_POLL_SECONDS = 0.5
+_NO_JSON_MODE = re.compile(r"response.format|json.(object|mode)", re.IGNORECASE)
 
 
 class SearchResult(NamedTuple):
@@ -53,6 +57,7 @@ class DeepSeek:
         self._locate = functools.lru_cache(maxsize=1)(_locate)
         self._encoder = functools.lru_cache(maxsize=8)(lambda dialect: Encoder(dialect, attachments))
         self._reasoning_fields: dict[Endpoint, str] = {}
+        self._without_json_mode: set[tuple[Endpoint, str]] = set()
 
     async def complete(self, request: ModelRequest, listener: Listener) -> ModelReply:
         settings = self._settings()
@@ -60,10 +65,14 @@ class DeepSeek:
         model = settings.catalog.get(request.model) or ModelInfo()
         reasoning_field = self._reasoning_fields.get(endpoint, "reasoning_content")
         encoder = self._encoder(
-            Dialect(endpoint, is_native(endpoint, request.model), model.vision, reasoning_field)
+            Dialect(
+                endpoint, is_native(endpoint, request.model), model.vision, reasoning_field, request.model
+            )
         )
         patient_until, renewed = trio.current_time() + self._deadlines.queue, False
         while True:
+            if (endpoint, request.model) in self._without_json_mode:
+                request = request._replace(json=False)
             try:
                 return await self._attempt(url, encoder, model, request, listener)
             except StillLoading:  # A queue in all but name, and it lasts longer than any retries.
@@ -78,12 +87,20 @@ class DeepSeek:
                 images = [image for entry in request.entries for image in images_of(entry)]
                 await self._images.forget(endpoint, images, lapsed.said)
                 encoder.forget_images(request.entries)
+            except Refusal as refusal:
+                # LM Studio has no plain JSON mode. The prompt asks for an object too.
+                if not (request.json and _NO_JSON_MODE.search(str(refusal))) or is_deepseek(endpoint):
+                    raise
+                self._without_json_mode.add((endpoint, request.model))
 
     async def check_key(self, key: str) -> None:
         """Raise if the server refuses this key or cannot be reached. It costs no tokens."""
         (endpoint, url), key = self._locate(self._settings().base_url), self._keys.accept(key)
+        headers = headers_for(self._settings().model_info, endpoint)
         try:
-            listed = await self._api.document(endpoint, HttpRequest("GET", f"{endpoint.url}/models"), key=key)
+            listed = await self._api.document(
+                endpoint, HttpRequest("GET", f"{endpoint.url}/models", headers), key=key
+            )
         except Refusal as refusal:
             if refusal.status == 401:
                 # The usual advice is to enter a key, which is what the user is doing.
@@ -99,7 +116,7 @@ class DeepSeek:
             return
         # llama.cpp and OpenRouter show their list to anyone. An empty chat gets as far as the key.
         try:
-            await self._api.document(endpoint, _post(url, b"{}"), key=key)
+            await self._api.document(endpoint, _post(url, b"{}", headers), key=key)
         except ModelError as error:
             if error.code == "bad_key":
                 raise
@@ -148,19 +165,32 @@ class DeepSeek:
         # A fork shares its entries, and may find their uploads lapsed while this waits.
         while needed := [image for image in encoder.images_needed(request.entries) if image.id not in images]:
             images |= await self._images.parts(encoder.dialect, needed)
-        body = encoder.body(request, min(request.max_output, model.max_output), images)
+        post = _post(url, encoder.body(request, model, images), headers_for(model, endpoint))
         reader, began = ReplyReader(endpoint, listener), time.time()
         deadlines = self._deadlines
         if endpoint.loopback and not encoder.dialect.native:
             deadlines = deadlines.for_a_local_model()
-        async with self._api.stream(endpoint, _post(url, body), deadlines.headers) as reads:
+        async with self._api.stream(endpoint, post, deadlines.headers) as reads:
             await read_reply(reads, reader, self._frames, deadlines, listener.waiting)
             if reader.reasoning_field:
                 self._reasoning_fields[endpoint] = reader.reasoning_field
-            # llama.cpp answers to any name, the default one included, with the model that it has.
-            is_stand_in = endpoint.loopback and reader.model and "deepseek" not in reader.model.lower()
-            is_free = is_stand_in and request.model not in self._settings().models
-            return reader.reply(usage_of(reader.reported_usage, None if is_free else model.prices, began))
+            reply = self._priced(reader, endpoint, request.model, model.prices, began)
+            if reader.fingerprint == OLLAMA_FINGERPRINT:
+                require_whole_prompt(request, reply.usage.input_tokens)
+            return reply._replace(reasoning_details=reader.details.details(endpoint, request.model))
+
+    def _priced(
+        self, reader: ReplyReader, endpoint: Endpoint, name: str, prices: Prices | None, began: float
+    ) -> ModelReply:
+        # llama.cpp answers to any name, the default one included, with the model that it has.
+        is_stand_in = endpoint.loopback and reader.model and "deepseek" not in reader.model.lower()
+        if prices and is_stand_in and name not in self._settings().models:
+            prices = Prices(0, 0, 0)
+        usage = usage_of(reader.reported_usage, prices, began)
+        is_free = prices is not None and not (prices.cache_hit or prices.cache_miss or prices.output)
+        is_counted = prices is not None and usage.input_tokens > 0
+        is_reported = reported_cost(reader.reported_usage) is not None
+        return reader.reply(usage)._replace(cost_is_known=is_free or is_counted or is_reported)
 
 
 def _is_deepseeks(listed: Any) -> bool:
@@ -169,8 +199,8 @@ def _is_deepseeks(listed: Any) -> bool:
     return False
 
 
-def _post(url: str, body: bytes) -> HttpRequest:
-    return HttpRequest("POST", url, {"Content-Type": "application/json"}, body)
+def _post(url: str, body: bytes, headers: Mapping[str, str] = {}) -> HttpRequest:
+    return HttpRequest("POST", url, {"Content-Type": "application/json", **headers}, body)
 
 
 def _locate(base_url: str) -> tuple[Endpoint, str]:

@@ -15,13 +15,25 @@ def usage_of(reported: object, prices: Prices | None, epoch_seconds: float) -> U
         reported, "prompt_tokens_details", "cached_tokens"
     )
     hits = min(hits, prompt)
-    cost = 0.0
-    if prices:
+    cost = reported_cost(reported)
+    if cost is None and prices:
         cost = (hits * prices.cache_hit + (prompt - hits) * prices.cache_miss + output * prices.output) / 1e6
         cost *= 1 if _is_peak(epoch_seconds) else prices.off_peak_factor
     return Usage(
-        1, prompt, hits, output, _count(reported, "completion_tokens_details", "reasoning_tokens"), cost
+        1,
+        prompt,
+        hits,
+        output,
+        _count(reported, "completion_tokens_details", "reasoning_tokens"),
+        cost or 0.0,
     )
+
+
+def reported_cost(reported: Any) -> float | None:
+    """OpenRouter's. With the user's own key at a provider, `cost` is only OpenRouter's fee."""
+    if (cost := _dollars(_at(reported, "cost"))) is None or reported.get("is_byok") is not True:
+        return cost
+    return cost + (_dollars(_at(reported, "cost_details", "upstream_inference_cost")) or 0)
 
 
 def _is_peak(epoch_seconds: float) -> bool:
@@ -30,7 +42,16 @@ def _is_peak(epoch_seconds: float) -> bool:
     return moment.tm_wday < 5 and moment.tm_hour in _PEAK_HOURS_UTC
 
 
-def _count(value: Any, *path: str) -> int:
+def _at(value: Any, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _dollars(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**40 else None
+
+
+def _count(reported: object, *path: str) -> int:
+    value = _at(reported, *path)
     return value if type(value) is int and 0 < value < 2**40 else 0

@@ -9,12 +9,15 @@ from whalepod_actors.ports.model import ModelRequest
 from whalepod_actors.ports.tools import ToolSpec
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.transcript import Attachment, Call, Entry
+from whalepod_protocol.usage import ModelInfo
 
 from ..net.endpoint import Endpoint
 from ..storage.attachments import Attachments
 from ..text.delimit import delimit
 from .calls import is_json_object
+from .details import blocks_for
 from .endpoint import is_deepseek
+from .entries import with_fields
 
 Part = dict[str, Any]
 
@@ -30,6 +33,7 @@ class Dialect(NamedTuple):
     """Whether the server has DeepSeek's own fields."""
     vision: bool
     reasoning_field: str
+    model: str
 
 
 def is_native(endpoint: Endpoint, model: str) -> bool:
@@ -57,7 +61,7 @@ class Encoder:
         for entry in filter(images_of, entries):
             self._encoded.pop(entry, None)
 
-    def body(self, request: ModelRequest, max_tokens: int, images: Mapping[str, Part | None]) -> bytes:
+    def body(self, request: ModelRequest, model: ModelInfo, images: Mapping[str, Part | None]) -> bytes:
         messages = [dumps({"role": "system", "content": request.system})] if request.system else []
         held: list[bytes] = []
         for entry in request.entries:
@@ -72,7 +76,8 @@ class Encoder:
         messages += held
         # Putting the brackets on the first and last message saves copying the whole history once more.
         messages = messages or [b""]
-        messages[0] = dumps(self._options(request, max_tokens))[:-1] + b',"messages":[' + messages[0]
+        options = self._options(request, min(request.max_output, model.max_output))
+        messages[0] = dumps(with_fields(options, model, request.effort))[:-1] + b',"messages":[' + messages[0]
         messages[-1] += b"]}"
         return b",".join(messages)
 
@@ -94,6 +99,8 @@ class Encoder:
         message: dict[str, Any] = {"role": entry.role, "content": entry.content}
         if entry.role == "assistant":
             message[self.dialect.reasoning_field] = entry.reasoning
+            if blocks := blocks_for(entry.reasoning_details, self.dialect.endpoint, self.dialect.model):
+                message["reasoning_details"] = blocks
             if entry.calls:
                 message["tool_calls"] = [self._call(call) for call in entry.calls]
             elif not self.dialect.native and not entry.content.strip():

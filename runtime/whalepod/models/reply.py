@@ -12,6 +12,7 @@ from whalepod_protocol.usage import Usage
 from ..net.endpoint import Endpoint
 from ..net.sse import MAX_EVENT_BYTES, EventParser, EventTooLarge
 from .calls import MAX_CALLS, CallAssembler
+from .details import DetailAssembler
 from .failures import broken_reply, error_in_reply, excerpt
 from .surrogates import mend, split_open_pair
 
@@ -35,6 +36,8 @@ class ReplyReader:
         self.reported_usage: object = None
         self.model = ""
         """What answered, by the server's own account."""
+        self.fingerprint: object = None
+        self.details = DetailAssembler()
         self.reasoning_field = ""
         """The name under which this server sent reasoning."""
         self._endpoint, self._listener = endpoint, listener
@@ -123,6 +126,7 @@ class ReplyReader:
             raise error_in_reply(self._endpoint, chunk)
         if usage := chunk.get("usage"):
             self.reported_usage, self.model = usage, str(chunk.get("model") or "")
+            self.fingerprint = chunk.get("system_fingerprint")
         if not (choices := chunk.get("choices")):
             return
         choice = choices[0]
@@ -133,6 +137,8 @@ class ReplyReader:
             elif text := delta.get("reasoning"):
                 self.reasoning_field = "reasoning"
                 self._add("reasoning", text)
+            if fragments := delta.get("reasoning_details"):
+                self.characters += sum(map(self.details.add, fragments))
             if text := delta.get("content"):
                 self._add("content", text)
             if fragments := delta.get("tool_calls"):

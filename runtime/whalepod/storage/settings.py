@@ -14,6 +14,7 @@ from ..net.addresses import searxng_endpoint
 from ..net.endpoint import Endpoint
 from ..system.disk import in_thread
 from . import document
+from .model_settings import check_model
 from .spelling import misspelt_base_url, no_such_setting, respell
 
 _FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}
@@ -90,8 +91,10 @@ def _checked(given: dict[str, Any]) -> Settings:
     if not settings.model.strip():
         raise InvalidInput("model: must not be empty")
     for name, model in settings.models.items():
-        if min(model.context_window, model.max_output) < 1:
-            raise InvalidInput(f"models[{name!r}]: contextWindow and maxOutput must be above 0")
+        try:
+            check_model(model)
+        except InvalidInput as error:
+            raise InvalidInput(f"models[{name!r}]: {error}") from None
     return settings
 
 

@@ -109,6 +109,10 @@ class _SettingsReader:
 
     def _model(self, entry: dict[str, Any], where: str) -> dict[str, Any]:
         known = self._fields(entry, ModelInfo, where, lambda fields: {"models": {"": fields}})
+        if known.get("headers") and not known.get("headersFor"):
+            self.problems.append(
+                f"The headers{where} are not sent. Name their server's address in headersFor."
+            )
         if isinstance(prices := known.get("prices"), dict):
             free = dict.fromkeys(names_of(Prices), 0)
             known["prices"] = self._fields(

@@ -1,9 +1,13 @@
 """The environment that child processes get."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 
 from .platform import WINDOWS
+
+VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+"""As the settings name one, perhaps with a default."""
 
 _SECRET_NAMES = ("DEEPSEEK_API_KEY", "WHALEPOD_TOKEN")
 _SHORTEST_EMBEDDED_SECRET = 16

@@ -120,6 +120,14 @@ export const CAUSES: Wordings = {
 
   // Turns
   spent: ["El turno se detuvo tras gastar {dollars} US$.", "本轮在花费 {dollars} 美元后停止。"],
+  cost_unknown: [
+    "No se puede respetar el límite de gasto sin saber cuánto cuesta {model}. Indica sus prices en models, en settings.json (ceros si es gratis), o quita el límite.",
+    "不知道 {model} 的费用，无法执行花费上限。请在 settings.json 的 models 中填写它的 prices（免费则填 0），或取消上限。",
+  ],
+  prompt_cut: [
+    "Ollama solo leyó {read} tokens de más de {sent}, así que su respuesta no es fiable. Aumenta OLLAMA_CONTEXT_LENGTH o num_ctx, y pon el mismo número en el contextWindow del modelo.",
+    "提示词超过 {sent} 个词元，Ollama 只读取了 {read} 个，回答不可靠。请调高 OLLAMA_CONTEXT_LENGTH 或 num_ctx，并把模型的 contextWindow 设为相同的值。",
+  ],
   out_of_time: ["El turno agotó sus {seconds} segundos.", "本轮已用完 {seconds} 秒的时限。"],
   fruitless: [
     "Durante varias rondas, cada llamada fue rechazada o dio el mismo resultado.",

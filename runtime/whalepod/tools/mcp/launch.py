@@ -10,11 +10,9 @@ from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import McpServer
 
 from ...net.endpoint import is_loopback
-from ...system.environment import child_environment, variable_name
+from ...system.environment import VARIABLE, child_environment, variable_name
 from ...system.programs import find_program
 from ...text.redaction import Redactor
-
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 class Program(NamedTuple):
@@ -88,4 +86,4 @@ class Launch:
                 raise InvalidInput(f"${{{name}}} holds Whalepod's own key or token, which no server gets")
             raise InvalidInput(f"${{{name}}} is not set in Whalepod's environment")
 
-        return _VARIABLE.sub(value_of, text)
+        return VARIABLE.sub(value_of, text)
