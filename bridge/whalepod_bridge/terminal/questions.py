@@ -53,7 +53,7 @@ class Asked(NamedTuple):
             lines += rows[:PREVIEW_LINES]
             if len(rows) > PREVIEW_LINES:
                 lines += note(f"  └ There is more: {folds.keep(lambda: diff_lines(diff))}", "yellow")
-        for remark in preview.note, question.risk and f"Risk: {question.risk}. {question.reason}":
+        for remark in preview.note, question.assessment:
             lines += note(f"  {remark}", "yellow") if remark else []
         return lines
 
