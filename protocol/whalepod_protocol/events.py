@@ -12,6 +12,7 @@ from .errors import Cause
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome
 from .settings import Choices
+from .tagged import Tagged
 from .timeline import Access, ContextItem, Notice, Question, TextKind, ToolCall, ToolGroup
 from .transcript import Attachment
 from .usage import Purpose, Usage
@@ -19,8 +20,7 @@ from .workspace import Binding, FileChange, LockHolder
 
 
 @frozen
-class ConversationEvent:
-    type: ClassVar[str]
+class ConversationEvent(Tagged):
     conversation_id: str
 
 
@@ -34,20 +34,17 @@ class GenerationEvent(ConversationEvent):
 
 @frozen
 class QueueChanged(ConversationEvent):
-    type: ClassVar[str] = "queueChanged"
     queue: list[Prompt]
 
 
 @frozen
 class WaitingForSlot(ConversationEvent):
-    type: ClassVar[str] = "waitingForSlot"
     awaiting_user: int
     """How many of the slots are held by generations that wait for the user."""
 
 
 @frozen
 class ConversationUpdated(ConversationEvent):
-    type: ClassVar[str] = "conversationUpdated"
     at: int
     title: str | None = None
     choices: Choices | None = None
@@ -58,19 +55,17 @@ class ConversationUpdated(ConversationEvent):
 class ConversationRewound(GenerationEvent):
     """This turn and all after it are dropped, as a retried or edited prompt starts. `trashId` has them."""
 
-    type: ClassVar[str] = "conversationRewound"
     trash_id: str = ""
     """The entry of the trash that holds the conversation as it was."""
 
 
 @frozen
 class ConversationDeleted(ConversationEvent):
-    type: ClassVar[str] = "conversationDeleted"
+    pass
 
 
 @frozen
 class UndoChanged(GenerationEvent):
-    type: ClassVar[str] = "undoChanged"
     undone: bool
     paths: list[str]
     in_part: bool = False
@@ -83,7 +78,6 @@ class UndoChanged(GenerationEvent):
 class UndoWaiting(ConversationEvent):
     """An undo or redo waits for the write lock."""
 
-    type: ClassVar[str] = "undoWaiting"
     holder: LockHolder
 
 
@@ -91,7 +85,6 @@ class UndoWaiting(ConversationEvent):
 class CheckoutChanged(ConversationEvent):
     """Without `checkout`, the conversation is not isolated."""
 
-    type: ClassVar[str] = "checkoutChanged"
     checkout: CheckoutState | None = None
 
 
@@ -99,7 +92,6 @@ class CheckoutChanged(ConversationEvent):
 class MergeProgress(ConversationEvent):
     """Of a merge, an undoing of one or an update. `cancelGeneration` takes its id. `output` is a check's."""
 
-    type: ClassVar[str] = "mergeProgress"
     merge_id: str
     phase: MergePhase
     output: str = ""
@@ -109,7 +101,6 @@ class MergeProgress(ConversationEvent):
 
 @frozen
 class SaveStateChanged(ConversationEvent):
-    type: ClassVar[str] = "saveStateChanged"
     saved: bool
     error: str = ""
 
@@ -121,7 +112,6 @@ class SaveStateChanged(ConversationEvent):
 class GenerationAccepted(GenerationEvent):
     """Takes the prompt off the queue, and adds the turn's two messages."""
 
-    type: ClassVar[str] = "generationAccepted"
     client_request_id: str
     prompt: Message
     answer_id: str
@@ -146,7 +136,6 @@ class PhaseChanged(GenerationEvent):
 
 @frozen
 class ContextGathered(GenerationEvent):
-    type: ClassVar[str] = "contextGathered"
     items: tuple[ContextItem, ...]
 
 
@@ -221,7 +210,6 @@ class ToolOutput(GenerationEvent):
 
 @frozen
 class ToolCallResult(GenerationEvent):
-    type: ClassVar[str] = "toolCallResult"
     tool_call_id: str
     tool_name: str
     status: ToolOutcome
@@ -235,7 +223,6 @@ class ToolCallResult(GenerationEvent):
 class UsageReported(GenerationEvent):
     """One request's usage, to be added to the turn's and the conversation's."""
 
-    type: ClassVar[str] = "usageReported"
     purpose: Purpose
     usage: Usage
 
@@ -248,7 +235,6 @@ class NoticeAdded(GenerationEvent):
 
 @frozen
 class StreamDone(GenerationEvent):
-    type: ClassVar[str] = "streamDone"
     status: Literal["completed", "cancelled", "interrupted"]
     at: int
     reason: StopReason | None = None
@@ -257,7 +243,6 @@ class StreamDone(GenerationEvent):
 
 @frozen
 class StreamError(GenerationEvent):
-    type: ClassVar[str] = "streamError"
     error: str
     code: FailureCode
     at: int
@@ -286,7 +271,6 @@ StoredTurnEvent = (
 class SubagentEvent(GenerationEvent):
     """One event of a subagent, whose stream is like a turn's. `subagentId` is the call that started it."""
 
-    type: ClassVar[str] = "subagentEvent"
     subagent_id: str
     event: GenerationAccepted | PhaseChanged | ToolOutput | StoredTurnEvent | Terminal
 

@@ -1,6 +1,8 @@
 """What a runtime answers."""
 
-from typing import ClassVar, Literal
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from attrs import frozen
 
@@ -163,7 +165,6 @@ class Imported(Reply):
 
 @frozen
 class Changes(Reply):
-    type: ClassVar[str] = "changes"
     files: list[NetChange]
 
 
@@ -249,35 +250,7 @@ class Statistics(Reply):
     supervisor: ActorStatistics
 
 
-Answer = (
-    ProtocolReady
-    | ProtocolError
-    | Done
-    | RequestRejected
-    | MessageQueued
-    | CancelGenerationResult
-    | ToolCallActionAccepted
-    | GenerationSnapshot
-    | ActivityChanged
-    | Statuses
-    | TurnEnded
-    | Jobs
-    | History
-    | TrashListed
-    | DroppedChanges
-    | ConversationLoaded
-    | ConversationExported
-    | Imported
-    | Changes
-    | UndoResult
-    | MergeResult
-    | Checkout
-    | PathCompletions
-    | Skills
-    | FileAttached
-    | AttachmentsChecked
-    | Image
-    | SettingsState
-    | Rules
-    | Statistics
-)
+if TYPE_CHECKING:
+    Answer = Reply
+else:  # The union of all of the above, which the codec reads by `type`.
+    Answer = reduce(or_, [each for each in vars().values() if Reply in getattr(each, "__bases__", ())])

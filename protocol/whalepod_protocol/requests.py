@@ -291,7 +291,6 @@ class UndoGeneration(Request):
 class UndoConversation(Request):
     """`undoResult`. The same, for the net change of all its turns."""
 
-    type: ClassVar[str] = "undoConversation"
     conversation_id: str
     preview: bool = False
     redo: bool = False
@@ -303,7 +302,6 @@ class UndoConversation(Request):
 class GetChanges(Request):
     """`changes`: the net change to each file, by that turn or else by all. `diffs: false` is quicker."""
 
-    type: ClassVar[str] = "getChanges"
     conversation_id: str
     generation_id: str | None = None
     paths: list[str] | None = None

@@ -1,10 +1,10 @@
-"""The base of the messages that clients and editors exchange with a runtime."""
+"""The base of the messages on the wire and of the records in a checkpoint."""
 
 from typing import ClassVar
 
 
 class Tagged:
-    """Its `type` on the wire is its class's name with a small first letter, unless it sets another."""
+    """Its `type` in JSON is its class's name with a small first letter, unless it sets another."""
 
     __slots__ = ()
     type: ClassVar[str]

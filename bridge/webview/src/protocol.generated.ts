@@ -80,8 +80,8 @@ export type Answer =
   | UndoResult
   | MergeResult
   | Checkout
-  | PathCompletions
   | Skills
+  | PathCompletions
   | FileAttached
   | AttachmentsChecked
   | Image
@@ -786,16 +786,16 @@ export interface Checkout {
   missing: string[];
 }
 
-export interface PathCompletions {
-  type: "pathCompletions";
-  requestId?: string;
-  paths: string[];
-}
-
 export interface Skills {
   type: "skills";
   requestId?: string;
   skills: Skill[];
+}
+
+export interface PathCompletions {
+  type: "pathCompletions";
+  requestId?: string;
+  paths: string[];
 }
 
 export interface FileAttached {
