@@ -5,7 +5,7 @@ from typing import get_args
 from whalepod_protocol.journal import Record
 
 STORED = """
-    promptQueued promptRemoved queueHeld told withheld subagentRecord allowed revoked marked noted
+    promptQueued promptRemoved queueHeld told reasoned withheld subagentRecord allowed revoked marked noted
     conversationUpdated conversationRewound undoChanged checkoutChanged generationAccepted contextGathered
     streamTimelineDelta streamTimelineReset streamTimelineCut streamTimelineToolGroup
     toolCallConfirmationRequired toolCallStatus toolCallResult usageReported generationNotice subagentEvent
