@@ -13,10 +13,9 @@ _PIECE = re.compile(r"[^\w\s]?(?:[A-Za-z_]+|[^\W\d]{1,6})|\d+|[^\w\s]+")
 
 
 def require_whole_prompt(request: ModelRequest, tokens_read: int) -> None:
-    """It counts low, and leaves out reasoning and schemas, which a template may drop or reword."""
+    """It counts low, and leaves out schemas and the model's replies, which a template may drop or reword."""
     texts = [request.system, *(tool.description for tool in request.tools)]
-    texts += (entry.content for entry in request.entries)
-    texts += (call.arguments.replace("\\n", " ") for entry in request.entries for call in entry.calls)
+    texts += (entry.content for entry in request.entries if entry.role != "assistant")
     at_least = sum(len(_PIECE.findall(text)) for text in texts) * 9 // 10
     if _FEWEST_KEPT <= tokens_read < at_least:
         raise ModelError(
