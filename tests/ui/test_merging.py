@@ -155,6 +155,22 @@ def test_a_merge_waits_for_the_turn_and_a_new_page_shows_what_is_ready(open_chat
         expect(other.tab("Count on")).to_contain_text("Listo para fusionar+1 −0")
 
 
+def test_work_that_becomes_ready_unseen_gets_a_tab(open_chat, tmp_path):
+    async def look_around(runtime):
+        isolated = await runtime.new_conversation(isolated=True)
+        await isolated.run("Look around")
+        return isolated
+
+    chat = on_repository(open_chat, tmp_path, Reply("Done."))
+    isolated = chat.bridge.run(look_around)
+    with open_page(chat.page.context.browser, chat.bridge.address.page) as other:
+        expect(other.page.get_by_role("navigation", name="Recent")).to_contain_text("Look around")
+        (folder,) = chat.bridge.run(lambda _: isolated.roots()).folders.values()
+        shell(folder, "echo two >> a.txt")
+        chat.bridge.run(lambda _: isolated.update_checkout())
+        expect(other.tab("Look around")).to_contain_text("Ready to merge")
+
+
 def test_the_placeholder_is_whole_in_the_narrowest_sidebar(open_chat):
     chat = open_chat(page={"viewport": {"width": 170, "height": 600}})
     assert chat.message.evaluate("box => box.scrollWidth <= box.clientWidth && box.clientHeight > 45")

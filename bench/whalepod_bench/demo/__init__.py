@@ -56,13 +56,13 @@ async def _demo(project: Path, home: Path, args: argparse.Namespace) -> None:
             open_bridge(runtime, port=args.port, banner=BANNER) as address,
             trio.open_nursery() as nursery,
         ):
-            for prompt, mode in OPENING:
-                chat = await runtime.new_conversation(choices=Choices(mode=mode))
-                await chat.send(prompt)
             with suppress(whalepod.WorkspaceError):  # Without Git, the rest of the demo still works.
                 for feature in FEATURES:
                     chat = await runtime.new_conversation(isolated=True, choices=Choices(mode="auto-approve"))
                     await chat.send(feature.prompt)
+            for prompt, mode in OPENING:
+                chat = await runtime.new_conversation(choices=Choices(mode=mode))
+                await chat.send(prompt)
             if args.json:
                 print(json.dumps(address._asdict()), flush=True)
             else:

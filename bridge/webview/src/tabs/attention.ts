@@ -15,8 +15,12 @@ export function noteStatuses({ conversations, changedElsewhere = [], requestId }
   const before = getState().summaries;
   const given = Object.fromEntries(conversations.map((each) => [each.id, each]));
   setState({ summaries: requestId ? given : { ...before, ...given } });
-  for (const { id, title, status } of conversations) {
-    const tab = tabOf(getState(), id) ?? (isAtWork(status) ? addTab({ conversationId: id, title }) : undefined);
+  for (const summary of conversations) {
+    const { id, title, status, workspaceUri } = summary;
+    // A checkout is measured after its turn, so this page may never have seen it at work.
+    const becameReady = !requestId && waitingToMerge(summary) && !waitingToMerge(before[id]);
+    const wantsTab = isAtWork(status) || (becameReady && workspaceUri === getState().runtime?.workspace.uri);
+    const tab = tabOf(getState(), id) ?? (wantsTab ? addTab({ conversationId: id, title }) : undefined);
     if (tab && title && tab.title !== title) updateTab(tab.key, { title });
     if (status === "waiting_user" && before[id]?.status !== status && !isInSight(id)) {
       notify(id, translate("notify.waiting_user", { title }));
