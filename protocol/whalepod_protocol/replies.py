@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from attrs import frozen
 
-from .checkouts import MergeStatus, Obstacle
+from .checkouts import MergeReport
 from .errors import Cause
 from .events import MergeProgress, PhaseChanged
 from .history import Conversation, Message, Summary, Trashed
@@ -19,10 +19,10 @@ from .status import Activity, ActorStatistics, Drafts, Job, KeyStatus, LiveGener
 from .tagged import Tagged
 from .transcript import Attachment
 from .usage import ModelInfo
-from .workspace import Binding, FileChange
+from .workspace import Binding, FileChange, UndoReport
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, slots=False)  # So that a reply can also be a report, which has slots.
 class Reply(Tagged):
     request_id: str = ""
 
@@ -169,25 +169,13 @@ class Changes(Reply):
 
 
 @frozen
-class UndoResult(Reply):
-    reverted: list[str]
-    conflicts: list[str]
-    by_command: list[str]
-    note: str = ""
+class UndoResult(Reply, UndoReport):
+    pass
 
 
 @frozen
-class MergeResult(Reply):
-    status: MergeStatus
-    paths: list[str]
-    conflicts: list[str]
-    merge_id: str = ""
-    commit: str = ""
-    output: str = ""
-    note: str = ""
-    obstacle: Obstacle | None = None
-    left_behind: tuple[str, ...] = ()
-    needs_install: bool = False
+class MergeResult(Reply, MergeReport):
+    pass
 
 
 @frozen

@@ -755,16 +755,15 @@ export interface Changes {
 
 export interface UndoResult {
   type: "undoResult";
-  requestId?: string;
   reverted: string[];
   conflicts: string[];
   byCommand: string[];
   note?: string;
+  requestId?: string;
 }
 
 export interface MergeResult {
   type: "mergeResult";
-  requestId?: string;
   status: "merged" | "conflict" | "check_failed" | "commit_failed" | "updated" | "undone" | "needs_revert";
   paths: string[];
   conflicts: string[];
@@ -775,6 +774,7 @@ export interface MergeResult {
   obstacle?: "in_the_way" | "unsaved" | "markers" | "changed_since";
   leftBehind?: string[];
   needsInstall?: boolean;
+  requestId?: string;
 }
 
 export interface Checkout {

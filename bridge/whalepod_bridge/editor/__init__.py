@@ -1,5 +1,1 @@
 """Gives a runtime the documents, secrets, terminals and trust of the editor at the end of a socket."""
-
-from .session import serve_editor
-
-__all__ = ["serve_editor"]

@@ -100,7 +100,7 @@ class _Listener(NamedTuple):
                     subprotocol=SUBPROTOCOL if SUBPROTOCOL in offered_protocols(headers) else None
                 )
             if self.editor and path == "/editor":
-                from ..editor import serve_editor
+                from ..editor.session import serve_editor
 
                 await serve_editor(self.runtime, socket)
             else:

@@ -43,21 +43,18 @@ class StoreWithPrivacy:
             try:
                 claim = await stack.enter_async_context(self._store.claim(conversation_id))
             except NotFound:
-                if await self._is_trashed(conversation_id):
-                    raise NotFound("That prompt was sent before, and its conversation was deleted.").coded(
-                        "no_chat"
-                    ) from None
-                self._store.create(self._if_missing[conversation_id])
+                await self._create_unless_trashed(self._if_missing[conversation_id])
                 claim = await stack.enter_async_context(self._store.claim(conversation_id))
             self._if_missing.pop(conversation_id, None)
             yield claim
 
-    async def _is_trashed(self, conversation_id: str) -> bool:
+    async def _create_unless_trashed(self, conversation: Conversation) -> None:
         try:
-            await self._trash.read_trashed(conversation_id)
+            await self._trash.read_trashed(conversation.id)
         except NotFound:
-            return False
-        return True
+            self._store.create(conversation)
+        else:
+            raise NotFound("That prompt was sent before, and its conversation was deleted.").coded("no_chat")
 
     async def page(self, conversation_id: str, before: int | None) -> Page:
         blank = self._if_missing.get(conversation_id)

@@ -8,6 +8,7 @@ import trio
 from trio.abc import ReceiveStream
 
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.text import first_of
 
 from ..host import Command, Terminal
 from ..system.awake import move_on_after_awake
@@ -81,19 +82,15 @@ async def _follow(shell: Child, seconds: float, show: Callable[[bytes], Awaitabl
 
 def _note(ending: Ending, exited: bool) -> bytes:
     note = ""
+    ended, left = first_of(ending.ended, _MAX_NAMES), first_of(ending.beyond_reach, _MAX_NAMES)
     if exited and ending.ended:
         note += (
-            f"\n[Whalepod ended what the command left running: {_listed(ending.ended)}. "
+            f"\n[Whalepod ended what the command left running: {ended}. "
             "To keep a program running, run it in the foreground with start_job.]\n"
         )
     if ending.beyond_reach:
-        note += f"\n[Whalepod could not end, and has left running: {_listed(ending.beyond_reach)}.]\n"
+        note += f"\n[Whalepod could not end, and has left running: {left}.]\n"
     return note.encode(errors="replace")
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
-    return ", ".join(names[:_MAX_NAMES]) + more
 
 
 async def _relay(

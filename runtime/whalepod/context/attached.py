@@ -12,10 +12,10 @@ from whalepod_protocol.transcript import Attachment
 from ..host import Buffer, Editor
 from ..text.delimit import digest
 from ..text.documents import MAX_DOCUMENT_BYTES, document_text
-from ..workspace.reading import SECRET, Reading, read_text, too_long
+from ..workspace.reading import SECRET, Reading, read_text
 from ..workspace.roots import Place, Roots, is_git_folder, printable
 from ..workspace.secrets import is_secret
-from .packing import Piece, head
+from .packing import Piece, bounded
 
 MAX_BYTES = 256 * 1024
 MAX_BYTES_SEARCHED_FOR_LINES = 16 * 2**20
@@ -51,7 +51,7 @@ def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) ->
     elif attachment.text is not None:
         preface = "The user selected this. The file may have changed since."
         key = f"file:{label} {digest(attachment.text)[:8]}"  # Two selections may share their lines.
-        return Piece("file", key, label, *_bounded(attachment.text), preface, True), place.shown
+        return Piece("file", key, label, *bounded(attachment.text, MAX_BYTES), preface, True), place.shown
     else:
         reading = _lines(place.path, buffer, max(first or 1, 1), last)
     unsaved = "" if buffer.unsaved_text is None else ", with the editor's unsaved changes"
@@ -76,7 +76,7 @@ def _lines(path: Path, buffer: Buffer, first: int, last: int | None) -> Reading:
     text = "\n".join(lines[first - 1 :])
     if first > 1 and not text:
         return Reading(None, shortfall or "the file has no such lines")
-    return _bounded(text, shortfall)
+    return bounded(text, MAX_BYTES, shortfall)
 
 
 def _document(path: Path) -> Reading | None:
@@ -90,11 +90,6 @@ def _document(path: Path) -> Reading | None:
     except OSError:
         return None
     return None if text is None else Reading(text)
-
-
-def _bounded(text: str, shortfall: str = "") -> Reading:
-    start = head(text, MAX_BYTES)
-    return Reading(start, shortfall if start == text else too_long(MAX_BYTES))
 
 
 def _entries(roots: Roots, folder: Path) -> Reading:

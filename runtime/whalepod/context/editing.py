@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from ..host import ActiveEditor
-from ..workspace.reading import SECRET, too_long
+from ..workspace.reading import SECRET
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
-from .packing import Piece, head
+from .packing import Piece, bounded
 
 MAX_SELECTION_BYTES = 32 * 1024
 EDITOR_KEY = "editor:"
@@ -25,10 +25,7 @@ def editing(roots: Roots, active: ActiveEditor) -> list[Piece]:
     where = f"Line {active.start_line} of {name}"
     pieces = [Piece("editor", EDITOR_KEY, name, where, preface="The user's editor is here.")]
     if active.selection:
-        text = head(active.selection, MAX_SELECTION_BYTES)
-        shortfall = "" if text == active.selection else too_long(MAX_SELECTION_BYTES)
+        reading = bounded(active.selection, MAX_SELECTION_BYTES)
         label = f"{name}:{active.start_line}-{active.end_line}"
-        pieces.append(
-            Piece("selection", SELECTION_KEY, label, text, shortfall, "The user has selected this.")
-        )
+        pieces.append(Piece("selection", SELECTION_KEY, label, *reading, "The user has selected this."))
     return pieces

@@ -12,6 +12,7 @@ from whalepod_protocol.transcript import estimate_tokens
 
 from ..masking.masker import Masker, without_cut_word
 from ..text.delimit import delimit, digest, quote
+from ..workspace.reading import Reading, too_long
 
 Kind = Literal["instructions", "editor", "selection", "git", "file", "folder", "snapshot", "skills"]
 
@@ -163,6 +164,11 @@ def head(text: str, size: int) -> str:
         return text
     line_end = data.rfind(b"\n", size // 2, size) + 1
     return data[: line_end or size].decode(errors="ignore")
+
+
+def bounded(text: str, size: int, shortfall: str = "") -> Reading:
+    start = head(text, size)
+    return Reading(start, shortfall if start == text else too_long(size))
 
 
 def block(piece: Piece) -> str:

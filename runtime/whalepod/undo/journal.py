@@ -136,31 +136,28 @@ class Journal:
         return fitted
 
     def add_uncovered(self, changes: Iterable[Uncovered]) -> None:
-        with self._appending() as stream:
-            for path, *sizes in changes:
-                _write(stream, "uncovered", str(path), *sizes)
+        self._append(*(("uncovered", str(path), *sizes) for path, *sizes in changes))
 
     def add_unlisted_loss(self, *, certain: bool) -> None:
-        with self._appending() as stream:
-            _write(stream, "unlisted loss", certain)
+        self._append(("unlisted loss", certain))
 
     def note(self, subject: str, text: str) -> None:
         """An empty `text` takes the note back."""
-        with self._appending() as stream:
-            _write(stream, "note", subject, text)
+        self._append(("note", subject, text))
 
     def head_moved(self, folder: Path) -> None:
-        with self._appending() as stream:
-            _write(stream, "moved", str(folder))
+        self._append(("moved", str(folder)))
 
     def note_split(self, split: Mapping[Path, bool]) -> None:
-        with self._appending() as stream:
-            for path, withdrawn in split.items():
-                _write(stream, "split", str(path), withdrawn)
+        self._append(*(("split", str(path), withdrawn) for path, withdrawn in split.items()))
 
     def note_shared(self, conversation_ids: Iterable[str]) -> None:
+        self._append(("shared", list(conversation_ids)))
+
+    def _append(self, *records: tuple[object, ...]) -> None:
         with self._appending() as stream:
-            _write(stream, "shared", list(conversation_ids))
+            for record in records:
+                _write(stream, *record)
 
     def _keep(self, stream: IO[bytes], digest: str, data: bytes) -> None:
         sealed = self._redactor.seal(data)
