@@ -49,7 +49,7 @@ async def test_a_text_is_never_taken_for_anything_else(tmp_path):
     [
         (call("read_file", path="a.md", offset="two"), "expected an integer"),
         (call("read", file_path="a.md", path="b.md"), "Unknown argument 'file_path'"),
-        (call("bash", command="touch b", timeout=5), "The arguments are: command, cwd, timeoutMs"),
+        (call("bash", command="touch b", timeout="5m"), "The arguments are: command, cwd, timeoutMs"),
         (Call("write", '{"file_path": "b", "content": "cut'), "not JSON"),
         (Call("create_file", '{"path": "b", "content": ""}{"path": "c"}'), "not JSON"),
     ],

@@ -20,9 +20,11 @@ from . import imports, instructions, skills
 from .attached import attached
 from .changes import STATUS_KEY, changes
 from .editing import EDITOR_KEY, SELECTION_KEY, editing
+from .enclosing import folders_above_roots, name_of
 from .packing import Packer, Piece
 
 DATE_KEY = "date"
+REPOSITORY_KEY = "repository"
 
 
 class _OnDisk(NamedTuple):
@@ -31,6 +33,7 @@ class _OnDisk(NamedTuple):
     editor: list[Piece]
     skills: list[Piece]
     repositories: list[Git]
+    above: str
 
 
 class Gatherer:
@@ -82,6 +85,8 @@ class Gatherer:
         if any((files, found.instructions, found.called, found.editor, found.skills, *statuses)):
             await self._mask.catch_up()
 
+        if found.above:
+            packer.remark(REPOSITORY_KEY, found.above)
         packer.add([*self._of_checkout, *found.instructions])
         packer.withdraw(instructions.KEY, "{} is gone. Its instructions no longer apply.")
         packer.withdraw(imports.KEY, "{} is no longer a part of your instructions.")
@@ -116,7 +121,8 @@ class Gatherer:
         found = skills.survey(roots)
         called = skills.called(roots, found, words) + skills.in_use(roots, found, forgotten)
         repositories = [Git.find(folder) for folder in roots.folders.values() if self._use_git]
-        return _OnDisk(rules, called, editor, skills.listing(found), list(filter(None, repositories)))
+        listing, above = skills.listing(found), _repository_above(roots)
+        return _OnDisk(rules, called, editor, listing, list(filter(None, repositories)), above)
 
     def _instructions_for(self, folders: list[str]) -> list[Piece]:
         """It blocks only for folders that are new."""
@@ -124,6 +130,16 @@ class Gatherer:
             if folder not in self._instructions:
                 self._instructions[folder] = instructions.of_folder(self._roots, folder)
         return [piece for folder in folders for piece in self._instructions[folder]]
+
+
+def _repository_above(roots: Roots) -> str:
+    """Unwarned, the model takes a search that found nothing up there for proof. It blocks."""
+    tops = {top for each in folders_above_roots(roots) for top in each.repository.folders.values()}
+    names = ", ".join(quote(name_of(roots, top)) for top in sorted(tops))
+    return names and (
+        f"The workspace is only a part of the repository at {names}. File tools and read-only commands "
+        "do not see the rest. Other commands do, after a cd."
+    )
 
 
 def date_and_folder(roots: Roots) -> str:

@@ -29,9 +29,13 @@ _ARGUMENTS = {
     "new_string": "replace",
     "pattern": "query",
     "include": "filePattern",
+    "glob": "filePattern",
+    "-i": "ignoreCase",
+    "start_line": "offset",
 }
 _REMARKS = ("description", "explanation", "justification", "reason")
 """Other agents' tools take these to show them. They change nothing."""
+_MAX_TIMEOUT_SECONDS = 1800
 _AUTOLINK = re.compile(r"\[([^\[\]]+)\]\(https?://\1/?\)")
 """What a chat window makes of `notes.md`, and what models have learnt from it."""
 
@@ -48,7 +52,7 @@ def as_meant(call: Call, tools: Mapping[str, Tool], builtin: Collection[str]) ->
     if not isinstance(arguments, dict):
         return evolve(call, name=name)
     if name in builtin:
-        arguments = _in_our_words(arguments, schema["properties"])
+        arguments = _in_our_terms(_in_our_words(arguments, schema["properties"]), schema["properties"])
         arguments |= {key: value for key, value in implied.items() if key not in arguments}
     if name == "run_terminal_command" and name in builtin:
         background = coerced(arguments.get("run_in_background"), {"type": "boolean"})
@@ -68,6 +72,35 @@ def _in_our_words(arguments: dict[str, Any], known: Collection[str]) -> dict[str
         for key, value in respelt(arguments, names).items()
         if key in known or key not in _REMARKS
     }
+
+
+def _in_our_terms(arguments: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Options that ours differ from by more than a name. One that clashes with ours stays, to be refused."""
+    result = dict(arguments)
+
+    def number(key: str) -> int:
+        value = coerced(arguments.get(key), {"type": "integer"})
+        return value if type(value) is int else 0
+
+    def replace(theirs: Collection[str], ours: str, value: int) -> None:
+        if value > 0 and ours in known and ours not in arguments:
+            for key in theirs:
+                del result[key]
+            result[ours] = value
+
+    # Agents differ on the unit. This takes the longer reading that we allow, so nothing is ended early.
+    timeout = number("timeout")
+    replace(["timeout"], "timeoutMs", timeout * 1000 if timeout <= _MAX_TIMEOUT_SECONDS else timeout)
+    for key in ("end_line", "endLine"):
+        replace([key], "limit", number(key) - max(number("offset"), 1) + 1)
+    around = [key for key in ("-A", "-B", "-C") if number(key)]
+    replace(around, "context", max(map(number, around), default=0))
+    if "context" in known:
+        # Matches always come with their lines and numbers, which tells all that these ask for.
+        result.pop("-n", None)
+        if result.get("output_mode") in ("content", "files_with_matches"):
+            del result["output_mode"]
+    return result
 
 
 def _says(call: Call, written: bytes) -> bool:

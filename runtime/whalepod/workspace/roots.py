@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 MAX_PATH_LENGTH = 4096
 _NOT_RELATIVE = re.compile(r"[/\\]|~(?:[/\\]|$)|[A-Za-z]:[/\\]|file:|[A-Za-z][\w+.-]*://")
 _UNSPEAKABLE = re.compile("[\0\ud800-\udfff]")
-_OUTSIDE = "To look at a file outside, such as a dependency's source, run a read-only command."
+_OUTSIDE = (
+    "For an installed dependency's source, run a read-only command. "
+    "Anything else outside takes a command that is not read-only."
+)
 _ODD_SPACES = re.compile("[\u00a0\u202f]")
 """macOS puts one in the name of each screenshot."""
 

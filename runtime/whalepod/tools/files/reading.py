@@ -1,6 +1,8 @@
 """read_file, the most called tool: one thread hop, and for a whole file nothing but its text."""
 
 import codecs
+import os
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, BinaryIO, NamedTuple
@@ -27,6 +29,8 @@ from .disk import MAX_FILE_BYTES, digest_of, explaining, open_regular, renamed
 from .paging import MAX_LINES, TextPage, page_of
 
 _CHUNK_BYTES = 2**20
+_AT_LINE = re.compile(r"(.+?):([1-9]\d{0,8})(?::\d+)?:?")
+"""As tracebacks and compilers name a place."""
 
 
 class _Range(NamedTuple):
@@ -49,6 +53,8 @@ async def read_file(
     wanted = _Range(max(offset, 1), column, min(limit, MAX_LINES))
     if is_output(path):
         return Action("read", Preview(f"Read {path}"), partial(_read_output, context, path, wanted))
+    if (at := _AT_LINE.fullmatch(path)) and not _exists(context, path):
+        path, wanted = at[1], wanted._replace(line=offset if offset > 1 else int(at[2]))
     path = context.roots.respelt(path)
     # A few `lstat` calls cost less than a thread hop would, and only the real name shows what is secret.
     place = context.roots.resolve(path)
@@ -62,6 +68,13 @@ async def read_file(
 
     sensitive = is_secret(place.path) or (renamed(path, place) and is_secret(path))
     return Action("read", Preview(f"Read {place.shown}"), run, sensitive)
+
+
+def _exists(context: ToolContext, path: str) -> bool:
+    try:
+        return os.path.lexists(context.roots.resolve(path).path)
+    except ToolError:
+        return False
 
 
 async def _read_output(context: ToolContext, name: str, wanted: _Range, _: Progress) -> ToolResult:

@@ -1,6 +1,7 @@
 """search_content."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -24,6 +25,8 @@ from .scope import TIMED_OUT, Scope, has_files, ignored_note
 MAX_QUERY_LENGTH = 4000
 MAX_CONTEXT_LINES = 20
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\n", re.DOTALL)
+_SIGN_OF_REGEX = re.compile(r"[|\\^$]|\.[*+]")
+_EMPTY_ALTERNATIVE = re.compile(r"(?:^|\|)\s*(?:\||$)")
 _LINE_BREAK = re.compile(r"\\[nr]|\\x0[aAdD]|[\n\r]")
 
 
@@ -46,18 +49,16 @@ async def search_content(
     roots = tool_context.roots
     glob = Glob(roots.respelt(file_pattern)) if file_pattern else None
     context = min(max(context, 0), MAX_CONTEXT_LINES)
-    arguments = [
-        *FORMAT,
-        "--ignore-case" if ignore_case else "--case-sensitive",
-        f"--context={context}",
-        *_pattern_arguments(query, regex),
-    ]
+    options = [*FORMAT, "--ignore-case" if ignore_case else "--case-sensitive", f"--context={context}"]
 
     async def scopes(with_ignored: bool) -> list[Scope]:
         return await trio.to_thread.run_sync(Scope.all_at, roots, path, glob, with_ignored)
 
-    async def search(with_ignored: bool) -> tuple[Hits, bool]:
+    async def search(with_ignored: bool, regex: bool = regex) -> tuple[Hits, bool]:
         """And whether it ran out of time."""
+        arguments = [*options, *_pattern_arguments(query, regex)]
+        if is_output(path):
+            return await _search_output(tool_context, path, arguments)
         hits, legacy = Hits(tool_context.mask), None
         if not (regex or query.isascii()):
             legacy = await trio.to_thread.run_sync(LegacySearch, query, ignore_case, context)
@@ -82,15 +83,19 @@ async def search_content(
         return cause
 
     async def run(_: Progress) -> ToolResult:
-        hits, timed_out = await (
-            _search_output(tool_context, path, arguments) if is_output(path) else search(include_ignored)
-        )
+        hits, timed_out = await search(include_ignored)
+        preface, looks_like_regex = "", not regex and _SIGN_OF_REGEX.search(query)
+        # With an empty alternative, as in `a || b`, it would match every line.
+        if looks_like_regex and not (hits or timed_out or _EMPTY_ALTERNATIVE.search(query)):
+            with suppress(ToolError):  # It is no regex after all.
+                hits, timed_out = await search(include_ignored, regex=True)
+                preface = "[No literal matches. These match it as a regex.]\n"
         if hits:
-            text = await trio.to_thread.run_sync(hits.text)
+            text = preface + await trio.to_thread.run_sync(hits.text)
             note = "There are more matches. Narrow the search." if hits.full else TIMED_OUT
             return ToolResult(f"{text}\n[{note}]" if hits.full or timed_out else text)
         cause = f" {TIMED_OUT}" if timed_out else "" if is_output(path) else await why_none()
-        if not regex and re.search(r"[|\\^$]|\.[*+]", query):
+        if looks_like_regex and not preface:
             cause += " The query was taken literally; set regex for a pattern."
         return ToolResult(f"[No matches.{cause}]")
 

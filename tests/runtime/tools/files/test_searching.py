@@ -72,7 +72,7 @@ async def test_queries_are_literal_unless_told_otherwise(chat, work):
     plant(work, TREE | {"flags": "--help\n"})
     assert await search(chat, "Needle(") == "./src/deep/b.ts\n1:Needle(x)"
     assert await search(chat, "--help") == "./flags\n1:--help"
-    assert "taken literally" in await search(chat, "one|three")
+    assert "taken literally" in await search(chat, "one || three")
     assert await search(chat, r"^NEEDLE.*\)$", regex=True, ignoreCase=True) == "./src/deep/b.ts\n1:Needle(x)"
     assert await search(chat, "= 1", context=1) == "./src/a.py\n1-one\n2:needle = 1\n3-three"
     with pytest.raises(ToolError, match="unclosed group"):
