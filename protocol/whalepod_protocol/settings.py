@@ -58,6 +58,12 @@ class Settings:
     """For one turn, which then pauses and asks."""
     auto_context: bool = True
     """Whether the active editor and Git changes go to the model unasked."""
+    search_engine: Literal["searxng", "deepseek", "off"] = "searxng"
+    searxng_url: str = DEFAULT_SEARXNG_URL
+    language: Literal["auto", "en", "es", "zh"] = "auto"
+    models: dict[str, ModelInfo] = Factory(dict)
+    """Added to the built-in models, or replacing them by name."""
+    mcp_servers: dict[str, McpServer] = Factory(dict)
     sandbox: Literal["auto", "on", "off"] = "auto"
     """`auto` uses that of Linux, and `on` also the experimental one of macOS."""
     isolated: bool = False
@@ -66,12 +72,6 @@ class Settings:
     """For all checkouts together. Past it a new one is refused."""
     checkout_setup: dict[str, str] = Factory(dict)
     """By a workspace's path: the command that builds a checkout's environments, where none can be lent."""
-    search_engine: Literal["searxng", "deepseek", "off"] = "searxng"
-    searxng_url: str = DEFAULT_SEARXNG_URL
-    language: Literal["auto", "en", "es", "zh"] = "auto"
-    models: dict[str, ModelInfo] = Factory(dict)
-    """Added to the built-in models, or replacing them by name."""
-    mcp_servers: dict[str, McpServer] = Factory(dict)
     hooks: dict[HookEvent, tuple[HookGroup, ...]] = Factory(dict)
 
     @property

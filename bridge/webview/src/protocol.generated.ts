@@ -1319,15 +1319,15 @@ export interface Settings {
   outputReserve?: number;
   spendingLimitUsd?: number;
   autoContext: boolean;
-  sandbox: "auto" | "on" | "off";
-  isolated?: boolean;
-  checkoutsMaxGb: number;
-  checkoutSetup: Record<string, string>;
   searchEngine: "searxng" | "deepseek" | "off";
   searxngUrl: string;
   language: "auto" | "en" | "es" | "zh";
   models: Record<string, ModelInfo>;
   mcpServers: Record<string, McpServer>;
+  sandbox: "auto" | "on" | "off";
+  isolated?: boolean;
+  checkoutsMaxGb: number;
+  checkoutSetup: Record<string, string>;
   hooks: Record<string, HookGroup[]>;
 }
 
