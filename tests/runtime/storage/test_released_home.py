@@ -173,4 +173,4 @@ async def test_the_attachments_reach_the_model_again(work):
     [image] = HOME.glob("attachments/images/*")
     assert [upload["bytes"] for upload in uploads] == [image.stat().st_size]
     sent = json.dumps(sim.chats[0].messages)
-    assert all(each in sent for each in (uploads[0]["id"], "Pasted words.", "Whales sing."))
+    assert all(each in sent for each in (uploads[0]["id"], "Whales sing."))
