@@ -66,7 +66,7 @@ def differences(stored, shown, at=""):
         return [
             difference
             for name, value in stored.items()
-            for difference in differences(value, shown[name] if name in shown else None, f"{at}.{name}")
+            for difference in differences(value, shown.get(name), f"{at}.{name}")
         ]
     if isinstance(stored, list) and len(stored) == len(shown):
         return [each for pair in zip(stored, shown, strict=True) for each in differences(*pair, at)]
