@@ -2,8 +2,8 @@
 
     python bench/benchmarks/isolation.py [--files 5000 50000] [--ignored-mb 500] [--rounds 5]
 
-Each chat makes its checkout and runs one command, which writes and takes 2 s. A checkout counts as ready
-once the model has answered its first prompt. It fails past 1.3 and 1.5 times, or if a dependency was copied.
+Each chat runs one confined command, which writes and takes 2 s. The workspaces have 25 uncommitted changes.
+It fails past 1.3 and 1.5 times, or if a dependency was copied.
 """
 
 import argparse
@@ -29,6 +29,8 @@ MOST_FOR_CHATS = 1.3
 MOST_FOR_A_CHECKOUT = 1.5
 FILES_FOR_CHATS = 100
 DEPENDENCY_BYTES = 50_000
+SETTLING_SECONDS = 1
+"""A chat's changes are counted after its turn, which is no part of the next measurement."""
 COMMAND = "cat node_modules/package0/file0.js > read && echo built > node_modules/built && sleep 2"
 
 
@@ -55,9 +57,9 @@ def compare(title: str, pairs: list[tuple[Cost, Cost]], most: float) -> bool:
 
 
 def model(request: Request) -> Reply:
-    if request.prompt == "Build" and request.round == 0:
+    if request.round == 0:
         return Reply(calls=[call("run_terminal_command", command=COMMAND)])
-    return Reply("".join(request.results) or "Ready.")
+    return Reply("".join(request.results))
 
 
 def project(folder: Path, files: int, ignored_mb: int) -> Path:
@@ -69,38 +71,47 @@ def project(folder: Path, files: int, ignored_mb: int) -> Path:
     return folder
 
 
-async def sixteen_against_one(runtime: whalepod.Runtime, rounds: int) -> bool:
-    async def build() -> None:
-        chat = await runtime.new_conversation(isolated=True)
-        if not (answer := (await chat.run("Build")).text).startswith("Exit code 0"):
-            raise SystemExit(f"This needs the sandbox. The command gave: {answer}")
+async def build(chat: whalepod.Chat) -> None:
+    if not (answer := (await chat.run("Build")).text).startswith("Exit code 0"):
+        raise SystemExit(f"This needs the sandbox. The command gave: {answer}")
 
-    async def together(count: int) -> None:
-        async with trio.open_nursery() as nursery:
-            for _ in range(count):
-                nursery.start_soon(build)
 
-    await build()
-    pairs = [
-        (await cost_of(partial(together, CHATS)), await cost_of(partial(together, 1))) for _ in range(rounds)
-    ]
-    return compare(f"{CHATS} chats, and one", pairs, MOST_FOR_CHATS)
+async def sixteen_against_one(runtime: whalepod.Runtime, rounds: int, *, made: bool) -> bool:
+    async def run(count: int) -> Cost:
+        chats = [await runtime.new_conversation(isolated=True) for _ in range(count * made)]
+
+        async def one(number: int) -> None:
+            if not made:
+                chats.append(await runtime.new_conversation(isolated=True))
+            await build(chats[number if made else -1])
+
+        async def together() -> None:
+            async with trio.open_nursery() as nursery:
+                for number in range(count):
+                    nursery.start_soon(one, number)
+
+        cost = await cost_of(together)
+        await trio.sleep(SETTLING_SECONDS)
+        return cost
+
+    await run(1)
+    pairs = [(await run(CHATS), await run(1)) for _ in range(rounds)]
+    how = "whose checkouts are ready" if made else "that first make their checkouts"
+    return compare(f"{CHATS} chats {how}, and one", pairs, MOST_FOR_CHATS)
 
 
 async def checkout_against_worktree(runtime: whalepod.Runtime, folder: Path, files: int, rounds: int) -> bool:
     chats, pairs = [], []
 
     async def checkout() -> None:
-        chats.append(chat := await runtime.new_conversation(isolated=True))
-        await chat.run("Hello")
+        chats.append(await runtime.new_conversation(isolated=True))
 
     # Nothing is removed meanwhile: ext4 makes files more slowly where some have just been deleted.
     for number in range(rounds + 1):
         adding = partial(git, folder, "worktree", "add", "-q", "--detach", f"../worktree{number}")
         plain = await cost_of(partial(trio.to_thread.run_sync, adding))
         pairs.append((await cost_of(checkout), plain))
-        await chats[-1].checkout()
-        await runtime.checkouts()  # Its size is measured afterwards, which is no part of the next one.
+    await build(chats[-1])
     tree = Path((await chats[-1].checkout()).folders[0])
     copied = await trio.to_thread.run_sync(lambda: len(list(tree.parent.rglob("*.js"))))
     title = f"A checkout of {files:,} files with {copied} dependencies copied, and a worktree"
@@ -115,7 +126,7 @@ async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) ->
         )
 
     async with runtime_in(project(base / "chats" / "work", FILES_FOR_CHATS, 1)) as runtime:
-        held = [await sixteen_against_one(runtime, chosen.rounds)]
+        held = [await sixteen_against_one(runtime, chosen.rounds, made=made) for made in (True, False)]
     for files in chosen.files:
         async with runtime_in(
             folder := project(base / f"{files}" / "work", files, chosen.ignored_mb)

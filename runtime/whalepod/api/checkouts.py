@@ -35,6 +35,8 @@ class Checkouts:
     def __init__(self, core: "Core", nursery: trio.Nursery) -> None:
         self._core, self._nursery = core, nursery
         self._making = defaultdict[str, trio.Lock](trio.Lock)
+        self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
+        """Of many that are asked for at once, the first can be at work while the rest are made."""
         self._made: set[Layout] = set()
 
     def layout(self, conversation_id: str) -> Layout:
@@ -65,7 +67,8 @@ class Checkouts:
 
                 with await in_thread("make the checkout", partial(_lock, layout)):
                     if not layout.exists:
-                        await create(layout, folders_of(binding), partial(self.reserve, layout))
+                        async with self._cores:
+                            await create(layout, folders_of(binding), partial(self.reserve, layout))
                         self._made.add(layout)
         return layout
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -23,6 +24,7 @@ from .untracked import Sieve, copy_files
 
 _CONVERTED = ":(exclude,attr:!text !crlf !eol !filter !ident !working-tree-encoding)"
 """A pathspec for the files whose bytes on disk may differ from their blob's."""
+_ON_ALL_CORES = ("checkout.workers=0", "checkout.thresholdForParallelism=1000")
 
 
 async def create(layout: Layout, folders: Sequence[Path], reserve: Callable[[int], None]) -> None:
@@ -74,7 +76,9 @@ async def _create(
             nursery.start_soon(lend_objects)
             await trees.set_entries(workspace, _doubtful(entries, converted))
             base = await trees.take_in(workspace, sieve)
-            filling = in_checkout._replace(index_copy=layout.store / "checkout.index")
+            filling = in_checkout._replace(
+                index_copy=layout.store / "checkout.index", overrides=(*in_checkout.overrides, *_ON_ALL_CORES)
+            )
             nursery.start_soon(filling.run, "read-tree", "--reset", "-u", base)
             left_out = await sieve.left_out(workspace)
         keep_index(workspace, layout.store / "workspace.index")
@@ -110,9 +114,17 @@ async def index_clone(in_checkout: Git, layout: Layout, head: str, absent: Seque
     if not head or (layout.tree / ".git").is_symlink():
         return
     with trees.with_index(in_checkout, layout, layout.store / "checkout.index") as git:
+        assert git.index_copy
+        copy, written = git.index_copy, time.time_ns()
+        with suppress(FileNotFoundError):
+            # To write an index, Git reads each file that is as young as it: here, all of them. Without a
+            # time it reads none, and with the old time put back, the next to use it is as careful as ever.
+            written = copy.stat().st_mtime_ns
+            os.utime(copy, ns=(0, 0))
         await git.run("read-tree", "--reset", head)
         if absent:  # They are outside a sparse checkout, and not deleted.
             await git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=trees.joined(absent))
+        os.utime(copy, ns=(written, written))
         keep_index(git, layout.tree / ".git" / "index")
 
 
