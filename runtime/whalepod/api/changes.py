@@ -9,20 +9,36 @@ from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ports.workspace import UndoRequest
-from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.errors import NotFound, WhalepodError
 from whalepod_protocol.history import Message
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.workspace import UndoReport
 
 from ..masking.masker import Masker
 from .core import Core
+from .pages import current_page
 
 
 def as_shown(paths: Collection[str] | None) -> list[str] | None:
     return None if paths is None else [f"./{normpath(path)}" for path in paths]
 
 
-def answers_in(messages: list[Message], generation_id: str | None) -> list[Message]:
+async def answers_of(core: Core, conversation_id: str, generation_id: str | None) -> list[Message]:
+    """That turn's, or else all, oldest first. Those that a retry dropped count, as their changes stay."""
+    answers: list[Message] = []
+    before = None
+    while before != 0 and not (generation_id and answers):
+        page = await current_page(core, conversation_id, before)
+        conversation, before = page.conversation, page.start
+        answers[:0] = _answers_in(conversation.messages, generation_id)
+    if not (generation_id and answers):
+        answers[:0] = _answers_in(await core.trash.dropped_changes(conversation), generation_id)
+    if generation_id is not None and not answers:
+        raise NotFound("This conversation has no such turn.")
+    return sorted(answers, key=lambda answer: answer.created_at)
+
+
+def _answers_in(messages: list[Message], generation_id: str | None) -> list[Message]:
     return [
         each for each in messages if each.role == "assistant" and generation_id in (None, each.generation_id)
     ]

@@ -1,9 +1,8 @@
-"""A conversation and its turns, as a host holds them. The state is the actors'."""
+"""A conversation, as a host holds it. The state is the actors'."""
 
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 from uuid import uuid4
 
 import trio
@@ -16,11 +15,11 @@ from whalepod_actors.rules import merges, turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.checkouts import CheckoutView, MergeReport
-from whalepod_protocol.errors import Busy, InvalidInput, NotFound, WhalepodError
-from whalepod_protocol.events import GenerationEvent, MergeProgress, PhaseChanged
-from whalepod_protocol.history import Conversation, Message, Page
+from whalepod_protocol.errors import Busy, InvalidInput, NotFound
+from whalepod_protocol.events import MergeProgress, PhaseChanged
+from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.review import NetChange
-from whalepod_protocol.rules import Always, Rule, Scope
+from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, McpServer, Mode
 from whalepod_protocol.skills import Skill
 from whalepod_protocol.transcript import Attachment
@@ -29,17 +28,18 @@ from whalepod_protocol.workspace import UndoReport
 from ..context.skills import list_skills
 from ..storage.attachments.sending import read_to_attach
 from ..storage.conversations import images_of, numbered
-from ..storage.paging import page_of
 from ..workspace.binding import folders_of
 from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
 from .arguments import expect, guarded
-from .changes import answers_in, as_shown, net_changes, turns_with_changes, undo
+from .changes import answers_of, as_shown, net_changes, turns_with_changes, undo
 from .core import Core, now
 from .output import Output
 from .own_command import CommandResult, run_own_command
-from .progress import EventReader, Outcome, TurnState
+from .pages import all_stored_pages, current_page
+from .progress import Outcome, TurnState
 from .rules import rule_with_id
+from .turn import Turn
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ class Chat:
         budget_usd: float | None = None,
         max_rounds: int | None = None,
         output_type: Any = None,
-    ) -> "Turn":
+    ) -> Turn:
         """Queue a turn. It fails once it has run for `timeout` seconds, has spent `budget_usd`, or has no
         answer after `max_rounds`. With an `output_type`, or a JSON Schema, its outcome has an `output`.
         """
@@ -141,17 +141,17 @@ class Chat:
             return await turn.wait()
 
     @guarded
-    async def guide(self, generation_id: str, text: str) -> "Turn":
+    async def guide(self, generation_id: str, text: str) -> Turn:
         """Interrupt that turn, and go on under the guidance."""
         return await self._turn(text, task="guide", source_generation_id=generation_id)
 
     @guarded
-    async def continue_turn(self, generation_id: str) -> "Turn":
+    async def continue_turn(self, generation_id: str) -> Turn:
         """Go on with the last turn, which was stopped, interrupted or failed."""
         return await self._turn("", task="continue", source_generation_id=generation_id)
 
     @guarded
-    async def retry(self, generation_id: str, text: str = "", *, seen: Sequence[str] | None = None) -> "Turn":
+    async def retry(self, generation_id: str, text: str = "", *, seen: Sequence[str] | None = None) -> Turn:
         """Send that turn's prompt again, or `text`. As it starts, that turn and all after it go to the trash.
 
         Raises `Busy` if a later turn's id is not in `seen`. By default those count that this runtime ran,
@@ -161,7 +161,7 @@ class Chat:
         return await self._turn(text, known, replacing=generation_id)
 
     @guarded
-    async def compact(self) -> "Turn":
+    async def compact(self) -> Turn:
         """Summarise the model's context now. What people see of the conversation stays whole."""
         return await self._turn("", task="compact")
 
@@ -196,7 +196,7 @@ class Chat:
 
     async def _turn(
         self, text: str, seen: Seen | None = None, output: Output | None = None, **fields: Any
-    ) -> "Turn":
+    ) -> Turn:
         core = self._core
         prompt = core.prompt(text, **fields)
         core.turns.add(
@@ -331,7 +331,7 @@ class Chat:
         return report
 
     @guarded
-    async def resolve_conflicts(self, update: MergeReport) -> "Turn":
+    async def resolve_conflicts(self, update: MergeReport) -> Turn:
         """That turn, to be followed, after an update without `resolve`."""
         if not await self._needs_resolving(update):
             raise NotFound("That update has left no conflict to resolve.")
@@ -374,25 +374,14 @@ class Chat:
         """The last page of messages, or the one before that index."""
         core = self._core
         await core.recover(only=self.id)
-        while (state := core.supervisor.state_of(self.id)) is None:
-            if stored := await self._stored_page(before):
-                return self._view_of(stored)
-        page, saved = page_of(state.conversation, before), core.supervisor.is_saved(self.id)
-        return self._view_of(page, state.phase, saved)._replace(merging=state.merging)
-
-    async def _stored_page(self, before: int | None) -> Page | None:
-        """None if the conversation stirred during the read, which may then be behind the events."""
-        stirred: set[str] = set()
-        with self._core.events.listening(lambda event: stirred.add(event.conversation_id)):
-            page = await self._core.store.page(self.id, before)
-        return None if self.id in stirred or self._core.supervisor.state_of(self.id) else page
-
-    def _view_of(self, page: Page, phase: PhaseChanged | None = None, saved: bool = True) -> View:
+        page = await current_page(core, self.id, before)
         self._viewed_title = page.conversation.title
         self._loaded.update(message.generation_id for message in page.conversation.messages)
-        own, choices = page.conversation.choices, self._core.supervisor.choices_of(page.conversation)
+        own, choices = page.conversation.choices, core.supervisor.choices_of(page.conversation)
         withheld = own.mode if own.mode != choices.mode else None
-        return View(evolve(page.conversation, choices=choices), page.start, phase, saved, withheld)
+        state, saved = core.supervisor.state_of(self.id), core.supervisor.is_saved(self.id)
+        phase, merging = (state.phase, state.merging) if state else (None, None)
+        return View(evolve(page.conversation, choices=choices), page.start, phase, saved, withheld, merging)
 
     @guarded
     async def mark_read(self) -> None:
@@ -422,7 +411,8 @@ class Chat:
         self, generation_id: str | None = None, *, paths: Collection[str] | None = None, diffs: bool = True
     ) -> list[NetChange]:
         """The net change to each file, by that turn or else by all, and how much of it has been undone."""
-        return await net_changes(self._core, self.id, await self._answers(generation_id), paths, diffs=diffs)
+        answers = await answers_of(self._core, self.id, generation_id)
+        return await net_changes(self._core, self.id, answers, paths, diffs=diffs)
 
     @guarded
     async def undo(
@@ -448,29 +438,9 @@ class Chat:
         hunks: Collection[str] | None = None,
     ) -> UndoReport:
         """The same, for the net change of all its turns."""
-        if not (changed := turns_with_changes(await self._answers(None))):
+        if not (changed := turns_with_changes(await answers_of(self._core, self.id, None))):
             return UndoReport([], [], [], "This conversation has changed no file.")
         return await undo(self._core, self.id, UndoRequest(changed, preview, redo, as_shown(paths), hunks))
-
-    async def _answers(self, generation_id: str | None) -> list[Message]:
-        """That turn's, or else all, oldest first. Those that a retry dropped count, as their changes stay."""
-        answers: list[Message] = []
-        before = None
-        while before != 0 and not (generation_id and answers):
-            page = await self._page(before)
-            conversation, before = page.conversation, page.start
-            answers[:0] = answers_in(conversation.messages, generation_id)
-        if not (generation_id and answers):
-            answers[:0] = answers_in(await self._core.trash.dropped_changes(conversation), generation_id)
-        if generation_id is not None and not answers:
-            raise NotFound("This conversation has no such turn.")
-        return sorted(answers, key=lambda answer: answer.created_at)
-
-    async def _page(self, before: int | None) -> Page:
-        while (state := self._core.supervisor.state_of(self.id)) is None:
-            if stored := await self._stored_page(before):
-                return stored
-        return page_of(state.conversation, before)
 
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
@@ -511,20 +481,12 @@ class Chat:
         try:
             conversation = await self._ask(m.Copy(with_running=True))
         except Busy:
-            conversation = await self._all_pages()
+            conversation = await all_stored_pages(core, self.id)
         mask = core.secrets.masker(folders_of(conversation.workspace_binding))
         await mask.catch_up()
         return await trio.to_thread.run_sync(
             export, conversation, format, lambda text: mask(core.pasted(text))
         )
-
-    async def _all_pages(self) -> Conversation:
-        page = await self._core.store.page(self.id, None)
-        conversation = page.conversation
-        while page.start:
-            page = await self._core.store.page(self.id, page.start)
-            conversation.messages[:0] = page.conversation.messages
-        return conversation
 
     @guarded
     async def delete(self) -> None:
@@ -543,91 +505,3 @@ class Chat:
 
     async def _ask(self, message: Ask[T]) -> T:
         return await self._core.supervisor.request(self.id, message)
-
-
-class Turn:
-    """A prompt, from the queue to its outcome. Leaving `async with turn:` stops it if it has not ended."""
-
-    chat: Chat
-
-    def __init__(self, chat: Chat, progress: TurnState) -> None:
-        self.chat, self._progress = chat, progress
-
-    @property
-    def request_id(self) -> str:
-        return self._progress.request_id
-
-    @property
-    def generation_id(self) -> str | None:
-        """None while the prompt is queued."""
-        return self._progress.generation_id
-
-    @property
-    def outcome(self) -> Outcome | None:
-        return self._progress.outcome
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self._withdraw()
-
-    @asynccontextmanager
-    async def events(self) -> AsyncIterator[AsyncIterator[GenerationEvent]]:
-        """From the turn's start to its terminal event, however late this is called."""
-        yield EventReader(self._progress)
-
-    async def wait(self) -> Outcome:
-        """Cancelling stops the wait, not the turn. A prompt held by Stop needs `chat.resume_queue()`."""
-        await self._progress.until_ended()
-        assert self.outcome is not None
-        return self.outcome
-
-    async def stop(self) -> None:
-        """Stop the turn, or take its prompt off the queue. `wait()` then tells how it ended."""
-        if self.outcome is None and self.generation_id is None:
-            with suppress(NotFound):  # It has started in the meantime.
-                await self.chat.edit_queued(self.request_id, None)
-        if self.outcome is None and self.generation_id is not None:
-            await self.chat.stop(self.generation_id)
-
-    async def guide(self, text: str) -> "Turn":
-        """Interrupt this turn, and go on under the guidance. If it has ended, that is an ordinary turn."""
-        return await self.chat.guide(self.generation_id or "", text)
-
-    async def approve(
-        self, tool_call_id: str, always: Always | None = None, scope: Scope | None = None
-    ) -> None:
-        """Answer a `ConfirmationRequired` event, in a runtime that is `attended`."""
-        await self.chat.decide(self._started(), tool_call_id, m.Decision(True, always, scope=scope))
-
-    async def reject(self, tool_call_id: str, note: str = "") -> None:
-        """The model gets the note."""
-        await self.chat.decide(self._started(), tool_call_id, m.Decision(False, note=note))
-
-    async def changes(self) -> list[NetChange]:
-        return await self.chat.changes(self._started())
-
-    async def undo(
-        self,
-        *,
-        preview: bool = False,
-        redo: bool = False,
-        paths: Collection[str] | None = None,
-        hunks: Collection[str] | None = None,
-    ) -> UndoReport:
-        """Take back what this turn did to the workspace's files."""
-        return await self.chat.undo(self._started(), preview=preview, redo=redo, paths=paths, hunks=hunks)
-
-    async def _withdraw(self) -> None:
-        """Stop the turn and see it end, also under cancellation."""
-        # A runtime that is closing, or cannot store, must not hide the exception that is on its way out.
-        with trio.CancelScope(shield=True), suppress(WhalepodError):
-            await self.stop()
-            if self.generation_id is not None:
-                await self._progress.ended.wait()
-
-    def _started(self) -> str:
-        if self.generation_id is None:
-            raise NotFound("This turn has not started.")
-        return self.generation_id

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from whalepod_protocol.errors import Closed
 from whalepod_protocol.events import GenerationEvent
 
-from ..api.chat import Turn
 from ..api.feed import Feed
+from ..api.turn import Turn
 from .portal import Portal
 
 T = TypeVar("T")

@@ -13,8 +13,8 @@ import trio
 
 from whalepod_protocol.errors import Closed, InvalidInput
 
-from ..api.chat import Turn
 from ..api.runtime import Runtime
+from ..api.turn import Turn
 
 _EXIT_SECONDS = 10
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from whalepod_actors.ports.workspace import TurnFacts
 from whalepod_protocol.diffs import LineDiff
+from whalepod_protocol.text import first_of
 
 from .diffs import Block
 from .roots import Roots
@@ -114,7 +115,9 @@ class Writes:
         self.looked(turn, now)
         if not files:
             return ""
-        lines = [f"- {author}: {_listed(sorted(paths))}" for (_, author), paths in files.items()]
+        lines = [
+            f"- {author}: {first_of(sorted(paths), MAX_NAMED_FILES)}" for (_, author), paths in files.items()
+        ]
         if (more := len(lines) - MAX_NAMED_CONVERSATIONS) > 0:
             lines[MAX_NAMED_CONVERSATIONS:] = [f"- and {more} more"]
         heading = "Other conversations have changed files since you last looked, which may be the cause:"
@@ -150,8 +153,3 @@ def blocks_of(diff: LineDiff | None) -> tuple[Block, ...] | None:
                 blocks.append(Block(old, end, new, new_end))
             old, new = end, new_end
     return tuple(blocks)
-
-
-def _listed(paths: list[str]) -> str:
-    more = len(paths) - MAX_NAMED_FILES
-    return ", ".join(paths[:MAX_NAMED_FILES]) + (f" and {more} more" if more > 0 else "")
