@@ -66,7 +66,7 @@ class Subagents(Generic[G]):
         recorder.record(evolve(accepted, answer_id=call_id))
 
         async def open_workspace(facts: TurnFacts) -> OpenWorkspace:
-            return turn.workspace.for_subagent(facts)
+            return turn.workspace.for_subagent(facts._replace(may_write=writes))
 
         def report(terminal: Terminal) -> None:
             for record in (*turns.loose_ends(recorder.state), terminal):

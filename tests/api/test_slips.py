@@ -67,3 +67,14 @@ async def test_a_subfolder_is_told_what_it_cannot_see(tmp_path, git, is_told):
         await r.run()
     opening = r.sim.chats[0].messages[-1]["content"]
     assert ('only a part of the repository at ".."' in opening) == is_told
+
+
+async def test_a_move_takes_the_usual_names(tmp_path):
+    await results_of(tmp_path, FILES, call("move_file", source="a.py", destination="b.py"))
+    assert [each.name for each in (tmp_path / "work").iterdir()] == ["b.py"]
+
+
+async def test_a_path_from_above_the_workspace_gets_its_right_name(tmp_path):
+    calls = [call("read_file", path=each) for each in (f"{tmp_path.name}/work/a.py", "other/a.py")]
+    repeated, other = await results_of(tmp_path, FILES, *calls)
+    assert ("but ./a.py does" in repeated, "but" in other) == (True, False)

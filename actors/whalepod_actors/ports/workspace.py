@@ -38,6 +38,7 @@ class TurnFacts(NamedTuple):
     """Whether the model has the context that goes by this key."""
     subagent_id: str = ""
     """Set for a subagent, which has `seen` only what it has read itself."""
+    may_write: bool = True
 
 
 class Context(NamedTuple):

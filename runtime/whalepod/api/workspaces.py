@@ -220,7 +220,7 @@ class LocalWorkspace:
         await self._core.rules.allow(self._context.turn.binding, rule)
 
     def as_meant(self, call: Call) -> Call:
-        return as_meant(call, self.tools, self._builtin)
+        return as_meant(call, self.tools, self._builtin, may_write=self._context.turn.may_write)
 
     def for_subagent(self, facts: TurnFacts) -> "LocalWorkspace":
         # A masker of its own, since one spares a secret file's values while its approved read runs.

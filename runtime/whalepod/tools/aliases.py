@@ -30,6 +30,11 @@ _ARGUMENTS = {
     "pattern": "query",
     "include": "filePattern",
     "glob": "filePattern",
+    "source": "path",
+    "from": "path",
+    "old_path": "path",
+    "destination": "to",
+    "new_path": "to",
     "-i": "ignoreCase",
     "start_line": "offset",
 }
@@ -40,7 +45,7 @@ _AUTOLINK = re.compile(r"\[([^\[\]]+)\]\(https?://\1/?\)")
 """What a chat window makes of `notes.md`, and what models have learnt from it."""
 
 
-def as_meant(call: Call, tools: Mapping[str, Tool], builtin: Collection[str]) -> Call:
+def as_meant(call: Call, tools: Mapping[str, Tool], builtin: Collection[str], *, may_write: bool) -> Call:
     """`builtin` names those of the `tools` that are ours. A call that is right keeps its bytes."""
     name, implied = call.name, dict[str, Any]()
     if name not in tools:
@@ -53,6 +58,8 @@ def as_meant(call: Call, tools: Mapping[str, Tool], builtin: Collection[str]) ->
         return evolve(call, name=name)
     if name in builtin:
         arguments = _in_our_terms(_in_our_words(arguments, schema["properties"]), schema["properties"])
+        if not may_write and "readOnly" in schema["properties"] and "unconfined" not in arguments:
+            implied = implied | {"readOnly": True}
         arguments |= {key: value for key, value in implied.items() if key not in arguments}
     if name == "run_terminal_command" and name in builtin:
         background = coerced(arguments.get("run_in_background"), {"type": "boolean"})

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from whalepod_actors.ports.tools import ToolError
@@ -43,6 +43,8 @@ def is_respelling(old: Path, new: Path) -> bool:
 def missing(place: Place) -> ToolError:
     from difflib import get_close_matches
 
+    if meant := _from_the_root(place):
+        return ToolError(f"{place.shown} does not exist, but {meant} does. Paths start at the workspace.")
     try:
         siblings = os.listdir(place.path.parent)[:5000]
     except OSError:
@@ -52,6 +54,16 @@ def missing(place: Place) -> ToolError:
     ]
     hint = f"Similar names in its folder: {', '.join(similar)}" if similar else "Look for it with find_files."
     return ToolError(f"{place.shown} does not exist. {hint}")
+
+
+def _from_the_root(place: Place) -> str | None:
+    """Git and test runners name a subfolder's files from the top, which repeats the subfolder's name."""
+    parts = PurePosixPath(place.shown).parts
+    root = Path(*place.path.parts[: -len(parts)])
+    for count in range(1, len(parts)):
+        if root.parts[-count:] == parts[:count] and os.path.lexists(root.joinpath(*parts[count:])):
+            return "./" + "/".join(parts[count:])
+    return None
 
 
 @contextmanager
