@@ -233,7 +233,7 @@ class ConversationActor(Actor[m.ToConversation]):
             case m.ReleasePrompts():
                 ledger.record(journal.QueueHeld(False))
                 message.answer(None)
-            case m.MarkRead():
+            case m.ClearUnread():
                 self._mark(None)
                 message.answer(None)
             case m.Update(title, choices, binding):
@@ -274,11 +274,9 @@ class ConversationActor(Actor[m.ToConversation]):
                     raise Busy("Only a conversation that has not begun can be isolated, or stop being so.")
                 await ledger.commit(events.CheckoutChanged(self.name, CheckoutState() if isolated else None))
                 message.answer(None)
-            case m.DiscardCheckout() if generation:
+            case m.DiscardWork() if generation:
                 raise Busy("Stop the running turn before discarding its changes.").coded("stop_first")
-            case (
-                m.MergeWork() | m.UndoMerge() | m.UpdateCheckout() | m.DiscardCheckout() | m.MeasureCheckout()
-            ):
+            case m.MergeWork() | m.UnmergeWork() | m.UpdateWork() | m.DiscardWork() | m.MeasureCheckout():
                 self._merges.add(message)
                 if self._closing or self._deletes:
                     self._merges.stop()

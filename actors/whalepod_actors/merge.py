@@ -92,13 +92,13 @@ class MergeActor(Actor[Never]):
         with self._locks.of(self._checkout) as own, self._locks.of(self._workspace) as shared:
             async with self._lease(own):
                 match request:
-                    case m.DiscardCheckout():
+                    case m.DiscardWork():
                         await self._checkouts.discard(self._checkout)
                         self._ledger.record(journal.Noted(merges.DISCARDED))
                         return None
-                    case m.UpdateCheckout():
+                    case m.UpdateWork():
                         return (await self._update(with_conflicts=True)).report
-                    case m.UndoMerge():
+                    case m.UnmergeWork():
                         undo = partial(self._checkouts.undo, self._checkout, request.merge_id)
                         return await self._land(shared, partial(undo, revert=request.revert))
                     case m.MergeWork():

@@ -74,7 +74,7 @@ class HoldPrompts(Ask[None]):
     held: bool
 
 
-class MarkRead(Ask[None]):
+class ClearUnread(Ask[None]):
     pass
 
 
@@ -141,16 +141,16 @@ class MergeWork(CheckoutRequest[MergeReport]):
 
 
 @define(slots=False, eq=False)
-class UndoMerge(CheckoutRequest[MergeReport]):
+class UnmergeWork(CheckoutRequest[MergeReport]):
     merge_id: str | None = None
     revert: bool = False
 
 
-class UpdateCheckout(CheckoutRequest[MergeReport]):
+class UpdateWork(CheckoutRequest[MergeReport]):
     pass
 
 
-class DiscardCheckout(CheckoutRequest[None]):
+class DiscardWork(CheckoutRequest[None]):
     pass
 
 
@@ -158,7 +158,7 @@ class MeasureCheckout(CheckoutRequest[None]):
     pass
 
 
-ForCheckout = MergeWork | UndoMerge | UpdateCheckout | DiscardCheckout | MeasureCheckout
+ForCheckout = MergeWork | UnmergeWork | UpdateWork | DiscardWork | MeasureCheckout
 
 
 class MergeFinished:
@@ -186,7 +186,7 @@ ToConversation = (
     | EditPrompt
     | HoldPrompts
     | ReleasePrompts
-    | MarkRead
+    | ClearUnread
     | Stop
     | Decide
     | AnswerSpending

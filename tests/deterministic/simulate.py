@@ -204,7 +204,7 @@ class _User:
             case "checkout" if self.merges and dice.random() < 0.3:
                 return self.merges[-1][0], m.Stop(self.merges[-1][1])
             case "checkout":
-                return chat, dice.choice([m.UpdateCheckout, m.UndoMerge, m.DiscardCheckout])("other")
+                return chat, dice.choice([m.UpdateWork, m.UnmergeWork, m.DiscardWork])("other")
             case "cap":
                 judge.set_cap(cap := dice.randint(1, 4))
                 self.supervisor.configure(evolve(self.supervisor.settings, max_concurrent=cap))

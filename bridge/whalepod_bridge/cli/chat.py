@@ -9,8 +9,8 @@ from importlib import import_module
 from whalepod_protocol.errors import InvalidInput, first_cause
 
 from ..system.streams import is_terminal
-from ..terminal.frame import Entry, Frame
-from ..terminal.screen import DumbScreen, Screen
+from ..terminal.frame import Frame, Submission
+from ..terminal.screen import ChatScreen, DumbScreen
 from .options import add_conversation_options
 from .screen import is_dumb
 
@@ -32,10 +32,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 async def _chat(arguments: argparse.Namespace) -> None:
-    screen = DumbScreen() if is_dumb() else Screen()
+    screen = DumbScreen() if is_dumb() else ChatScreen()
     screen.show([_GREETING], Frame())
     if prompt := " ".join(arguments.prompt).strip():
-        screen.entries.put_nowait(Entry(prompt))
+        screen.entries.put_nowait(Submission(prompt))
     drawing = asyncio.create_task(screen.run())
     conversing = asyncio.create_task(_converse(screen, arguments))
     drawing.add_done_callback(lambda _: conversing.cancel())
@@ -55,7 +55,7 @@ async def _chat(arguments: argparse.Namespace) -> None:
             screen.print_rest()
 
 
-async def _converse(screen: Screen, arguments: argparse.Namespace) -> None:
+async def _converse(screen: ChatScreen, arguments: argparse.Namespace) -> None:
     await screen.first_drawn.wait()
     interpreter = await asyncio.to_thread(import_module, "..terminal.interpreter", __package__)
     await interpreter.converse(screen, arguments)

@@ -20,15 +20,15 @@ from ..cli.screen import one_line
 from . import keys
 from .frame import Row
 from .painting import line, styled
-from .session import Session
+from .session import ChatSession
 from .status import STATUSES
 from .subagents import subagent_numbers
 from .tab import Tab
 
-Run = Callable[[Session, Tab, str], Awaitable[None]]
+Run = Callable[[ChatSession, Tab, str], Awaitable[None]]
 
 
-class Command(NamedTuple):
+class SlashCommand(NamedTuple):
     name: str
     takes: str
     run: Run
@@ -38,12 +38,12 @@ class Command(NamedTuple):
         return (self.run.__doc__ or "").rstrip(".")
 
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, SlashCommand] = {}
 
 
 def command(name: str, takes: str = "") -> Callable[[Run], Run]:
     def register(run: Run) -> Run:
-        COMMANDS[name] = Command(name, takes, run)
+        COMMANDS[name] = SlashCommand(name, takes, run)
         return run
 
     return register
@@ -61,7 +61,7 @@ def words_in(text: str) -> list[str]:
 
 
 @command("/new", "[--isolated] [PROMPT]")
-async def new(session: Session, _: Tab, given: str) -> None:
+async def new(session: ChatSession, _: Tab, given: str) -> None:
     """Open another chat, perhaps in a checkout of its own."""
     prompt = re.sub(r"\A(--isolated\b\s*|isolated\Z)", "", given)
     await session.open_new(isolated=prompt != given)
@@ -70,7 +70,7 @@ async def new(session: Session, _: Tab, given: str) -> None:
 
 
 @command("/chats", "[NUMBER]")
-async def chats(session: Session, tab: Tab, number: str) -> None:
+async def chats(session: ChatSession, tab: Tab, number: str) -> None:
     """Switch between the open chats."""
 
     def rows() -> list[Row]:
@@ -91,7 +91,7 @@ async def chats(session: Session, tab: Tab, number: str) -> None:
 
 
 @command("/resume", "[ID]")
-async def resume(session: Session, _: Tab, given: str) -> None:
+async def resume(session: ChatSession, _: Tab, given: str) -> None:
     """Open a stored chat."""
     runtime = session.runtime
     if given:
@@ -115,7 +115,7 @@ def _stored_row(summary: Summary, here: str, width: int) -> Row:
 
 
 @command("/close")
-async def close(session: Session, tab: Tab, _: str) -> None:
+async def close(session: ChatSession, tab: Tab, _: str) -> None:
     """Close this chat. It stays in the history."""
     if tab.is_busy:
         raise InvalidInput("It is still at work. Stop it first, with Esc.")
@@ -127,13 +127,13 @@ async def close(session: Session, tab: Tab, _: str) -> None:
 
 
 @command("/fork")
-async def fork(session: Session, tab: Tab, _: str) -> None:
+async def fork(session: ChatSession, tab: Tab, _: str) -> None:
     """Open a copy of this chat."""
     await session.open((await tab.chat.fork()).id)
 
 
 @command("/rename", "TITLE")
-async def rename(_: Session, tab: Tab, title: str) -> None:
+async def rename(_: ChatSession, tab: Tab, title: str) -> None:
     """Give this chat a title."""
     await tab.chat.rename(title)
 
@@ -142,13 +142,13 @@ async def rename(_: Session, tab: Tab, title: str) -> None:
 
 
 @command("/guide", "TEXT")
-async def guide(_: Session, tab: Tab, text: str) -> None:
+async def guide(_: ChatSession, tab: Tab, text: str) -> None:
     """Interrupt the turn, and go on as you say."""
     await tab.send(text, guiding=tab.state.running.generation_id if tab.state.running else None)
 
 
 @command("/stop", "[SUBAGENT]")
-async def stop(_: Session, tab: Tab, number: str) -> None:
+async def stop(_: ChatSession, tab: Tab, number: str) -> None:
     """Stop the turn, or only the subagent with that number."""
     if number:
         answer = tab.state.running
@@ -166,7 +166,7 @@ async def stop(_: Session, tab: Tab, number: str) -> None:
 
 
 @command("/continue")
-async def go_on(_: Session, tab: Tab, __: str) -> None:
+async def go_on(_: ChatSession, tab: Tab, __: str) -> None:
     """Send held prompts, or go on with a stopped turn."""
     if tab.conversation.queue:
         await tab.chat.resume_queue()
@@ -175,7 +175,7 @@ async def go_on(_: Session, tab: Tab, __: str) -> None:
 
 
 @command("/retry", "[PROMPT]")
-async def retry(_: Session, tab: Tab, prompt: str) -> None:
+async def retry(_: ChatSession, tab: Tab, prompt: str) -> None:
     """Do the last turn again, or with another prompt."""
     await tab.chat.enqueue(str(uuid4()), prompt, replacing=_last_answer(tab).generation_id, seen=Seen(set()))
 
@@ -187,7 +187,7 @@ def _last_answer(tab: Tab) -> Message:
 
 
 @command("/unqueue")
-async def unqueue(session: Session, tab: Tab, _: str) -> None:
+async def unqueue(session: ChatSession, tab: Tab, _: str) -> None:
     """Take the last queued prompt back into the input."""
     for prompt in tab.conversation.queue[-1:]:
         await tab.chat.edit_queued(prompt.client_request_id, None)
@@ -196,13 +196,13 @@ async def unqueue(session: Session, tab: Tab, _: str) -> None:
 
 
 @command("/compact")
-async def compact(_: Session, tab: Tab, __: str) -> None:
+async def compact(_: ChatSession, tab: Tab, __: str) -> None:
     """Summarise the context."""
     await tab.chat.enqueue(str(uuid4()), task="compact")
 
 
 @command("/attach", "PATH")
-async def attach(_: Session, tab: Tab, path: str) -> None:
+async def attach(_: ChatSession, tab: Tab, path: str) -> None:
     """Attach any file or folder. Alone: drop all attached."""
     tab.attachments = [*tab.attachments, await tab.chat.attach_file(path.strip("'\""))] if path else []
 
@@ -211,24 +211,24 @@ async def attach(_: Session, tab: Tab, path: str) -> None:
 
 
 @command("/mode", "[NAME]")
-async def mode(session: Session, tab: Tab, name: str) -> None:
+async def mode(session: ChatSession, tab: Tab, name: str) -> None:
     """Choose what may run unasked."""
     await _choose(session, tab, "mode", name, get_args(Mode))
 
 
 @command("/model", "[NAME]")
-async def model(session: Session, tab: Tab, name: str) -> None:
+async def model(session: ChatSession, tab: Tab, name: str) -> None:
     """Choose the model."""
     await _choose(session, tab, "model", name, list(session.runtime.settings.catalog))
 
 
 @command("/effort", "[LEVEL]")
-async def effort(session: Session, tab: Tab, level: str) -> None:
+async def effort(session: ChatSession, tab: Tab, level: str) -> None:
     """Choose how hard the model thinks."""
     await _choose(session, tab, "effort", level, get_args(Effort))
 
 
-async def _choose(session: Session, tab: Tab, setting: str, given: str, values: Sequence[str]) -> None:
+async def _choose(session: ChatSession, tab: Tab, setting: str, given: str, values: Sequence[str]) -> None:
     own = tab.conversation.choices
     current = getattr(session.runtime.settings.with_choices(own), setting)
     rows = [Row(value, value) for value in values]
@@ -243,13 +243,13 @@ async def _choose(session: Session, tab: Tab, setting: str, given: str, values: 
 
 
 @command("/show", "[NUMBER]")
-async def show(session: Session, tab: Tab, number: str) -> None:
+async def show(session: ChatSession, tab: Tab, number: str) -> None:
     """Print folded output in full."""
     tab.notes += ["", *session.folds.unfold(number)]
 
 
 @command("/jobs")
-async def jobs(session: Session, tab: Tab, _: str) -> None:
+async def jobs(session: ChatSession, tab: Tab, _: str) -> None:
     """List the background jobs, and stop one."""
     rows = [
         Row(job.id, one_line(job.command, session.screen.width // 2), job.id)
@@ -264,7 +264,7 @@ async def jobs(session: Session, tab: Tab, _: str) -> None:
 
 
 @command("/usage")
-async def usage(_: Session, tab: Tab, __: str) -> None:
+async def usage(_: ChatSession, tab: Tab, __: str) -> None:
     """Show tokens and cost so far."""
     conversation = tab.conversation
     tab.say(
@@ -273,7 +273,7 @@ async def usage(_: Session, tab: Tab, __: str) -> None:
 
 
 @command("/help")
-async def show_help(_: Session, tab: Tab, __: str) -> None:
+async def show_help(_: ChatSession, tab: Tab, __: str) -> None:
     """List commands and keys."""
     for table in {f"{each.name} {each.takes}": each.summary for each in COMMANDS.values()}, keys.HELP:
         rows = (line(styled(f"{key:27}", "cyan"), text[0].upper() + text[1:]) for key, text in table.items())
@@ -281,7 +281,7 @@ async def show_help(_: Session, tab: Tab, __: str) -> None:
 
 
 @command("/exit")
-async def leave(session: Session, tab: Tab, _: str) -> None:
+async def leave(session: ChatSession, tab: Tab, _: str) -> None:
     """Leave."""
     busy = sum(each.is_busy for each in session.tabs)
     if busy and not tab.confirms("exit"):

@@ -8,7 +8,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 
-from .frame import Entry, Row
+from .frame import Row, Submission
 
 FOLDED_PASTE_LINES = 10
 FOLDED_PASTE_CHARACTERS = 2000
@@ -35,8 +35,8 @@ class Draft(Completer):
             self._begun_under = self._shown_question() if len(buffer.text) == 1 else None
         self._was_empty = not buffer.text
 
-    def take(self) -> Entry:
-        entry = Entry(self._unfolded(), self._begun_under)
+    def take(self) -> Submission:
+        entry = Submission(self._unfolded(), self._begun_under)
         self._replace(self.aside, remember=True)
         self.aside = ""
         return entry

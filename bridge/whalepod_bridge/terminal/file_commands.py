@@ -13,7 +13,7 @@ from ..merge_words import has_failed, lines_about
 from .cards import change_card, change_title, output_card
 from .commands import command, words_in
 from .painting import line, note, styled
-from .session import Session
+from .session import ChatSession
 from .tab import Tab
 
 SHOWN_OUTPUT_LINES = 40
@@ -30,12 +30,12 @@ _MERGE_ADVICE = {
 
 
 @command("/diff", "[last] [PATH…]")
-async def diff(session: Session, tab: Tab, given: str) -> None:
+async def diff(session: ChatSession, tab: Tab, given: str) -> None:
     """Show what this chat has changed, or its last turn."""
     session.start_errand(tab, "Comparing", _diff(session, tab, words_in(given)))
 
 
-async def _diff(session: Session, tab: Tab, words: list[str]) -> None:
+async def _diff(session: ChatSession, tab: Tab, words: list[str]) -> None:
     turn = _turn_to_undo(tab) if words[:1] == ["last"] else None
     changes = await tab.chat.changes(turn, paths=words[bool(turn) :] or None)
     room = SHOWN_DIFF_LINES
@@ -52,13 +52,13 @@ async def _diff(session: Session, tab: Tab, words: list[str]) -> None:
 
 
 @command("/undo", "[all] [PATH…]")
-async def undo(session: Session, tab: Tab, given: str) -> None:
+async def undo(session: ChatSession, tab: Tab, given: str) -> None:
     """Take back the last turn's changes, or all."""
     session.start_errand(tab, "Undoing", _undo(tab, words_in(given), redo=False))
 
 
 @command("/redo", "[all] [PATH…]")
-async def redo(session: Session, tab: Tab, given: str) -> None:
+async def redo(session: ChatSession, tab: Tab, given: str) -> None:
     """Make changes again that were taken back."""
     session.start_errand(tab, "Redoing", _undo(tab, words_in(given), redo=True))
 
@@ -105,7 +105,7 @@ def _turn_to_redo(tab: Tab) -> str:
 
 
 @command("/merge", "[--commit] [CHECK]")
-async def merge(session: Session, tab: Tab, given: str) -> None:
+async def merge(session: ChatSession, tab: Tab, given: str) -> None:
     """Land an isolated chat's work, if CHECK passes."""
     check = given.removeprefix("--commit").strip()
     if check.startswith("-"):
@@ -115,19 +115,19 @@ async def merge(session: Session, tab: Tab, given: str) -> None:
 
 
 @command("/unmerge")
-async def unmerge(session: Session, tab: Tab, _: str) -> None:
+async def unmerge(session: ChatSession, tab: Tab, _: str) -> None:
     """Take the last merge back."""
     undoing = partial(tab.chat.undo_merge, revert=tab.to_confirm == "needs_revert")
     session.start_errand(tab, "Taking the merge back", _report(session, tab, undoing))
 
 
 @command("/update")
-async def update(session: Session, tab: Tab, _: str) -> None:
+async def update(session: ChatSession, tab: Tab, _: str) -> None:
     """Bring the workspace into this chat's checkout."""
     session.start_errand(tab, "Updating the checkout", _report(session, tab, tab.chat.update_checkout))
 
 
-async def _report(session: Session, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
+async def _report(session: ChatSession, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
     report = await act()
     tab.to_confirm = report.status
     headline, *details = lines_about(report)
@@ -139,7 +139,7 @@ async def _report(session: Session, tab: Tab, act: Callable[[], Awaitable[MergeR
         tab.say(advice, "yellow")
 
 
-async def run_shell(session: Session, tab: Tab, typed: str, *, attach: bool) -> None:
+async def run_shell(session: ChatSession, tab: Tab, typed: str, *, attach: bool) -> None:
     loop = asyncio.get_running_loop()
 
     def hear(text: str) -> None:

@@ -7,7 +7,7 @@ Lines = list[str]
 """Each may have colour codes, and has no other control character."""
 
 
-class Entry(NamedTuple):
+class Submission(NamedTuple):
     """A prompt or a command. Keys that do more than edit stand for commands."""
 
     text: str

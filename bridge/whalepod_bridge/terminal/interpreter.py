@@ -14,26 +14,26 @@ from ..cli.ids import SHORT_ID
 from ..cli.screen import one_line
 from .commands import COMMANDS, leave, stop
 from .file_commands import run_shell
-from .frame import Entry, Frame, Row
+from .frame import Frame, Row, Submission
 from .keys import INTERRUPT, LEAVE
 from .mentions import complete_path
 from .painting import note
 from .questions import Asked
-from .screen import Screen
-from .session import Session
+from .screen import ChatScreen
+from .session import ChatSession
 
 RECALLED_CHATS = 10
 _COMMAND = re.compile(r"(/[\w-]+)(?:\s+(.*))?", re.DOTALL)
 
 
-async def converse(screen: Screen, arguments: argparse.Namespace) -> None:
+async def converse(screen: ChatScreen, arguments: argparse.Namespace) -> None:
     with logging_to(arguments.log):
         async with aio.open_runtime(
             arguments.workspace or ".", attended=True, allow=arguments.allow
         ) as runtime:
             # The session warns of a withheld mode itself, for each chat that it opens.
             first = await first_conversation(runtime, arguments, warn=lambda _: None)
-            session = Session(runtime, screen, arguments)
+            session = ChatSession(runtime, screen, arguments)
             try:
                 async with session.running(first):
                     screen.draft.complete = partial(_complete, session)
@@ -44,7 +44,7 @@ async def converse(screen: Screen, arguments: argparse.Namespace) -> None:
                 _say_how_to_resume(session)
 
 
-async def _obey(session: Session, entry: Entry) -> None:
+async def _obey(session: ChatSession, entry: Submission) -> None:
     tab, text = session.front, entry.text.strip()
     if text != tab.last_entry:
         tab.last_entry, tab.to_confirm = text, None
@@ -75,12 +75,12 @@ async def _obey(session: Session, entry: Entry) -> None:
     session.refresh()
 
 
-async def _is_skill(session: Session, name: str) -> bool:
+async def _is_skill(session: ChatSession, name: str) -> bool:
     """The runtime expands a prompt that calls one. None can take the place of a command."""
     return name not in COMMANDS and any(row.value == name for row in await _skill_rows(session))
 
 
-async def _skill_rows(session: Session) -> list[Row]:
+async def _skill_rows(session: ChatSession) -> list[Row]:
     return [
         Row(f"/{each.name}", one_line(f"/{each.name} {each.argument_hint}", 30), one_line(each.description))
         for each in await session.front.chat.skills()
@@ -97,7 +97,7 @@ def _command_for(typed: str) -> str:
     raise InvalidInput(f"There is no command {typed}. {advice}")
 
 
-async def _complete(session: Session, typed: str) -> tuple[str, list[Row]]:
+async def _complete(session: ChatSession, typed: str) -> tuple[str, list[Row]]:
     with suppress(WhalepodError):
         if not re.fullmatch(r"/[\w-]*", typed):
             return await complete_path(session.front.chat, typed)
@@ -107,7 +107,7 @@ async def _complete(session: Session, typed: str) -> tuple[str, list[Row]]:
     return "", []
 
 
-async def _recall_prompts(session: Session) -> None:
+async def _recall_prompts(session: ChatSession) -> None:
     """From the stored chats. A file of its own would keep what the user has deleted from those."""
     runtime = session.runtime
     prompts: list[str] = []
@@ -120,7 +120,7 @@ async def _recall_prompts(session: Session) -> None:
         session.screen.draft.recall(prompts)
 
 
-def _say_how_to_resume(session: Session) -> None:
+def _say_how_to_resume(session: ChatSession) -> None:
     stored = [tab for tab in session.tabs if tab.conversation.title and not tab.conversation.private]
     hints = (f"whalepod --resume {tab.chat.id[:SHORT_ID]}  # {one_line(tab.title, 40)}" for tab in stored)
     session.screen.show(note("".join(f"\n{hint}" for hint in hints)), Frame())

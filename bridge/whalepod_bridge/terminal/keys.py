@@ -9,7 +9,7 @@ from prompt_toolkit.key_binding.bindings.named_commands import get_by_name
 from prompt_toolkit.keys import Keys
 
 from .draft import Draft
-from .frame import Entry
+from .frame import Submission
 from .menu import Picker
 
 HELP = {
@@ -40,10 +40,10 @@ INTERRUPT, LEAVE = "\x03", "\x04"
 ANSI_SEQUENCES["\x1b[13;2u"] = ANSI_SEQUENCES["\x1b[27;2;13~"] = Keys.ControlJ
 
 
-def draft_keys(draft: Draft, submit: Callable[[Entry], None]) -> KeyBindings:
+def draft_keys(draft: Draft, submit: Callable[[Submission], None]) -> KeyBindings:
     keys, buffer = KeyBindings(), draft.buffer
     for sequence, command in _COMMANDS.items():
-        keys.add(*sequence)(lambda _, command=command: submit(Entry(command)))
+        keys.add(*sequence)(lambda _, command=command: submit(Submission(command)))
 
     @keys.add("enter")
     def send(event: KeyPressEvent) -> None:
@@ -61,14 +61,14 @@ def draft_keys(draft: Draft, submit: Callable[[Entry], None]) -> KeyBindings:
     @keys.add("c-g")
     def guide(_: KeyPressEvent) -> None:
         if buffer.text.strip():
-            submit(Entry(f"/guide {draft.take().text}"))
+            submit(Submission(f"/guide {draft.take().text}"))
 
     @keys.add("escape")
     def stop(_: KeyPressEvent) -> None:
         if buffer.complete_state:
             buffer.cancel_completion()
         else:
-            submit(Entry("/stop"))
+            submit(Submission("/stop"))
 
     @keys.add("c-c")
     @keys.add("<sigint>")
@@ -76,7 +76,7 @@ def draft_keys(draft: Draft, submit: Callable[[Entry], None]) -> KeyBindings:
         if buffer.text:
             draft.clear()
         else:
-            submit(Entry(INTERRUPT))
+            submit(Submission(INTERRUPT))
 
     @keys.add("tab")
     def complete(event: KeyPressEvent) -> None:
@@ -98,7 +98,7 @@ def draft_keys(draft: Draft, submit: Callable[[Entry], None]) -> KeyBindings:
     keys.add("c-x", eager=True)(lambda _: None)
     keys.add("c-j")(lambda _: buffer.insert_text("\n"))
     keys.add("escape", "enter")(lambda _: buffer.insert_text("\n"))
-    keys.add("c-d", filter=Condition(lambda: not buffer.text))(lambda _: submit(Entry(LEAVE)))
+    keys.add("c-d", filter=Condition(lambda: not buffer.text))(lambda _: submit(Submission(LEAVE)))
     keys.add("c-s")(lambda _: draft.swap_aside())
     keys.add("c-z")(lambda event: event.app.suspend_to_background())
     keys.add(Keys.BracketedPaste, filter=has_focus(buffer))(lambda event: draft.paste(event.data))

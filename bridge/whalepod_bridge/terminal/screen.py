@@ -26,7 +26,7 @@ from prompt_toolkit.widgets import SearchToolbar
 
 from ..cli.screen import harmless, has_colour
 from .draft import Draft
-from .frame import Entry, Frame, Lines, Row, Rows
+from .frame import Frame, Lines, Row, Rows, Submission
 from .keys import draft_keys, picker_keys
 from .menu import Picker, menu
 
@@ -38,9 +38,9 @@ _ESCAPE_SECONDS = 0.05
 _HOLD_DRAWING, _DRAW = "\x1b[?2026h", "\x1b[?2026l"
 
 
-class Screen:
+class ChatScreen:
     def __init__(self, output: Output | None = None) -> None:
-        self.entries: asyncio.Queue[Entry] = asyncio.Queue()
+        self.entries: asyncio.Queue[Submission] = asyncio.Queue()
         self.on_resize: Callable[[], None] = lambda: None
         self.first_drawn = asyncio.Event()
         self.draft = Draft(lambda: self._drawn.question)
@@ -165,7 +165,7 @@ class Screen:
         return []
 
 
-class DumbScreen(Screen):
+class DumbScreen(ChatScreen):
     """For a terminal that cannot move its cursor. Keys work as ever, but only the last line is redrawn."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ from .folds import Folds
 from .frame import Frame, Lines
 from .painting import line, note, styled
 from .questions import Asked, open_questions
-from .screen import Screen
+from .screen import ChatScreen
 from .status import STATUSES, activity, status_line, tab_strip
 from .tab import Errand, Tab
 from .transcript import RECENT_TURNS
@@ -29,10 +29,10 @@ FRAME_SECONDS = 1 / 20
 SPINNER_SECONDS = 1 / 8
 
 
-class Session:
+class ChatSession:
     front: Tab
 
-    def __init__(self, runtime: aio.Runtime, screen: Screen, arguments: argparse.Namespace) -> None:
+    def __init__(self, runtime: aio.Runtime, screen: ChatScreen, arguments: argparse.Namespace) -> None:
         self.runtime, self.screen, self._arguments = runtime, screen, arguments
         self.tabs: list[Tab] = []
         self.folds = Folds()

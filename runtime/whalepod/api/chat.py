@@ -320,12 +320,12 @@ class Chat:
 
         Its commit is taken off the branch while it is the unpushed tip. Otherwise that needs `revert`.
         """
-        return await self._ask(m.UndoMerge(str(uuid4()), merge_id, revert))
+        return await self._ask(m.UnmergeWork(str(uuid4()), merge_id, revert))
 
     @guarded
     async def update_checkout(self, *, resolve: bool = True) -> MergeReport:
         """Merge the workspace into the checkout. With `resolve`, conflicts queue a turn that mends them."""
-        report = await self._ask(m.UpdateCheckout(str(uuid4())))
+        report = await self._ask(m.UpdateWork(str(uuid4())))
         if resolve and await self._needs_resolving(report):
             await self.enqueue(str(uuid4()), merges.resolving_prompt(report))
         return report
@@ -340,7 +340,7 @@ class Chat:
     @guarded
     async def discard_checkout(self) -> None:
         """Remove the checkout with what it has not merged. A next turn starts from the workspace."""
-        await self._ask(m.DiscardCheckout(str(uuid4())))
+        await self._ask(m.DiscardWork(str(uuid4())))
 
     async def _needs_resolving(self, update: MergeReport) -> bool:
         """Its own conflicts do, and so do the markers of an earlier one, for which it was refused."""
@@ -386,7 +386,7 @@ class Chat:
     @guarded
     async def mark_read(self) -> None:
         """The user has seen how its last turn ended. A turn that had a `Turn` needs no such call."""
-        await self._ask(m.MarkRead())
+        await self._ask(m.ClearUnread())
 
     @guarded
     async def rename(self, title: str) -> None:

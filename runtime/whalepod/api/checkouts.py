@@ -20,10 +20,10 @@ from ..system.disk import in_thread
 from ..system.file_lock import FileLock
 from ..system.git import Git
 from ..workspace.binding import folders_of
-from ..workspace.checkouts.layout import Layout
+from ..workspace.checkouts.layout import CheckoutLayout
 
 if TYPE_CHECKING:
-    from ..workspace.checkouts.checkout import Checkout
+    from ..workspace.checkouts.checkout import GitCheckout
     from .core import Core
 
 _UNUSED_SECONDS = 86_400
@@ -31,16 +31,16 @@ _MAKING_SECONDS = 600
 _REPAIR_SECONDS = 30
 
 
-class Checkouts:
+class CheckoutKeeper:
     def __init__(self, core: "Core", nursery: trio.Nursery) -> None:
         self._core, self._nursery = core, nursery
         self._making = defaultdict[str, trio.Lock](trio.Lock)
         self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
         """Of many that are asked for at once, the first can be at work while the rest are made."""
-        self._made: set[Layout] = set()
+        self._made: set[CheckoutLayout] = set()
 
-    def layout(self, conversation_id: str) -> Layout:
-        return Layout(self._core.home, conversation_id)
+    def layout(self, conversation_id: str) -> CheckoutLayout:
+        return CheckoutLayout(self._core.home, conversation_id)
 
     def decide(self, isolated: bool | None, binding: Binding, private: bool) -> bool:
         """Whether a new conversation is isolated. The default gives way where it cannot be."""
@@ -58,7 +58,7 @@ class Checkouts:
 
     # A checkout's life
 
-    async def ready(self, binding: Binding) -> Layout:
+    async def ready(self, binding: Binding) -> CheckoutLayout:
         """Make it, unless it is there."""
         layout = self.layout(binding.checkout)
         async with self._making[layout.id]:
@@ -72,21 +72,21 @@ class Checkouts:
                         self._made.add(layout)
         return layout
 
-    async def open(self, layout: Layout) -> "Checkout":
-        from ..workspace.checkouts.checkout import Checkout
+    async def open(self, layout: CheckoutLayout) -> "GitCheckout":
+        from ..workspace.checkouts.checkout import GitCheckout
 
-        return await Checkout.open(layout, self._core.host.editor)
+        return await GitCheckout.open(layout, self._core.host.editor)
 
     async def fork(self, original_id: str, binding: Binding) -> None:
         if (original := self.layout(original_id)).exists:
             copy = await self.open(await self.ready(binding))
             await copy.take_over(await self.open(original))
 
-    async def release(self, layout: Layout) -> None:
+    async def release(self, layout: CheckoutLayout) -> None:
         """Let go of all that uses its files."""
         await self._core.processes.stop_jobs_of(layout.id)
 
-    async def remove(self, layout: Layout) -> None:
+    async def remove(self, layout: CheckoutLayout) -> None:
         await self.release(layout)
         with trio.CancelScope(shield=True):
             await in_thread("remove the checkout", layout.remove)
@@ -100,9 +100,9 @@ class Checkouts:
     async def remove_unused(self) -> None:
         """Those of conversations that never had a turn: ours, and old ones. Never one that holds work."""
 
-        def unused() -> list[Layout]:
+        def unused() -> list[CheckoutLayout]:
             found = []
-            for layout in Layout.all_in(self._core.home):
+            for layout in CheckoutLayout.all_in(self._core.home):
                 with suppress(OSError):
                     if time.time() - layout.unused.stat().st_mtime > _UNUSED_SECONDS or layout in self._made:
                         found.append(layout)
@@ -119,7 +119,7 @@ class Checkouts:
     async def listing(self) -> list[CheckoutOnDisk]:
         def look() -> list[CheckoutOnDisk]:
             found = []
-            for layout in Layout.all_in(self._core.home):
+            for layout in CheckoutLayout.all_in(self._core.home):
                 with suppress(OSError, WhalepodError):
                     top = layout.read().top
                     layout.measure()
@@ -128,14 +128,14 @@ class Checkouts:
 
         return await trio.to_thread.run_sync(look)
 
-    def measure_soon(self, layout: Layout) -> None:
+    def measure_soon(self, layout: CheckoutLayout) -> None:
         """No one waits for it, since a checkout may hold a great many installed files."""
         self._nursery.start_soon(trio.to_thread.run_sync, layout.measure)
 
-    def reserve(self, layout: Layout, size: int) -> None:
+    def reserve(self, layout: CheckoutLayout, size: int) -> None:
         """It does not wait, so each of many that are made at once counts those before it."""
         bound, home = self._core.supervisor.settings.checkouts_max_gb, self._core.home
-        used = sum(each.size for each in Layout.all_in(home))
+        used = sum(each.size for each in CheckoutLayout.all_in(home))
         if used + size > bound * 1e9:
             raise WorkspaceError(
                 f"There is no room for a checkout of {size / 1e6:,.1f} MB: others take {used / 1e6:,.1f} MB "
@@ -171,15 +171,15 @@ class Checkouts:
                     async with self.hold([top], holder, lambda _: None):
                         pass
 
-    def _cut_short(self) -> list[tuple[Layout, Path]]:
+    def _cut_short(self) -> list[tuple[CheckoutLayout, Path]]:
         """Nearly always one look at a folder that is empty or missing, which is not worth a thread."""
-        if not (layouts := Layout.with_landings(self._core.home)):
+        if not (layouts := CheckoutLayout.with_landings(self._core.home)):
             return []
         from ..workspace.checkouts.landing import cut_short
 
         return [(layout, top) for layout in layouts if (top := cut_short(layout)) and os.path.isdir(top)]
 
 
-def _lock(layout: Layout) -> FileLock:
+def _lock(layout: CheckoutLayout) -> FileLock:
     refusal = "Another process is making this conversation's checkout."
     return FileLock.take(layout.folder.with_suffix(".lock"), refusal, _MAKING_SECONDS)

@@ -50,13 +50,13 @@ from ..workspace.locks import FolderLocks
 from ..workspace.roots import Roots
 from ..workspace.writes import Writes
 from . import views
-from .checkouts import Checkouts
+from .checkouts import CheckoutKeeper
 from .configuration import Configuration
 from .feed import Feed
 from .privacy import StoreWithPrivacy
 from .progress import OpenTurns
 from .setups import Setups
-from .statuses import Statuses
+from .statuses import StatusKeeper
 from .tracing import Tracing
 from .trash import TrashKeeper
 
@@ -106,7 +106,7 @@ class Core:
         self.processes = Processes(home, nursery, redact=self.keys.redact)
         self.sandboxes = Sandboxes(home, nursery)
         self.locks = FolderLocks(home)
-        self.checkouts = Checkouts(self, nursery)
+        self.checkouts = CheckoutKeeper(self, nursery)
         self.rules = WorkspaceRules(home)
         self.undo = UndoStore(home, self.keys.redact)
         self.versions = Versions()
@@ -146,7 +146,7 @@ class Core:
         )
         self.supervisor = Supervisor(ports, initial)
         self.supervisor.configure(initial, mode_is_saved=configuration.mode_is_saved)
-        self.statuses = Statuses(self.store, self.supervisor, self.status_changes)
+        self.statuses = StatusKeeper(self.store, self.supervisor, self.status_changes)
 
     # Its life
 

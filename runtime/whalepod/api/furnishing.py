@@ -22,7 +22,7 @@ from ..system.environment import UNATTENDED
 from ..tools.commands import MAX_TIMEOUT_MS
 from ..tools.context import ToolContext
 from ..workspace.checkouts import files, included, notes
-from ..workspace.checkouts.layout import Layout, Record, load, save
+from ..workspace.checkouts.layout import CheckoutLayout, Record, load, save
 from ..workspace.roots import Roots
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def _set_up_command(settings: Settings, folders: list[Path]) -> str:
 
 
 async def _copy(
-    core: "Core", layout: Layout, top: Path, names: list[str], absent: list[str]
+    core: "Core", layout: CheckoutLayout, top: Path, names: list[str], absent: list[str]
 ) -> tuple[str, ...]:
     def choose() -> tuple[list[str], int]:
         chosen = included.without_environments(top, names)

@@ -35,7 +35,7 @@ from ..workspace.secrets import is_secret
 from .furnishing import furnish
 
 if TYPE_CHECKING:
-    from ..workspace.checkouts.checkout import Checkout
+    from ..workspace.checkouts.checkout import GitCheckout
     from .core import Core
 
 _MAX_OUTPUT_LENGTH = 16_000
@@ -142,7 +142,7 @@ class LocalMerges(NamedTuple):
         )
 
     @asynccontextmanager
-    async def _changing(self, binding: Binding) -> AsyncIterator[tuple["Checkout", Git]]:
+    async def _changing(self, binding: Binding) -> AsyncIterator[tuple["GitCheckout", Git]]:
         checkouts, folders = self.core.checkouts, folders_of(binding)
         if not self.core.host.trusts(folders):
             raise WorkspaceError(_UNTRUSTED).coded("merge_untrusted")

@@ -16,7 +16,7 @@ from .feed import Feed
 from .privacy import StoreWithPrivacy
 
 
-class Statuses:
+class StatusKeeper:
     def __init__(self, store: StoreWithPrivacy, supervisor: Supervisor, changes: Feed[StatusChange]) -> None:
         self._store, self._supervisor, self._changes = store, supervisor, changes
         self._busy_elsewhere: set[str] = set()

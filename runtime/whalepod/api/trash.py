@@ -15,7 +15,7 @@ from ..storage.conversations import images_of
 from ..storage.layout import not_in_trash
 from ..system.logs import log
 from ..undo import UndoStore
-from .checkouts import Checkouts
+from .checkouts import CheckoutKeeper
 from .privacy import StoreWithPrivacy
 
 SWEEP_SECONDS = 3600
@@ -28,7 +28,7 @@ class TrashKeeper:
         attachments: Attachments,
         undo: UndoStore,
         deepseek: DeepSeek,
-        checkouts: Checkouts,
+        checkouts: CheckoutKeeper,
         now: Callable[[], int],
     ) -> None:
         self._store, self._attachments, self._undo, self._deepseek = store, attachments, undo, deepseek

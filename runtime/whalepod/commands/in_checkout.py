@@ -31,9 +31,9 @@ async def entered(
         yield Launch((), dict(environment))
         return
     from ..system.sandbox import SandboxError
-    from ..system.sandbox.shared_mounts import Entry
+    from ..system.sandbox.shared_mounts import MountUse
 
-    entry = Entry(roots.lent.mounter, roots.lent.stand_in)
+    entry = MountUse(roots.lent.mounter, roots.lent.stand_in)
     try:
         try:
             await entry.open()

@@ -17,7 +17,7 @@ from ..host import Command
 from ..system.claims import claims_folder, claims_in
 from ..system.shell import Launch
 from .executor import execute
-from .link import Frame, Link, Rendezvous
+from .link import FrameKind, Link, Rendezvous
 
 _BACKLOG_BYTES = 256 * 1024
 _FLUSH_SECONDS = 1.0
@@ -56,7 +56,7 @@ class _Display:
 async def _launch(mark: int, rendezvous: Rendezvous) -> None:
     async with await trio.open_tcp_stream("127.0.0.1", rendezvous.port) as stream:
         link = Link(stream)
-        await link.send_fields(Frame.HELLO, rendezvous.launcher_password, environment=dict(os.environ))
+        await link.send_fields(FrameKind.HELLO, rendezvous.launcher_password, environment=dict(os.environ))
         order = await link.receive_from(rendezvous.runtime_password)
         command = Command(order["line"], Path(order["cwd"]), order["timeout"], {})
         display = _Display()
@@ -68,7 +68,7 @@ async def _launch(mark: int, rendezvous: Rendezvous) -> None:
             nursery.cancel_scope.relative_deadline = _FLUSH_SECONDS
         # Last, because the runtime closes the terminal when it hears this.
         with suppress(trio.BrokenResourceError):
-            await link.send_fields(Frame.ENDED, status=status, error=error)
+            await link.send_fields(FrameKind.ENDED, status=status, error=error)
 
 
 async def _run(
@@ -79,7 +79,7 @@ async def _run(
     async def show(chunk: bytes) -> None:
         display.show(chunk)
         with suppress(trio.BrokenResourceError):
-            await link.send(Frame.OUTPUT, chunk)
+            await link.send(FrameKind.OUTPUT, chunk)
 
     async def stop_with_runtime() -> None:
         with suppress(trio.BrokenResourceError):

@@ -23,7 +23,7 @@ class Rendezvous(NamedTuple):
     runtime_password: str
 
 
-class Frame(IntEnum):
+class FrameKind(IntEnum):
     HELLO = 1
     """From the launcher: its password, and the terminal's environment."""
     RUN = 2
@@ -38,10 +38,10 @@ class Link:
         self._stream = stream
         self._received = bytearray()
 
-    async def send(self, frame: Frame, payload: bytes) -> None:
+    async def send(self, frame: FrameKind, payload: bytes) -> None:
         await self._stream.send_all(_HEADER.pack(frame, len(payload)) + payload)
 
-    async def send_fields(self, frame: Frame, password: str = "", **fields: object) -> None:
+    async def send_fields(self, frame: FrameKind, password: str = "", **fields: object) -> None:
         # The standard library's JSON keeps the stray bytes that an environment or a path may hold.
         await self.send(frame, (password + json.dumps(fields)).encode())
 

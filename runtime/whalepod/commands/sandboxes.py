@@ -52,10 +52,10 @@ class Sandboxes:
         return self._found[untried]
 
     def _try(self, untried: bool) -> "Sandbox | str":
-        from ..system.sandbox import Secrets, Unavailable, find_sandbox
+        from ..system.sandbox import SecretChecks, Unavailable, find_sandbox
         from ..system.sandbox.scratch import Scratch
 
-        found = find_sandbox(str(self._home), Secrets(is_secret, _is_secret_variable), macos=untried)
+        found = find_sandbox(str(self._home), SecretChecks(is_secret, _is_secret_variable), macos=untried)
         if isinstance(found, Unavailable):
             with suppress(OSError):
                 self._diagnosis.touch()

@@ -18,7 +18,7 @@ from ..system.shell import Launch
 from ..system.spawn import claimed_mark
 from ..system.tree import GRACE_SECONDS, end_marked
 from .executor import launch_for
-from .link import Frame, Link, Rendezvous
+from .link import FrameKind, Link, Rendezvous
 
 OpenTerminal = Callable[[list[str], Path, str], AbstractAsyncContextManager[None]]
 """Given argv, a folder and a title. Entering runs argv in a new terminal, and leaving closes that."""
@@ -89,7 +89,7 @@ class _Launcher:
         try:
             with move_on_after_awake(command.timeout_seconds + _STOP_SECONDS):
                 await self._link.send_fields(
-                    Frame.RUN,
+                    FrameKind.RUN,
                     password,
                     line=command.line,
                     cwd=str(command.cwd),
@@ -108,7 +108,7 @@ class _Launcher:
     async def _follow(self) -> None:
         while not self._ended:
             frame, payload = await self._link.receive()
-            if frame == Frame.OUTPUT:
+            if frame == FrameKind.OUTPUT:
                 self._on_output(payload)
             else:
                 fields = json.loads(payload)

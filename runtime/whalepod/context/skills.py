@@ -43,7 +43,7 @@ class FoundSkill(NamedTuple):
     for_model: bool = True
 
 
-class Survey(NamedTuple):
+class SkillSurvey(NamedTuple):
     skills: dict[str, FoundSkill]
     """By name. Of two with one name, the nearer to the work hides the other."""
     left_out: dict[str, str]
@@ -53,7 +53,7 @@ class Survey(NamedTuple):
 # Finding them
 
 
-def survey(roots: Roots) -> Survey:
+def survey(roots: Roots) -> SkillSurvey:
     """It blocks."""
     skills: dict[str, FoundSkill] = {}
     left_out: dict[str, str] = {}
@@ -78,7 +78,7 @@ def survey(roots: Roots) -> Survey:
         skills[offer.name] = skill._replace(offer=offer, for_model=not unlisted)
         if unlisted:
             left_out[label] = f"{unlisted}, so only /{offer.name} calls it"
-    return Survey(skills, left_out)
+    return SkillSurvey(skills, left_out)
 
 
 async def list_skills(roots: Roots) -> list[Skill]:
@@ -155,7 +155,7 @@ def file_of(roots: Roots, skill: FoundSkill, file: str, bidding: str) -> Piece:
 # As context
 
 
-def listing(found: Survey) -> list[Piece]:
+def listing(found: SkillSurvey) -> list[Piece]:
     """What the model may choose from, and for the user what it may not."""
     lines = [f"{name}: {skill.offer.description}" for name, skill in found.skills.items() if skill.for_model]
     preface = "When a task matches one of these skills, call load_skill before you start on it."
@@ -166,7 +166,7 @@ def listing(found: Survey) -> list[Piece]:
     return pieces + [Piece("skills", f"unlisted:{label}", label, None, why) for label, why in left_out]
 
 
-def called(roots: Roots, found: Survey, words: str) -> list[Piece]:
+def called(roots: Roots, found: SkillSurvey, words: str) -> list[Piece]:
     """The skill that a prompt starts with, as `/name`. Any other slash is just text, such as a path."""
     words = words.lstrip()
     names = [name for name in found.skills if re.match(rf"/{re.escape(name)}(?!\S)", words)]
@@ -176,7 +176,7 @@ def called(roots: Roots, found: Survey, words: str) -> list[Piece]:
     return [file_of(roots, found.skills[max(names, key=len)], FILE_NAME, bidding)._replace(attached=True)]
 
 
-def in_use(roots: Roots, found: Survey, entries: Sequence[Entry]) -> list[Piece]:
+def in_use(roots: Roots, found: SkillSurvey, entries: Sequence[Entry]) -> list[Piece]:
     """Those that these entries gave the model, the latest first, as they are now."""
     names = []
     for entry in reversed(entries):

@@ -30,7 +30,7 @@ MAX_CLEAN_ENTRIES = 2000
 """Up to here, looking at each file ourselves is quicker than starting Git."""
 
 
-class Repository(NamedTuple):
+class RepositoryState(NamedTuple):
     """What Git said of a folder, and copies of what it could not give back. It may serve many commands."""
 
     git: Git
@@ -46,7 +46,7 @@ class Repository(NamedTuple):
     tree: Tree | None
 
     @classmethod
-    async def read(cls, git: Git, roots: Roots, earlier: "Repository | None") -> "Repository":
+    async def read(cls, git: Git, roots: Roots, earlier: "RepositoryState | None") -> "RepositoryState":
         began = time.time_ns()
         git = await git.disarmed()
         place = await _git_folder(git)
@@ -58,7 +58,7 @@ class Repository(NamedTuple):
             nonlocal surveyed
             surveyed = surveyed or (stamp, await survey(private, len(index.data) if index else 0))
 
-        def copy_files(found: Status) -> "Repository":
+        def copy_files(found: Status) -> "RepositoryState":
             assert surveyed
             assert private.index_copy
             folder, known = str(git.folder), surveyed[1]
@@ -111,7 +111,9 @@ class Differences:
 class Baseline:
     """For one command. Without a `repository` all of the folder is like an ignored one."""
 
-    def __init__(self, folder: Path, home: Path, repository: Repository | None, earlier: Self | None) -> None:
+    def __init__(
+        self, folder: Path, home: Path, repository: RepositoryState | None, earlier: Self | None
+    ) -> None:
         """It blocks."""
         self.repository, self._folder, self._home = repository, str(folder), home
         self._ignored = repository.status.ignored if repository else [self._folder]
@@ -158,7 +160,7 @@ class Baseline:
         self._compare_loose(self._ignored, found)
         return True
 
-    async def _compare_tracked(self, old: Repository, found: Differences) -> Status:
+    async def _compare_tracked(self, old: RepositoryState, found: Differences) -> Status:
         if not await trio.Path(old.git.top, ".git").exists():
             raise Unwatchable("its .git is gone")
         async with using(await old.git.disarmed(), old.refreshed) as git:
@@ -178,7 +180,7 @@ class Baseline:
         found.new_repositories += [path for path in now.repositories if self._is_new(path)]
         return now
 
-    def _compare_others(self, old: Repository, now: Status | None, found: Differences) -> None:
+    def _compare_others(self, old: RepositoryState, now: Status | None, found: Differences) -> None:
         found.files.update(old.dirty.differences({}))
         self._compare_loose(now.ignored if now else [], found)
         for path, stamp in file_stamps(filter(self._is_new, now.untracked if now else ())).items():

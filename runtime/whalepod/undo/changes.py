@@ -19,7 +19,7 @@ MAX_HASHED_BYTES = 2**30
 _MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy"
 
 
-class Changes:
+class CommandChanges:
     def __init__(self, files: Mapping[str, Difference], started: int) -> None:
         self.steps: list[Change] = []
         self.uncovered: list[Uncovered] = []

@@ -11,7 +11,7 @@ from ..workspace.diffs import Block, changed_blocks
 from ..workspace.merge import is_utf8, take_back
 
 
-class Hunk(NamedTuple):
+class UndoHunk(NamedTuple):
     id: str
     """The same for as long as the hunk's lines are, whatever happens elsewhere in the file."""
     lines: Block
@@ -58,12 +58,14 @@ class Hunks:
         wanted = self._without(out | {*ids} if to == "reverted" else out - {*ids})
         return now if wanted == present else wanted if now == present else take_back(wanted, present, now)
 
-    def _hunk(self, name: str, hunk: DiffHunk) -> Hunk:
+    def _hunk(self, name: str, hunk: DiffHunk) -> UndoHunk:
         above, below = (len(run.lines) * (run.kind == "same") for run in (hunk.runs[0], hunk.runs[-1]))
         old, new = (sum(len(run.lines) for run in hunk.runs if run.kind != k) for k in ("added", "removed"))
         start, new_start = hunk.old_start - 1, hunk.new_start - 1
         lines = Block(start + above, start + old - below, new_start + above, new_start + new - below)
-        return Hunk(sha256(repr((name, lines.start, self._sides(lines))).encode()).hexdigest()[:12], lines)
+        return UndoHunk(
+            sha256(repr((name, lines.start, self._sides(lines))).encode()).hexdigest()[:12], lines
+        )
 
     def _sides(self, lines: Block) -> tuple[bytes, bytes]:
         return (

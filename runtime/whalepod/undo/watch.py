@@ -9,8 +9,8 @@ from ..storage.recent import Recent
 from ..system.git import Git, GitError
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
-from .baseline import Baseline, Differences, Repository
-from .changes import Changes
+from .baseline import Baseline, Differences, RepositoryState
+from .changes import CommandChanges
 from .report import NOT_TRACKED, listed
 from .status import Unwatchable
 
@@ -24,7 +24,7 @@ class Watch:
         self._baselines: dict[Path, Baseline] = {}
         self._tried: set[Path] = set()
         self._started = 0
-        self.changes = Changes({}, 0)
+        self.changes = CommandChanges({}, 0)
         self.gaps: list[str] = []
         """Where changes cannot be undone, and why."""
         self.remarks: list[str] = []
@@ -66,7 +66,7 @@ class Watch:
             (item for each in found.values() for item in each.files.items()), key=lambda f: f[1].covered
         )
         if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
-            self.changes = await trio.to_thread.run_sync(Changes, dict(files), self._started)
+            self.changes = await trio.to_thread.run_sync(CommandChanges, dict(files), self._started)
 
     def secret_contents(self) -> set[bytes | None]:
         """Those that `changes` may hold. A secret file's content is as secret under another name."""
@@ -108,7 +108,7 @@ class Watch:
         found = await trio.to_thread.run_sync(without_asking_git)
         if isinstance(found, Baseline):
             return found
-        repository = await Repository.read(found, self._roots, known)
+        repository = await RepositoryState.read(found, self._roots, known)
         return await trio.to_thread.run_sync(Baseline, folder, home, repository, earlier)
 
     def _take_note(self, folder: Path, found: Differences) -> None:

@@ -15,7 +15,7 @@ from whalepod_protocol.workspace import Binding
 
 from ..system.platform import WINDOWS
 from .binding import folders_of
-from .checkouts.layout import Layout
+from .checkouts.layout import CheckoutLayout
 from .checkouts.paths import Relocation
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Roots:
         home: Path,
         active_file: Path | None = None,
         *,
-        checkout: Layout | None = None,
+        checkout: CheckoutLayout | None = None,
         origins: Mapping[str, Path] | None = None,
     ) -> None:
         """All paths are real ones."""
@@ -79,7 +79,7 @@ class Roots:
     @classmethod
     def capture(cls, binding: Binding, home: Path, active_file: Path | None = None) -> Self:
         if binding.checkout:
-            return cls._of_checkout(binding, Layout(_real(home), binding.checkout), active_file)
+            return cls._of_checkout(binding, CheckoutLayout(_real(home), binding.checkout), active_file)
         folders = {}
         for folder, path in zip(binding.folders, folders_of(binding), strict=True):
             if folder.scheme != "file" or not os.path.isdir(path):
@@ -92,7 +92,7 @@ class Roots:
         return cls(folders, _real(home), active_file and _real(active_file))
 
     @classmethod
-    def _of_checkout(cls, binding: Binding, layout: Layout, active_file: Path | None) -> Self:
+    def _of_checkout(cls, binding: Binding, layout: CheckoutLayout, active_file: Path | None) -> Self:
         """It does not need the workspace, which may have moved."""
         origins = dict(zip((each.alias for each in binding.folders), folders_of(binding), strict=True))
         prefixes = layout.read().prefixes if layout.exists else [""] * len(origins)

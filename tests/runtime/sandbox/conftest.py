@@ -10,11 +10,11 @@ import attrs
 import pytest
 
 from tests.support.prerequisites import need
-from whalepod.system.sandbox import Policy, Sandbox, Secrets
+from whalepod.system.sandbox import Policy, Sandbox, SecretChecks
 from whalepod.system.sandbox.bubblewrap import Bubblewrap
 from whalepod.workspace.secrets import is_secret
 
-SECRETS = Secrets(is_secret, lambda name, value: "TOKEN" in name.upper())
+SECRETS = SecretChecks(is_secret, lambda name, value: "TOKEN" in name.upper())
 EITHER_OVERLAY = pytest.mark.parametrize("backend", ["our mounts", "its overlays"], indirect=True)
 
 

@@ -5,7 +5,7 @@ to put before any command, and its environment. All of it blocks, but for `Prepa
 """
 
 from .explanation import WAYS_ON, explain_failure
-from .policy import Discarded, Kind, Policy, SandboxError, Secrets
+from .policy import Discarded, Kind, Policy, SandboxError, SecretChecks
 from .sandbox import Prepared, Sandbox
 from .trial import Unavailable, find_sandbox
 
@@ -17,7 +17,7 @@ __all__ = [
     "Prepared",
     "Sandbox",
     "SandboxError",
-    "Secrets",
+    "SecretChecks",
     "Unavailable",
     "explain_failure",
     "find_sandbox",

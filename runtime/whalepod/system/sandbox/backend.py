@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from ..shell import Launch
 from .policy import Discarded
 from .scratch import Scratch
-from .view import View
+from .view import SandboxView
 
 
 class Enclosure(NamedTuple):
@@ -19,5 +19,5 @@ class Backend(Protocol):
     @property
     def name(self) -> str: ...
 
-    def enclose(self, view: View, scratch: Scratch) -> Enclosure:
+    def enclose(self, view: SandboxView, scratch: Scratch) -> Enclosure:
         """The view's settings are already in the scratch folder `home`."""

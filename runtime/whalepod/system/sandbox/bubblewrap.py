@@ -16,7 +16,7 @@ from .layers import Bind, Layers, Overlay
 from .paths import is_within, outermost, text_of
 from .policy import SandboxError
 from .scratch import Scratch
-from .view import View
+from .view import SandboxView
 
 _CAP_SYS_ADMIN = 21
 # So that root still works on files of other owners. None of these reaches past the view.
@@ -31,7 +31,7 @@ class Bubblewrap:
     """`unshare` and `mount`, to lay the overlays with. Without them it takes bubblewrap 0.11."""
     name = "bubblewrap"
 
-    def enclose(self, view: View, scratch: Scratch) -> Enclosure:
+    def enclose(self, view: SandboxView, scratch: Scratch) -> Enclosure:
         layers = Layers(scratch, view.hidden, view.replaced, view.lent)
         binds = _private_folders(view, scratch)
         temp, own_home = os.path.realpath(view.policy.temp), os.path.realpath(view.policy.home)
@@ -83,7 +83,7 @@ class Bubblewrap:
         environment = view.environment | {"TMPDIR": "/tmp", "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"}
         return Enclosure(Launch(prefix, environment), layers.changes)
 
-    def _namespaces(self, view: View) -> list[str]:
+    def _namespaces(self, view: SandboxView) -> list[str]:
         options = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"]
         options += [] if view.is_confined else ["--unshare-net"]
         if may_mount():
@@ -124,7 +124,7 @@ def fstab_line(source: str, target: str, layers: str | None) -> bytes:
     return os.fsencode(f"{' '.join(paths)} {how}\n")
 
 
-def _private_folders(view: View, scratch: Scratch) -> list[Bind]:
+def _private_folders(view: SandboxView, scratch: Scratch) -> list[Bind]:
     """Places that programs expect to write, all on disk and within the bound."""
     places = {"shm": "/dev/shm", "var-tmp": "/var/tmp"}
     if not is_within(view.user_home, *view.roots):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .paths import is_within
 from .sandbox import Prepared
-from .view import View
+from .view import SandboxView
 
 WAYS_ON = {"read_only": "without `readOnly`", "confined": "with `unconfined`"}
 
@@ -47,7 +47,7 @@ def explain_failure(prepared: Prepared, status: int | None, output: str) -> str 
     return f"The sandbox is the likely cause: {cause}. If the command needs that, run it again {way_on}."
 
 
-def _causes(view: View, output: str) -> Iterator[str]:
+def _causes(view: SandboxView, output: str) -> Iterator[str]:
     if failure := _SET_UP.search(output):
         yield f"it could not start ({failure[0][:300]})"
     if _READ_ONLY.search(output):
@@ -76,6 +76,6 @@ def _causes(view: View, output: str) -> Iterator[str]:
             yield f"{name} is outside the workspace and its toolchains, and so out of sight"
 
 
-def _is_shown(view: View, path: str) -> bool:
+def _is_shown(view: SandboxView, path: str) -> bool:
     shown = (*view.readable, *view.workspace, *view.caches, "/dev", "/proc")
     return is_within(path, *shown) or any(is_within(each, path) for each in shown)

@@ -46,7 +46,7 @@ class Policy:
 
 
 @frozen
-class Secrets:
+class SecretChecks:
     is_file: Callable[[str], bool]
     """Judges an absolute path by its name alone."""
     is_variable: Callable[[str, str], bool]

@@ -11,14 +11,14 @@ from .paths import Version, entries_of, find_program, is_within, text_of, versio
 from .policy import SandboxError
 
 
-class Repository(NamedTuple):
+class GitFolders(NamedTuple):
     top: str
     git_dir: str
     common_dir: str
     """Differs from `git_dir` in a linked worktree."""
 
     @classmethod
-    def at(cls, top: str, roots: Sequence[str]) -> "Repository | None":
+    def at(cls, top: str, roots: Sequence[str]) -> "GitFolders | None":
         """A command can write a `.git` that points anywhere, so a folder outside must point back."""
         entry = f"{top}/.git"
         pointer = text_of(entry).removeprefix("gitdir: ").strip()
@@ -38,7 +38,7 @@ class Repository(NamedTuple):
         return cls(top, git_dir, git_dir) if submodule and leads_to(submodule[1], top) else None
 
     @classmethod
-    def above(cls, root: str, user_home: str) -> "Repository | None":
+    def above(cls, root: str, user_home: str) -> "GitFolders | None":
         """The one that `root` is a part of. A repository of the whole home folder is no project's."""
         while not os.path.lexists(f"{root}/.git"):
             if is_within(user_home, root := os.path.dirname(root)):
@@ -76,7 +76,7 @@ class Setting(NamedTuple):
     value: str
 
 
-class Git:
+class BlockingGit:
     """Without Git, or where it refuses a folder, every answer is empty."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
@@ -95,7 +95,7 @@ class Git:
         """Those of the absolute `paths` that the rules of the repository at `folder` ignore."""
         return set(self._run(folder, "check-ignore", "--no-index", "-z", "--stdin", given=paths))
 
-    def index_without(self, repository: Repository, pathspecs: Sequence[str], copy: str) -> bytes | None:
+    def index_without(self, repository: GitFolders, pathspecs: Sequence[str], copy: str) -> bytes | None:
         """The index, marked so that Git does not miss these files. None if it tracks none of them."""
         if not (names := self._run(repository.top, "ls-files", "-z", "--", *pathspecs)):
             return None
@@ -127,9 +127,11 @@ class Indexes:
     """Keeps each repository's marked index until the real one changes."""
 
     def __init__(self) -> None:
-        self._kept: dict[Repository, tuple[Version, list[str], bytes | None]] = {}
+        self._kept: dict[GitFolders, tuple[Version, list[str], bytes | None]] = {}
 
-    def without(self, git: Git, repository: Repository, pathspecs: list[str], scratch: str) -> bytes | None:
+    def without(
+        self, git: BlockingGit, repository: GitFolders, pathspecs: list[str], scratch: str
+    ) -> bytes | None:
         if not pathspecs or not (version := version_of(f"{repository.git_dir}/index")):
             return None
         kept = self._kept.get(repository)

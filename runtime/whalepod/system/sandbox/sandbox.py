@@ -12,10 +12,10 @@ import trio
 
 from .backend import Backend
 from .paths import is_within
-from .policy import Discarded, Policy, SandboxError, Secrets
-from .repositories import Git
+from .policy import Discarded, Policy, SandboxError, SecretChecks
+from .repositories import BlockingGit
 from .scratch import Scratch
-from .view import View, Views
+from .view import SandboxView, Views
 
 _POLL_SECONDS = 0.2
 
@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.2
 class Sandbox:
     """One for a runtime, from `find_sandbox`. Threads may share it."""
 
-    def __init__(self, backend: Backend, secrets: Secrets) -> None:
+    def __init__(self, backend: Backend, secrets: SecretChecks) -> None:
         self.backend = backend
         self._views = Views(secrets)
 
@@ -44,7 +44,7 @@ class Sandbox:
 class Prepared:
     """Close it once all of the command's processes have ended."""
 
-    def __init__(self, backend: Backend, view: View, scratch: Scratch) -> None:
+    def __init__(self, backend: Backend, view: SandboxView, scratch: Scratch) -> None:
         self.view, self._scratch = view, scratch
         for name, text in view.settings.items():
             copy = Path(scratch.folder(os.path.dirname(f"home/{name}")), os.path.basename(name))
@@ -82,7 +82,7 @@ class Prepared:
                 by_repository[owner.top].append(change)
             else:
                 found.add(change)
-        git = Git(self.view.policy.environment)
+        git = BlockingGit(self.view.policy.environment)
         for top, changes in by_repository.items():
             ignored = git.ignored(top, (change.path for change in changes))
             found.update(change for change in changes if change.path not in ignored)

@@ -13,7 +13,7 @@ from ..shell import Launch
 from .backend import Enclosure
 from .paths import is_within
 from .scratch import Scratch
-from .view import View
+from .view import SandboxView
 
 _SYSTEM = (
     *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple"),
@@ -41,7 +41,7 @@ class Seatbelt:
     program: str = "/usr/bin/sandbox-exec"
     name = "sandbox-exec"
 
-    def enclose(self, view: View, scratch: Scratch) -> Enclosure:
+    def enclose(self, view: SandboxView, scratch: Scratch) -> Enclosure:
         settings, cache = scratch.folder("home"), scratch.folder("cache")
         temp = os.path.realpath(view.policy.temp)
         own_temp = temp if view.is_confined else scratch.folder("tmp")

@@ -40,7 +40,7 @@ class Mounter(NamedTuple):
         return None
 
 
-class Entry:
+class MountUse:
     """One command's use of the mounts. Close it once all of the command's processes have ended."""
 
     def __init__(self, mounter: Mounter, stand_in: StandIn) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .paths import entries_of
 from .policy import SandboxError
-from .repositories import Git
+from .repositories import BlockingGit
 
 MAX_FOLDERS = 200_000
 HOLDS_ONLY_PACKAGES = frozenset({"node_modules", "site-packages", "dist-packages", "__pycache__"})
@@ -35,29 +35,29 @@ class Findings(NamedTuple):
     """Python's virtual environments, and links that may lead to an environment outside."""
 
 
-class _Listing(NamedTuple):
+class _SurveyedFolder(NamedTuple):
     changed_at: int | None
     folders: list[str]
     findings: Findings | None
 
 
-class Survey:
+class RootSurvey:
     """Of one root. Threads may share it."""
 
     def __init__(self, root: str, is_secret: Callable[[str], bool], *, is_part: bool = False) -> None:
         """A part of a workspace may be a dependency folder, which is not searched."""
         self._root, self._is_secret, self._is_part = root, is_secret, is_part
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, _SurveyedFolder] = {}
         # Commands that start together would each list every folder.
         self._taking = threading.Lock()
 
-    def take(self, git: Git, skipped: str) -> Findings:
+    def take(self, git: BlockingGit, skipped: str) -> Findings:
         with self._taking:
             return self._take(git, skipped)
 
-    def _take(self, git: Git, skipped: str) -> Findings:
+    def _take(self, git: BlockingGit, skipped: str) -> Findings:
         total = Findings([], [], [])
-        earlier, listings = self._listings, dict[str, _Listing]()
+        earlier, listings = self._listings, dict[str, _SurveyedFolder]()
         holds_packages = self._is_part and os.path.basename(self._root) in HOLDS_ONLY_PACKAGES
         folders = [] if holds_packages else [self._root]
         for folder in folders:
@@ -80,12 +80,12 @@ class Survey:
         self._listings = listings
         return total
 
-    def _list(self, folder: str, changed_at: int, git: Git) -> _Listing:
+    def _list(self, folder: str, changed_at: int, git: BlockingGit) -> _SurveyedFolder:
         settled = changed_at if time.time_ns() - changed_at > _SETTLED_NANOSECONDS else None
         is_root = folder == self._root and not self._is_part
         # A file can be opened by name in a folder that cannot be listed.
         if not is_root and (self._is_secret(f"{folder}/any") or not os.access(folder, os.R_OK)):
-            return _Listing(settled, [], Findings([folder], [], []))
+            return _SurveyedFolder(settled, [], Findings([folder], [], []))
         entries = entries_of(folder)
         names = {entry.name for entry in entries}
         found = Findings([], [folder] * (".git" in names), [folder] * ("pyvenv.cfg" in names))
@@ -100,4 +100,4 @@ class Survey:
                     found.secrets.append(entry.path)
                 elif entry.name in _ENVIRONMENT_LINKS and entry.is_symlink():
                     found.environments.append(entry.path)
-        return _Listing(settled, folders, found if any(found) else None)
+        return _SurveyedFolder(settled, folders, found if any(found) else None)

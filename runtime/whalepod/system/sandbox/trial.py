@@ -12,7 +12,7 @@ from ..spawn import capture_blocking
 from .backend import Backend
 from .bubblewrap import Bubblewrap
 from .paths import find_program, is_within, mount_points, text_of
-from .policy import Policy, SandboxError, Secrets
+from .policy import Policy, SandboxError, SecretChecks
 from .sandbox import Sandbox
 from .scratch import Scratch, sweep
 from .seatbelt import Seatbelt
@@ -58,7 +58,7 @@ class Unavailable:
 
 
 def find_sandbox(
-    home: str, secrets: Secrets, *, macos: bool = False, program: str | None = None
+    home: str, secrets: SecretChecks, *, macos: bool = False, program: str | None = None
 ) -> Sandbox | Unavailable:
     """Also removes what killed runtimes left in `home`. `macos` is the user's consent to an untried one."""
     backends: list[Backend]
@@ -99,7 +99,9 @@ def _try(backend: Backend, home: str) -> None:
     scratch = Scratch(home)
     try:
         base, work = Path(scratch.path), f"{scratch.path}/work"
-        sandbox = Sandbox(backend, Secrets(lambda path: path == f"{work}/secret", lambda name, value: False))
+        sandbox = Sandbox(
+            backend, SecretChecks(lambda path: path == f"{work}/secret", lambda name, value: False)
+        )
         environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": scratch.folder("user")}
         scratch.folder("work/.git")
         for kind in ("read_only", "confined"):

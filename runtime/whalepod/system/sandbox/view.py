@@ -11,10 +11,10 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from .paths import entries_of, is_within, outermost, resolve
-from .policy import Policy, SandboxError, Secrets
-from .repositories import Git, Indexes, Repository, Setting
+from .policy import Policy, SandboxError, SecretChecks
+from .repositories import BlockingGit, GitFolders, Indexes, Setting
 from .stand_in import MAX_LENT
-from .survey import Findings, Survey
+from .survey import Findings, RootSurvey
 from .toolchains import Toolchains, package_caches
 from .user_settings import files_git_reads, git_settings, package_settings
 
@@ -28,14 +28,14 @@ _KEPT_ROOTS = 64
 
 
 @define
-class View:
+class SandboxView:
     """All paths are real. Where two nest, the inner one decides."""
 
     policy: Policy
     user_home: str
     roots: list[str]
     environment: dict[str, str]
-    repositories: list[Repository]
+    repositories: list[GitFolders]
     readable: set[str]
     links: dict[str, str]
     """Those that lead to the other paths, with what each says."""
@@ -77,27 +77,27 @@ class _Lookup(NamedTuple):
 class Views:
     """Makes views, and remembers what is slow to find out. Threads may share it."""
 
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: SecretChecks) -> None:
         self._secrets = secrets
-        self._survey = lru_cache(_KEPT_ROOTS)(lambda root: Survey(root, secrets.is_file))
-        self._survey_lent = lru_cache(MAX_LENT)(lambda part: Survey(part, secrets.is_file, is_part=True))
+        self._survey = lru_cache(_KEPT_ROOTS)(lambda root: RootSurvey(root, secrets.is_file))
+        self._survey_lent = lru_cache(MAX_LENT)(lambda part: RootSurvey(part, secrets.is_file, is_part=True))
         self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: Indexes())
         self._toolchains: dict[_Lookup, Toolchains] = {}
         self._looking_up = threading.Lock()
 
-    def of(self, policy: Policy, scratch: str) -> View:
+    def of(self, policy: Policy, scratch: str) -> SandboxView:
         roots = outermost(map(os.path.realpath, policy.roots))
         if not roots or "/" in roots or not all(map(os.path.isdir, roots)):
             raise SandboxError("The sandbox needs a workspace of folders that exist, other than `/`.")
         user_home, links = resolve(policy.environment.get("HOME") or os.path.expanduser("~"))
-        own_home, git = os.path.realpath(policy.home), Git(policy.environment)
+        own_home, git = os.path.realpath(policy.home), BlockingGit(policy.environment)
         found = Findings([], [], [])
         for root in roots:
             for whole, part in zip(found, self._survey(root).take(git, own_home), strict=True):
                 whole += part
-        repositories = [Repository.at(top, roots) for top in found.repositories]
+        repositories = [GitFolders.at(top, roots) for top in found.repositories]
         repositories += [
-            Repository.above(root, user_home) for root in roots if root not in found.repositories
+            GitFolders.above(root, user_home) for root in roots if root not in found.repositories
         ]
         stand_in = policy.stand_in
         lent = stand_in.lent() if stand_in else []
@@ -115,7 +115,7 @@ class Views:
         shown = [[*map(stand_in.shown, each)] if stand_in else each for each in (roots, found.environments)]
         with self._looking_up:
             toolchains = self._toolchains_for(environment, user_home, shown[0], sorted(set(shown[1])))
-        view = View(
+        view = SandboxView(
             policy,
             user_home,
             roots,
@@ -162,7 +162,7 @@ class Views:
         """What an ordinary user's command could not read either, such as /etc/shadow."""
         return list(_closed_to_others(os.path.realpath("/etc"))) if os.getuid() == 0 else []
 
-    def _add_settings(self, view: View, settings: list[Setting]) -> None:
+    def _add_settings(self, view: SandboxView, settings: list[Setting]) -> None:
         is_secret = self._secrets.is_variable
         view.settings = package_settings(view.user_home, is_secret)
         view.settings[".gitconfig"] = git_settings(settings, is_secret)
@@ -170,7 +170,7 @@ class Views:
         for path in files_git_reads(settings, view.user_home, config_home):
             view.admit(path, view.readable)
 
-    def _hide(self, view: View, secrets: list[str], git: Git, scratch: str) -> None:
+    def _hide(self, view: SandboxView, secrets: list[str], git: BlockingGit, scratch: str) -> None:
         """Git is told not to look for what is out of sight, or it would report it as deleted."""
         view.hidden.update(secrets)
         for repository in view.repositories:
@@ -189,7 +189,7 @@ class Views:
                 view.replaced[f"{repository.git_dir}/index"] = index
 
 
-def _confine(view: View, secrets: list[str], settings: dict[str, list[Setting]]) -> None:
+def _confine(view: SandboxView, secrets: list[str], settings: dict[str, list[Setting]]) -> None:
     # The project's own secrets stay, as its server needs them. The user's are here if a root holds the home.
     if not is_within(view.roots[0], os.path.realpath(view.policy.home)):
         view.hidden.update(path for path in secrets if path.startswith(f"{view.user_home}/."))

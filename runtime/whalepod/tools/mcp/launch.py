@@ -26,7 +26,7 @@ class Remote(NamedTuple):
     loopback: bool
 
 
-class Launch:
+class ServerLaunch:
     """Raises `InvalidInput` for an entry that cannot work. It looks at the disk."""
 
     def __init__(self, entry: McpServer, redact: Callable[[str], str]) -> None:

@@ -17,7 +17,7 @@ from whalepod_protocol.text import clip
 from ...system.awake import move_on_after_awake
 from ...system.logs import log
 from .catalog import ToolCatalog, catalog_of
-from .launch import Launch
+from .launch import ServerLaunch
 
 if TYPE_CHECKING:
     from .connection import ServerConnection
@@ -81,7 +81,7 @@ class ServerActor(Actor[CallTool | Wanted]):
         with self._life:
             while True:
                 try:
-                    launch = await trio.to_thread.run_sync(Launch, self.entry, self._redact)
+                    launch = await trio.to_thread.run_sync(ServerLaunch, self.entry, self._redact)
                 except InvalidInput as error:
                     self._note(str(error))
                     await self._give_up(until=0)
@@ -117,7 +117,7 @@ class ServerActor(Actor[CallTool | Wanted]):
         self._tried.set()
         log.info("an MCP server is down", extra={"facts": {"server": self.name}})
 
-    async def _stay_connected(self, launch: Launch) -> str:
+    async def _stay_connected(self, launch: ServerLaunch) -> str:
         """Serve calls until the connection is lost, and say why it was."""
         await trio.to_thread.run_sync(import_module, ".connection", __package__)
         from .connection import connect

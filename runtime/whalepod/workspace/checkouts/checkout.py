@@ -23,10 +23,10 @@ from ..roots import printable
 from . import commits, files, landing, notes, repository, trees
 from .commits import CommitFailed, Committer, Uncommitter
 from .creation import index_clone, keep_index
-from .landing import Plan, Stale
-from .layout import Landed, Layout, Record
+from .landing import LandingPlan, Stale
+from .layout import CheckoutLayout, Landed, Record
 from .repository import Repository
-from .trees import Difference
+from .trees import TreeDifference
 from .untracked import LeftOut, Sieve, copy_files
 
 MAX_MERGES = 100
@@ -35,20 +35,20 @@ _SIDES = ("this-chat", "workspace")
 _MARKER = re.compile(rb"^(?:<{7,} this-chat|>{7,} workspace)", re.MULTILINE)
 
 
-class Snapshot(NamedTuple):
+class TreeSnapshot(NamedTuple):
     tree: str
     left_out: LeftOut
 
 
-class Checkout:
+class GitCheckout:
     """Made for one operation."""
 
-    def __init__(self, layout: Layout, record: Record, program: str, editor: Editor) -> None:
+    def __init__(self, layout: CheckoutLayout, record: Record, program: str, editor: Editor) -> None:
         self.layout, self.record, self._editor = layout, record, editor
         self.git = trees.store_git(program, layout, layout.tree)
 
     @classmethod
-    async def open(cls, layout: Layout, editor: Editor) -> Self:
+    async def open(cls, layout: CheckoutLayout, editor: Editor) -> Self:
         record, program = await disk.in_thread(
             "read the checkout", lambda: (layout.read(), find_program("git"))
         )
@@ -78,7 +78,7 @@ class Checkout:
         up = "../" * prefix.count("/")
         return [printable(f"./{n[len(prefix) :]}" if n.startswith(prefix) else up + n) for n in names]
 
-    async def snapshot(self, *, listing: bool = False) -> Snapshot:
+    async def snapshot(self, *, listing: bool = False) -> TreeSnapshot:
         return await self._snapshot(self.git, "checkout.index", listing)
 
     async def state(self) -> CheckoutState:
@@ -93,10 +93,10 @@ class Checkout:
             tuple(each.merge for each in self.record.landed),
         )
 
-    async def changes(self) -> list[Difference]:
+    async def changes(self) -> list[TreeDifference]:
         return await trees.differences(self.git, self.record.base, (await self.snapshot()).tree)
 
-    async def _snapshot(self, git: Git, index: str, listing: bool) -> Snapshot:
+    async def _snapshot(self, git: Git, index: str, listing: bool) -> TreeSnapshot:
         """The base's files, also those that are ignored by now, and new ones that are not."""
         layout, record = self.layout, self.record
         sieve = Sieve(layout, Path(record.top), record.copied, takes_secrets=git is self.git)
@@ -105,9 +105,9 @@ class Checkout:
             tree = await trees.take_in(git, sieve)
             left_out = await sieve.left_out(git) if listing else LeftOut([], [])
             keep_index(git, layout.store / index)
-        return Snapshot(tree, left_out)
+        return TreeSnapshot(tree, left_out)
 
-    async def _both(self) -> list[Snapshot]:
+    async def _both(self) -> list[TreeSnapshot]:
         workspace = partial(self._snapshot, self._workspace, "workspace.index", True)
         return await together(partial(self.snapshot, listing=True), workspace)
 
@@ -147,7 +147,7 @@ class Checkout:
         )
         try:
             report = await self._land(
-                "updated", self.git, Plan(str(self.git.top), own.tree, merged.tree, record)
+                "updated", self.git, LandingPlan(str(self.git.top), own.tree, merged.tree, record)
             )
         except Stale:
             raise WorkspaceError("The checkout changed while it was being updated. Try again.") from None
@@ -183,7 +183,7 @@ class Checkout:
         names = first_of(self.shown(each.name for each in changes), 10)
         return f"\n[These changed during the check, and were put back: {names}. The changes are in {patch}.]"
 
-    async def take_over(self, other: "Checkout") -> None:
+    async def take_over(self, other: "GitCheckout") -> None:
         """Become a copy of another, as for a fork."""
         wanted = (await other.snapshot()).tree
         for objects in (other.layout.objects, other.layout.store / "objects"):
@@ -229,7 +229,7 @@ class Checkout:
             if commit and names
             else None
         )
-        plan = Plan(record.top, theirs.tree, merged.tree, record, names_commit=True)
+        plan = LandingPlan(record.top, theirs.tree, merged.tree, record, names_commit=True)
         try:
             report = await self._land("merged", self._workspace, plan, branch)
         except Stale:
@@ -290,7 +290,7 @@ class Checkout:
             return self._refusal("changed_since", undone.conflicts)
         base = await self._base_without(landed)
         marked = (evolve(e, merge=evolve(merge, undone=True)) if e is landed else e for e in record.landed)
-        plan = Plan(record.top, now, undone.tree, evolve(record, base=base, landed=tuple(marked)))
+        plan = LandingPlan(record.top, now, undone.tree, evolve(record, base=base, landed=tuple(marked)))
         try:
             report = await self._land("undone", self._workspace, plan, branch)
         except Stale:
@@ -311,7 +311,7 @@ class Checkout:
         self,
         status: MergeStatus,
         git: Git,
-        plan: Plan,
+        plan: LandingPlan,
         branch: tuple[Git, Committer | Uncommitter] | None = None,
     ) -> MergeReport:
         changes = await trees.differences(git, plan.before, plan.after)

@@ -13,7 +13,7 @@ from ...system.git import Git, GitError, split
 from ...text.decoding import as_text
 from ..secrets import is_secret
 from . import trees
-from .layout import Layout
+from .layout import CheckoutLayout
 from .trees import SUBMODULE, Blob, word
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -58,10 +58,10 @@ def plumbing(git: Git) -> Git:
 class Committer:
     """`prepare` comes before the files are written. After `CommitFailed` there is no commit."""
 
-    def __init__(self, git: Git, layout: Layout, message: str) -> None:
+    def __init__(self, git: Git, layout: CheckoutLayout, message: str) -> None:
         self._git, self._mark, self._layout, self._message = plumbing(git), git.mark, layout, message
 
-    async def prepare(self, changes: Sequence[trees.Difference]) -> None:
+    async def prepare(self, changes: Sequence[trees.TreeDifference]) -> None:
         git, self._changes = self._git, changes
         self._index, self._head, self._old_staged = await _standing(git, self._layout)
         self._head_tree = await _tree_of(git, self._head)
@@ -123,10 +123,10 @@ class Committer:
 class Uncommitter:
     """Takes the branch's tip off, in the steps of a `Committer`."""
 
-    def __init__(self, git: Git, layout: Layout, commit: str) -> None:
+    def __init__(self, git: Git, layout: CheckoutLayout, commit: str) -> None:
         self._git, self._layout, self._commit = plumbing(git), layout, commit
 
-    async def prepare(self, changes: Sequence[trees.Difference]) -> None:
+    async def prepare(self, changes: Sequence[trees.TreeDifference]) -> None:
         git = self._git
         _, _, old_staged = await _standing(git, self._layout)
         parent = await word(git, "rev-parse", "--revs-only", f"{self._commit}^")
@@ -189,7 +189,7 @@ async def stage(git: Git, move: BranchMove, commit: str) -> None:
     await git.attempt("update-index", "-q", "--refresh")
 
 
-async def _standing(git: Git, layout: Layout) -> tuple[Path, str, str]:
+async def _standing(git: Git, layout: CheckoutLayout) -> tuple[Path, str, str]:
     """The index's path, HEAD, and the tree of what is staged."""
     folder = Path(await word(git, "rev-parse", "--absolute-git-dir"))
     if any((folder / name).exists() for name in _UNDER_WAY):

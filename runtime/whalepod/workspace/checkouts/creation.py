@@ -17,7 +17,7 @@ from whalepod_protocol.errors import WorkspaceError
 from ...system import disk
 from ...system.git import Git, split, together
 from . import files, repository, trees
-from .layout import Layout, Record
+from .layout import CheckoutLayout, Record
 from .repository import Repository
 from .trees import NO_FILE, SUBMODULE, Blob
 from .untracked import Sieve, copy_files
@@ -27,7 +27,7 @@ _CONVERTED = ":(exclude,attr:!text !crlf !eol !filter !ident !working-tree-encod
 _ON_ALL_CORES = ("checkout.workers=0", "checkout.thresholdForParallelism=1000")
 
 
-async def create(layout: Layout, folders: Sequence[Path], reserve: Callable[[int], None]) -> None:
+async def create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Callable[[int], None]) -> None:
     """`reserve` is given the bytes that it will take, and may refuse. After any failure nothing is left."""
     git, prefixes = await trio.to_thread.run_sync(repository.find, folders)
     try:
@@ -40,7 +40,7 @@ async def create(layout: Layout, folders: Sequence[Path], reserve: Callable[[int
 
 
 async def _create(
-    layout: Layout, git: Git, prefixes: tuple[str, ...], reserve: Callable[[int], None]
+    layout: CheckoutLayout, git: Git, prefixes: tuple[str, ...], reserve: Callable[[int], None]
 ) -> None:
     """Writing the files takes longest, so all that can is done beside it."""
     steps: list[Any] = await together(
@@ -109,7 +109,9 @@ async def _create(
     await trio.to_thread.run_sync(finish)
 
 
-async def index_clone(in_checkout: Git, layout: Layout, head: str, absent: Sequence[str] = ()) -> None:
+async def index_clone(
+    in_checkout: Git, layout: CheckoutLayout, head: str, absent: Sequence[str] = ()
+) -> None:
     """Give the checkout's own Git an index of `head` that knows the files' times, so that it reads none."""
     if not head or (layout.tree / ".git").is_symlink():
         return

@@ -14,8 +14,8 @@ from ...system import disk
 from ...system.atomic import write_atomically
 from ...system.git import Git
 from ..secrets import is_secret
-from .layout import Layout
-from .trees import EXECUTABLE, Blob, Difference, set_entries, with_index
+from .layout import CheckoutLayout
+from .trees import EXECUTABLE, Blob, TreeDifference, set_entries, with_index
 
 
 def holds(path: Path, blob: Blob) -> bool:
@@ -41,7 +41,7 @@ def absent(folder: Path, names: Iterable[str]) -> list[str]:
     return [name for name in names if not os.path.lexists(folder / name)]
 
 
-def in_the_way(folder: Path, changes: Sequence[Difference]) -> list[str]:
+def in_the_way(folder: Path, changes: Sequence[TreeDifference]) -> list[str]:
     """The new files whose place is taken by something that no tree has, as an ignored file. It blocks."""
     # Where case does not count, a rename may differ in nothing else.
     going = {os.fspath(folder / each.name).casefold() for each in changes if not each.after.exists}
@@ -62,7 +62,9 @@ def in_the_way(folder: Path, changes: Sequence[Difference]) -> list[str]:
 
 
 @asynccontextmanager
-async def unpacked(git: Git, layout: Layout, changes: Sequence[Difference]) -> AsyncIterator[Path]:
+async def unpacked(
+    git: Git, layout: CheckoutLayout, changes: Sequence[TreeDifference]
+) -> AsyncIterator[Path]:
     """A folder with the files as they are to be."""
     with with_index(git, layout) as listing:
         folder = Path(f"{listing.index_copy}.files")
@@ -75,7 +77,7 @@ async def unpacked(git: Git, layout: Layout, changes: Sequence[Difference]) -> A
                 await trio.to_thread.run_sync(disk.remove_tree, folder)
 
 
-def write(folder: Path, changes: Collection[Difference], source: Path) -> None:
+def write(folder: Path, changes: Collection[TreeDifference], source: Path) -> None:
     """From `unpacked` files. Each is replaced whole, and keeps its owner and permissions. It blocks."""
     for name, _, after in sorted(changes, key=lambda each: each.after.exists):
         path = folder / name
@@ -89,7 +91,7 @@ def write(folder: Path, changes: Collection[Difference], source: Path) -> None:
                     os.rmdir(folder / above)
 
 
-async def put(git: Git, layout: Layout, changes: Sequence[Difference]) -> None:
+async def put(git: Git, layout: CheckoutLayout, changes: Sequence[TreeDifference]) -> None:
     """Into Git's working tree, whatever is there."""
     if changes:
         async with unpacked(git, layout, changes) as source:

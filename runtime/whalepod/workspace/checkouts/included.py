@@ -9,13 +9,13 @@ import trio
 
 from ...system.git import Git, split
 from . import files, trees
-from .layout import Layout
+from .layout import CheckoutLayout
 
 FILE_NAME = ".worktreeinclude"
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
-async def named(git: Git, layout: Layout, top: Path, absent: Sequence[str]) -> list[str]:
+async def named(git: Git, layout: CheckoutLayout, top: Path, absent: Sequence[str]) -> list[str]:
     """The workspace's files among these files and folders."""
     if not absent or not await trio.Path(patterns := top / FILE_NAME).is_file():
         return []
@@ -42,7 +42,7 @@ def without_environments(top: Path, names: Sequence[str]) -> list[str]:
     return [name for name in names if is_fit(top / name)]
 
 
-def copy(top: Path, layout: Layout, names: Sequence[str]) -> None:
+def copy(top: Path, layout: CheckoutLayout, names: Sequence[str]) -> None:
     for name in files.absent(layout.tree, names):
         files.copy(top / name, copied := layout.tree / name)
         if copied.is_symlink() and (target := copied.readlink()).is_relative_to(top):

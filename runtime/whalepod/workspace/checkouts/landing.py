@@ -18,12 +18,12 @@ from ...system.file_lock import FileLock
 from ...system.git import Git
 from . import commits, files, trees
 from .commits import BranchMove, CommitFailed, Committer, Uncommitter
-from .layout import Layout, Record, load, save
-from .trees import Difference
+from .layout import CheckoutLayout, Record, load, save
+from .trees import TreeDifference
 
 
 @frozen
-class Plan:
+class LandingPlan:
     folder: str
     before: str
     after: str
@@ -38,15 +38,15 @@ class Stale(Exception):
     """The folder is not as the plan's `before` has it."""
 
 
-def _lock(layout: Layout) -> FileLock:
+def _lock(layout: CheckoutLayout) -> FileLock:
     return FileLock.take(layout.folder / "landing.lock", "This checkout is being merged by another process.")
 
 
 async def land(
-    layout: Layout,
+    layout: CheckoutLayout,
     git: Git,
-    plan: Plan,
-    changes: Sequence[Difference],
+    plan: LandingPlan,
+    changes: Sequence[TreeDifference],
     branch: tuple[Git, Committer | Uncommitter] | None,
     saved_meanwhile: Callable[[], Awaitable[Collection[Path]]],
 ) -> str:
@@ -85,17 +85,17 @@ async def land(
     return commit or ""
 
 
-def cut_short(layout: Layout) -> Path | None:
+def cut_short(layout: CheckoutLayout) -> Path | None:
     """The folder that a dead process has left half changed, if any. It blocks."""
     with suppress(Busy, FileNotFoundError), _lock(layout):
-        return Path(load(layout.landing, Plan).folder)
+        return Path(load(layout.landing, LandingPlan).folder)
     return None
 
 
-async def repair(layout: Layout, git: Git) -> None:
+async def repair(layout: CheckoutLayout, git: Git) -> None:
     """`git` is at the top of the folder that was `cut_short`, wherever that is now."""
     with suppress(Busy, FileNotFoundError), _lock(layout), trio.CancelScope(shield=True):
-        plan = await trio.to_thread.run_sync(load, layout.landing, Plan)
+        plan = await trio.to_thread.run_sync(load, layout.landing, LandingPlan)
         commit = await commits.made(git, plan.move) if plan.move else None
         if commit is not None or await trio.to_thread.run_sync(layout.read) == plan.record:
             await _complete(layout, plan, await git.disarmed(), commit)
@@ -106,7 +106,7 @@ async def repair(layout: Layout, git: Git) -> None:
             )
 
 
-async def _complete(layout: Layout, plan: Plan, git: Git | None, commit: str | None) -> None:
+async def _complete(layout: CheckoutLayout, plan: LandingPlan, git: Git | None, commit: str | None) -> None:
     record = plan.record
     if git and plan.move and commit is not None:
         await commits.stage(git, plan.move, commit)
@@ -120,11 +120,11 @@ async def _complete(layout: Layout, plan: Plan, git: Git | None, commit: str | N
 
 
 async def _revert(
-    layout: Layout, git: Git, changes: Sequence[Difference], is_ours: Callable[[Path], bool]
+    layout: CheckoutLayout, git: Git, changes: Sequence[TreeDifference], is_ours: Callable[[Path], bool]
 ) -> None:
     """A file that holds something else than was written is left, unless it `is_ours` all the same."""
 
-    def needs_it(change: Difference) -> bool:
+    def needs_it(change: TreeDifference) -> bool:
         path = git.top / change.name
         return is_ours(path) or files.holds(path, change.after) or not (path.exists() or path.is_symlink())
 

@@ -53,18 +53,18 @@ class Record:
     landed: tuple[Landed, ...] = ()
 
 
-class Layout(NamedTuple):
+class CheckoutLayout(NamedTuple):
     home: Path
     id: str
     """The conversation's."""
 
     @classmethod
-    def all_in(cls, home: Path) -> list["Layout"]:
+    def all_in(cls, home: Path) -> list["CheckoutLayout"]:
         names = (entry.name for entry in disk.entries(home / "checkouts") if entry.is_dir())
         return [cls(home, name) for name in sorted(names) if _ID.fullmatch(name)]
 
     @classmethod
-    def with_landings(cls, home: Path) -> list["Layout"]:
+    def with_landings(cls, home: Path) -> list["CheckoutLayout"]:
         """Those with a landing that is under way, or was cut short."""
         return [cls(home, each.name) for each in disk.entries(home / "landings") if _ID.fullmatch(each.name)]
 

@@ -12,7 +12,7 @@ from whalepod_protocol.text import first_of
 
 from ...system import disk
 from ..roots import printable
-from .layout import Layout, Record
+from .layout import CheckoutLayout, Record
 from .untracked import LeftOut
 
 OBSTACLES: dict[Obstacle, str] = {
@@ -79,7 +79,7 @@ def is_cache(name: str) -> bool:
     return bool(_CACHES.fullmatch(PurePosixPath(name).name))
 
 
-def changed_outside_trees(layout: Layout, record: Record, left_out: LeftOut) -> list[str]:
+def changed_outside_trees(layout: CheckoutLayout, record: Record, left_out: LeftOut) -> list[str]:
     """The checkout's ignored folders and files that differ from the workspace's. It blocks."""
     since = layout.furnished.stat().st_mtime_ns if layout.furnished.exists() else 0
 

@@ -15,7 +15,7 @@ from ...system import disk
 from ...system.git import Git, split, together
 from ...system.programs import find_program
 from ..secrets import is_secret
-from .layout import Layout
+from .layout import CheckoutLayout
 
 _OF_THE_FILE_SYSTEM = ("filemode", "symlinks", "ignorecase", "precomposeunicode", "excludesfile")
 _NOT_INHERITED = re.compile(
@@ -121,16 +121,16 @@ class Repository(NamedTuple):
                 folders += [each for each in others if each not in folders]
         return folders
 
-    def bytes_to_copy(self, layout: Layout) -> int:
+    def bytes_to_copy(self, layout: CheckoutLayout) -> int:
         """Of the objects that are on another disk, and so cannot be linked."""
         device = layout.folder.stat().st_dev
         far = (each for each in self.object_folders() if each.exists() and each.stat().st_dev != device)
         return sum(entry.stat().st_size for each in far for _, entry in _objects_in(each))
 
-    def lend_objects(self, layout: Layout) -> None:
+    def lend_objects(self, layout: CheckoutLayout) -> None:
         link_objects(self.object_folders(), layout.objects)
 
-    def make_store(self, layout: Layout) -> None:
+    def make_store(self, layout: CheckoutLayout) -> None:
         inherited = (f"core.{name}" for name in _OF_THE_FILE_SYSTEM)
         settings = [(key, self.settings[key]) for key in inherited if key in self.settings]
         settings += [("core.looseCompression", "1"), ("core.fsync", "loose-object")]
@@ -142,11 +142,11 @@ class Repository(NamedTuple):
             shutil.copy(shared, layout.store)
         self.share_excludes(layout)
 
-    def share_excludes(self, layout: Layout) -> None:
+    def share_excludes(self, layout: CheckoutLayout) -> None:
         with suppress(FileNotFoundError):
             shutil.copyfile(self.common_dir / "info" / "exclude", layout.store / "info" / "exclude")
 
-    def make_clone(self, layout: Layout) -> None:
+    def make_clone(self, layout: CheckoutLayout) -> None:
         """The checkout's `.git`, with the same branch, tags and settings, and no hooks."""
         folder = layout.tree / ".git"
         head = f"ref: {self.branch}" if self.branch else self.head
@@ -169,7 +169,7 @@ class Repository(NamedTuple):
         (folder / "objects" / "info" / "alternates").write_bytes(os.fsencode(f"{borrows_from}\n"))
 
 
-def exclude_secrets(layout: Layout, copied: Iterable[str]) -> None:
+def exclude_secrets(layout: CheckoutLayout, copied: Iterable[str]) -> None:
     """Or the model's `git add -A` would put them into an object. It blocks."""
     path = layout.tree / ".git" / "info" / "exclude"
     escaped = (re.sub(r"([^\w/.-])", r"\\\1", name) for name in copied if is_secret(name))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import trio
 
 from ...system.git import SAFE_CONFIG, Git, GitError, split, together
-from .layout import Layout
+from .layout import CheckoutLayout
 
 TIMEOUT_SECONDS = 600
 NO_FILE = "000000"
@@ -40,13 +40,13 @@ class Blob(NamedTuple):
         return self.mode != NO_FILE
 
 
-class Difference(NamedTuple):
+class TreeDifference(NamedTuple):
     name: str
     before: Blob
     after: Blob
 
-    def reversed(self) -> "Difference":
-        return Difference(self.name, self.after, self.before)
+    def reversed(self) -> "TreeDifference":
+        return TreeDifference(self.name, self.after, self.before)
 
 
 class Merged(NamedTuple):
@@ -56,14 +56,14 @@ class Merged(NamedTuple):
     explanation: str = ""
 
 
-def store_git(program: str, layout: Layout, folder: Path) -> Git:
+def store_git(program: str, layout: CheckoutLayout, folder: Path) -> Git:
     """Git on our own Git folder, with `folder` as its working tree."""
     variables = _OURS_ALONE | {"GIT_DIR": str(layout.store)}
     return Git(program, folder, folder, SAFE_CONFIG, variables=variables, seconds=TIMEOUT_SECONDS)
 
 
 @contextmanager
-def with_index(git: Git, layout: Layout, source: Path | None = None) -> Iterator[Git]:
+def with_index(git: Git, layout: CheckoutLayout, source: Path | None = None) -> Iterator[Git]:
     """With a copy of that index, or an empty one. So calls may overlap, and a kill leaves no lock."""
     copy = layout.store / "scratch" / os.urandom(8).hex()
     try:
@@ -115,14 +115,14 @@ async def take_in(git: Git, admit: Callable[[list[str]], list[str]]) -> str:
     return await word(git, "write-tree")
 
 
-async def differences(git: Git, before: str, after: str) -> list[Difference]:
+async def differences(git: Git, before: str, after: str) -> list[TreeDifference]:
     if before == after:
         return []
     fields = split(await git.run("diff-tree", "-r", "-z", "--no-renames", before, after))
     found = []
     for header, name in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, _ = header[1:].split()
-        found.append(Difference(name, Blob(old_mode, old_id), Blob(new_mode, new_id)))
+        found.append(TreeDifference(name, Blob(old_mode, old_id), Blob(new_mode, new_id)))
     return found
 
 

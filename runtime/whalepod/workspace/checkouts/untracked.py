@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...system.git import Git, split
 from ..secrets import is_secret
 from . import files
-from .layout import Layout
+from .layout import CheckoutLayout
 
 MAX_COPIED_FILE_BYTES = 64 * 2**20
 MAX_COPIED_BYTES = 256 * 2**20
@@ -23,7 +23,9 @@ class LeftOut(NamedTuple):
 class Sieve:
     """Chooses the untracked files that enter a tree, and remembers the rest."""
 
-    def __init__(self, layout: Layout, top: Path, copied: Collection[str], *, takes_secrets: bool) -> None:
+    def __init__(
+        self, layout: CheckoutLayout, top: Path, copied: Collection[str], *, takes_secrets: bool
+    ) -> None:
         self._copied, self._takes_secrets = set(copied), takes_secrets
         inside = layout.home.is_relative_to(top)
         self._home = (f"{layout.home.relative_to(top).as_posix()}/",) if inside else ()
@@ -49,7 +51,7 @@ class Sieve:
         return LeftOut(sorted(_outside(folders, folders)), sorted(_outside(folders, single)))
 
 
-def copy_files(top: Path, layout: Layout, names: Iterable[str]) -> tuple[list[str], list[str]]:
+def copy_files(top: Path, layout: CheckoutLayout, names: Iterable[str]) -> tuple[list[str], list[str]]:
     """Gives those that were copied, and those that were not. It blocks."""
     copied, missing, room = [], [], MAX_COPIED_BYTES
     # Secrets first: they are small, and what a project most needs.

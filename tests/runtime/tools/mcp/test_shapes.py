@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from whalepod import InvalidInput
 from whalepod.tools.mcp.catalog import catalog_of, tool_name
-from whalepod.tools.mcp.launch import Launch
+from whalepod.tools.mcp.launch import ServerLaunch
 from whalepod.tools.mcp.schema import acceptable
 from whalepod_protocol.json_lines import Lines
 from whalepod_protocol.settings import McpServer
@@ -100,4 +100,4 @@ def test_lines_do_not_depend_on_where_chunks_end(chunks):
 def test_an_entry_that_cannot_work_is_refused_before_anything_is_opened(entry, words, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-0123456789abcdef0123")
     with pytest.raises(InvalidInput, match=words):
-        Launch(entry, str)
+        ServerLaunch(entry, str)
