@@ -40,7 +40,7 @@ open("/proc/sys/user/max_user_namespaces", "w").write("0")
 import os, sys
 os.execvp("setpriv", ["setpriv", "--bounding-set=-all", "--inh-caps=-all", sys.executable, "-c", '''
 from whalepod.system.sandbox import *
-print(find_sandbox({str(tmp_path)!r}, Secrets(bool, max), program={bwrap!r}))'''])
+print(find_sandbox({str(tmp_path)!r}, SecretChecks(bool, max), program={bwrap!r}))'''])
 """
     # The limit is that of the test's own user namespace.
     command = ["unshare", "--map-root-user", sys.executable, "-c", script]
@@ -117,7 +117,7 @@ def test_what_a_command_locks_or_buries_is_removed_and_no_link_is_followed(user)
 def test_the_next_start_removes_what_a_killed_runtime_left_and_spares_a_living_one(user, bwrap):
     script = f"""
 from whalepod.system.sandbox import *
-secrets = Secrets(lambda path: False, lambda name, value: False)
+secrets = SecretChecks(lambda path: False, lambda name, value: False)
 sandbox = find_sandbox({str(user.own_home)!r}, secrets, program={bwrap!r})
 prepared = sandbox.prepare(Policy(*{attrs.astuple(user.policy("read_only"))!r}))
 print(flush=True)
