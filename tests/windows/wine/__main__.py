@@ -62,8 +62,10 @@ def make_venv(folder, programs, packages):
     """Of this checkout's sources. Its Python is a copy, so that no launcher stands between processes."""
     scripts, site = folder / "Scripts", folder / "Lib/site-packages"
     scripts.mkdir(parents=True)
-    for path in (programs / "python.exe", *programs.glob("*.dll"), packages / "bin/rg.exe"):
-        shutil.copy(path, scripts)
+    shutil.copy(programs / "python.exe", scripts)
+    for path in (*programs.glob("*.dll"), *programs.glob("Library/bin/*.dll"), packages / "bin/rg.exe"):
+        if not (scripts / path.name).exists():
+            (scripts / path.name).symlink_to(path)
     (folder / "pyvenv.cfg").write_text(f"home = {windows_path(programs)}\n")
     for metadata in Path(sysconfig.get_path("purelib")).glob("whalepod-*.dist-info"):
         shutil.copytree(metadata, site / metadata.name)
@@ -136,4 +138,5 @@ def main():
         return run(environment, "-m", "pytest", "-p", "no:cacheprovider", *sys.argv[1:])
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())
