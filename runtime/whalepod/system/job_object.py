@@ -4,9 +4,9 @@ The system ends what is in it when our handle closes, and so also when we die.
 """
 
 import ctypes
+import os
 import sys
 import time
-from contextlib import suppress
 from ctypes import wintypes
 
 from .tree import GIVE_UP_SECONDS, Ending
@@ -18,6 +18,7 @@ CREATE_SUSPENDED = 0x4
 _PROCESS_ID_LIST, _EXTENDED_LIMIT_INFORMATION = 3, 9
 _KILL_ON_JOB_CLOSE = 0x2000
 _TERMINATE_SET_QUOTA_AND_RESUME = 0x0901
+_QUERY_LIMITED_INFORMATION = 0x1000
 _MAX_LISTED = 1024
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -89,12 +90,13 @@ class JobObject:
 
 
 def _named(pids: list[int]) -> list[str]:
-    names = []
-    for pid in pids:
-        import psutil
+    # The system starts conhost, as the others' hidden console.
+    return [f"{name} (pid {pid})" for pid in pids if (name := _name_of(pid)).lower() != "conhost.exe"]
 
-        with suppress(psutil.Error):
-            # The system starts that one, as the others' hidden console.
-            if (name := psutil.Process(pid).name()).lower() != "conhost.exe":
-                names.append(f"{name} (pid {pid})")
-    return names
+
+def _name_of(pid: int) -> str:
+    path = ctypes.create_unicode_buffer(2**15)
+    process = wintypes.HANDLE(_kernel.OpenProcess(_QUERY_LIMITED_INFORMATION, False, pid))
+    _kernel.QueryFullProcessImageNameW(process, 0, path, ctypes.byref(wintypes.DWORD(len(path))))
+    _kernel.CloseHandle(process)
+    return os.path.basename(path.value) or "a program"

@@ -1,9 +1,12 @@
 """Copied into the Windows Python, to make up for what Wine 8 lacks."""
 
+import _winapi
 import sys
 
 # Asking WMI for the system's version crashes Wine. Without the module, `platform` asks another way.
 sys.modules["_wmi"] = None
+# It is not implemented, and `shutil` can do without.
+del _winapi.CopyFile2
 
 
 class _OnTrioImport:

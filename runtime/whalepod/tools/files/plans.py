@@ -14,7 +14,7 @@ from whalepod_protocol.workspace import FileChange, kind_of_change
 from ...system.atomic import sync_folder, write_atomically
 from ...system.sharing import remove_file, when_free
 from ...undo import TurnUndo
-from .disk import explaining
+from .disk import explaining, is_respelling
 from .snapshot import Snapshot
 
 
@@ -66,12 +66,24 @@ def _take(step: FileStep, path: Path) -> None:
                 write_atomically(path, step.after, mode=step.mode)
                 return
             try:
-                when_free(os.rename, step.moved_from, path)
+                _rename(step.moved_from, path)
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
                 write_atomically(path, step.after, mode=os.stat(step.moved_from).st_mode & 0o777)
     sync_folder(path.parent)
+
+
+def _rename(old: Path, new: Path) -> None:
+    when_free(os.rename, old, new)
+    # Some disks that ignore case take that for a rename to the same name, and do nothing.
+    if is_respelling(old, new) and new.name not in os.listdir(new.parent):
+        between = new.with_name(f"{new.name}.{os.urandom(4).hex()}")
+        when_free(os.rename, old, between)
+        try:
+            when_free(os.rename, between, new)
+        except OSError as error:
+            raise OSError(error.errno, f"{error.strerror}. The file is now {between.name}") from None
 
 
 @contextmanager
