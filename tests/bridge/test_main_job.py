@@ -37,6 +37,8 @@ BUGS = {
     "partitionby": ("recipes", "groupby(seq, key=func)", "groupby(seq, key=id)"),
 }  # fmt: skip
 PYTEST = f'"{sys.executable}" -B -m pytest -q -p no:cacheprovider --disable-plugin-autoload'
+# Under Wine bash cannot fork.
+EXEC = "exec " if sys.platform == "win32" else ""
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +59,7 @@ def plant(tmp_path, names):
         module, right, wrong = BUGS[name]
         path = work / "toolz" / f"{module}.py"
         assert path.read_text().count(right) == 1
-        path.write_text(path.read_text().replace(right, wrong))
+        path.write_text(path.read_text().replace(right, wrong), newline="\n")
     return work
 
 
@@ -85,7 +87,11 @@ def engineer(request):
     if last == "edit_file" and result.startswith("Edited"):
         only = f"test_{name} and not test_{name}_"
         return Reply(
-            calls=[call("run_terminal_command", command=f'{PYTEST} toolz/tests/test_{module}.py -k "{only}"')]
+            calls=[
+                call(
+                    "run_terminal_command", command=f'{EXEC}{PYTEST} toolz/tests/test_{module}.py -k "{only}"'
+                )
+            ]
         )
     assert path in result or result.startswith("Stale")
     return Reply(calls=[call("read_file", path=path)])
@@ -142,7 +148,8 @@ async def test_one_bug_through_the_command_line(tmp_path):
             "auto-approve",
             "Fix cons",
         ]
-        done = await trio.run_process(command, cwd=work, env=environment(sim, tmp_path), capture_stdout=True)
+        pipes = {"capture_stdout": True, "capture_stderr": True}
+        done = await trio.run_process(command, cwd=work, env=environment(sim, tmp_path), **pipes)
     frames = [json.loads(line) for line in done.stdout.splitlines()]
     assert "".join(frame["content"] for frame in frames if frame.get("eventType") == "content") == "Fixed."
     assert frames[-1]["status"] == "completed"
