@@ -27,7 +27,7 @@ sources = $(shell find $(1) \( -name node_modules -o -name __pycache__ -o -name 
 MAKEFLAGS += --no-print-directory
 .SILENT:
 .DELETE_ON_ERROR:
-.PHONY: help run demo test test-live lint wheel vsix constraints test-setup pytest vitest code-server bubblewrap \
+.PHONY: help run demo test test-live test-windows lint wheel vsix constraints test-setup pytest vitest code-server bubblewrap \
 	ruff mypy imports generated-types pins lint-webview lint-vscode
 
 help:
@@ -35,6 +35,7 @@ help:
 	echo "make demo              the same with no key, against the simulator"
 	echo "make test              every check and test"
 	echo "make test-live         a short suite against DeepSeek, with the key in WHALEPOD_LIVE_KEY"
+	echo "make test-windows      the main job and the tests for Windows, under Wine"
 	echo "make lint              the checks alone"
 	echo "make vsix              the VS Code extension, in dist/"
 	echo "make wheel             the Python package, in dist/"
@@ -74,6 +75,9 @@ pytest: test-setup
 
 test-live: .venv/.dev
 	"$(BIN)/pytest" -v tests/live -k deepseek $(ARGS)
+
+test-windows: .venv/.dev
+	"$(BIN)/python" -m tests.windows.wine -q tests/windows tests/bridge/test_main_job.py -k "not sixteen" $(ARGS)
 
 vitest: bridge/webview/node_modules/.package-lock.json
 	$(NPM) bridge/webview test -- --reporter=dot
