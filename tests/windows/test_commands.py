@@ -1,6 +1,6 @@
 """Which shell runs, what it prints, and how its processes end.
 
-Under Wine bash cannot fork, so each line is made of builtins or ends in `exec`. It also starts with a warning.
+Under Wine bash starts with a warning and cannot fork, so each line is made of builtins or ends in `exec`.
 """
 
 import os
