@@ -81,7 +81,7 @@ class CheckoutView:
     message: str
     """What a commit of them would be called."""
     missing: list[str]
-    """What the workspace has and it was not given, such as ignored folders."""
+    """What was left out of its copy of the workspace, such as ignored folders. The sandbox lends those."""
     conflicts: tuple[str, ...] = ()
     """Files that still have the conflict markers of an update."""
 

@@ -111,10 +111,12 @@ class MountUse:
 
 
 def is_mounted(stand_in: StandIn) -> bool:
-    """It blocks."""
-    with suppress(FileNotFoundError), locked(stand_in.state):
-        return bool(_users_of(stand_in))
-    return False
+    """Or about to be. It waits for no one."""
+    try:
+        with locked(stand_in.state, wait=False):
+            return bool(_users_of(stand_in))
+    except BlockingIOError:
+        return True
 
 
 def _users_of(stand_in: StandIn) -> list[str]:
