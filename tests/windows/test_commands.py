@@ -17,7 +17,7 @@ from tests.support.simulation import Reply
 from whalepod.host import Command
 from whalepod.system.programs import find_program
 from whalepod.system.shell import find_shell, shell_argv, shell_line
-from whalepod.tools.mcp.launch import Launch
+from whalepod.tools.mcp.launch import ServerLaunch
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.settings import McpServer
 
@@ -144,4 +144,4 @@ async def test_the_tree_ends_when_we_are_killed(tmp_path):
 def test_an_mcp_entry_names_variables_in_any_case_and_finds_npx_cmd(tmp_path):
     programs_in(tmp_path, "npx", "npx.cmd")
     entry = McpServer(command="npx", args=("${ProgramFiles}",), env={"Path": str(tmp_path)})
-    assert Launch(entry, str).target.argv == [str(tmp_path / "npx.cmd"), os.environ["PROGRAMFILES"]]
+    assert ServerLaunch(entry, str).target.argv == [str(tmp_path / "npx.cmd"), os.environ["PROGRAMFILES"]]
