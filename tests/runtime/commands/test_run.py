@@ -215,7 +215,7 @@ async def test_with_several_roots_a_command_runs_in_the_editors_or_is_refused(tm
         ({"command": "ls", "timeoutMs": 0}, "from 1 to 1800000"),
         ({"command": "ls", "timeoutMs": 1_800_001}, "from 1 to 1800000"),
         ({"command": "ls", "cwd": "missing"}, "folder that exists"),
-        ({"command": "ls", "cwd": ".."}, "not in the workspace"),
+        ({"command": "ls", "cwd": ".."}, "not a workspace path"),
     ],
 )
 async def test_bad_arguments_are_refused_with_the_cause(shell, arguments, message):
