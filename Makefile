@@ -77,7 +77,8 @@ test-live: .venv/.dev
 	"$(BIN)/pytest" -v tests/live -k deepseek $(ARGS)
 
 test-windows: .venv/.dev
-	"$(BIN)/python" -m tests.windows.wine -q tests/windows tests/bridge/test_main_job.py -k "not sixteen" $(ARGS)
+	"$(BIN)/python" -m tests.windows.wine -q tests/windows tests/bridge/test_main_job.py \
+		tests/runtime/storage/test_files.py -k "not sixteen" $(ARGS)
 
 vitest: bridge/webview/node_modules/.package-lock.json
 	$(NPM) bridge/webview test -- --reporter=dot

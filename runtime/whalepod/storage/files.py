@@ -133,15 +133,18 @@ class FileStore:
                 FileLock.take(entry, "Its holder is alive.").release()
 
     def _page(self, conversation_id: str, before: int | None) -> Page:
-        def look(reader: HistoryReader) -> Page:
-            if reader.wants_layout:
-                repair.lay_out(self._layout, reader)
-            return reader.page(before)
+        def look(reader: HistoryReader) -> tuple[Page, StoredHistory | None, disk.Stamp]:
+            reformatted = reader.whole() if reader.wants_layout else None
+            return reader.page(before), reformatted, reader.stamp
 
         # Looked for first: a settle removes these only once the history file is there.
         origin = self._unstored.get(conversation_id) or read_origin(self._layout.checkpoint(conversation_id))
         with suppress(FileNotFoundError):
-            return repair.read(self._layout, conversation_id, look)
+            page, reformatted, stamp = repair.read(self._layout, conversation_id, look)
+            # Only once it is closed, since Windows replaces no open file.
+            if reformatted:
+                repair.lay_out(self._layout, reformatted, stamp)
+            return page
         if origin is None:
             raise no_such(conversation_id)
         return page_of(origin, before)

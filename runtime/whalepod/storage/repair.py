@@ -29,12 +29,11 @@ def load(layout: Layout, conversation_id: str) -> StoredHistory:
     return history_file.write(path, salvaged.conversation, salvaged.revision)
 
 
-def lay_out(layout: Layout, reader: HistoryReader) -> None:
+def lay_out(layout: Layout, history: StoredHistory, stamp: Stamp) -> None:
     """Rewrite a large file that someone has reformatted, so that later pages are quick. It may not happen."""
-    history = reader.whole()
     path = layout.history(history.conversation.id)
     with suppress(Busy, OSError), layout.lock(history.conversation.id):
-        if Stamp.of(path.stat()) == reader.stamp:
+        if Stamp.of(path.stat()) == stamp:
             history_file.write(path, history.conversation, history.revision)
 
 
