@@ -16,7 +16,8 @@ import ray
 import trio
 
 
-@ray.remote(num_cpus=0.25, max_retries=0)  # A turn mostly waits. One that died may have made its edits.
+# A turn mostly waits. One that died may have made its edits.
+@ray.remote(num_cpus=0.25, max_retries=0)  # type: ignore[untyped-decorator]
 def work_through(task: str, folders: list[str]) -> tuple[int, str]:
     # Returned, since Ray folds printed lines that look alike into one.
     with redirect_stdout(io.StringIO()) as report:

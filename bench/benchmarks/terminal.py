@@ -62,9 +62,13 @@ class Terminal:
 def started(program: Program, variables: dict[str, str]) -> Iterator[Terminal]:
     ours, theirs = os.openpty()
     termios.tcsetwinsize(ours, (40, 120))
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen(
-        program.argv, cwd=Path(variables["HOME"], "work"), env=variables, **streams
+        program.argv,
+        cwd=Path(variables["HOME"], "work"),
+        env=variables,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
     ) as child:
         try:
             yield Terminal(ours)
