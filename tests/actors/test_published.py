@@ -46,11 +46,18 @@ async def check_untouched(r, turn, tmp_path):
 
 
 async def test_a_listener_that_writes_on_events_changes_nothing(tmp_path):
+    scribbled = {}
+
+    def scribble(event):
+        scribble_on(event)
+        scribbled[type(event)] = event
+
     async with rig(tmp_path, SCRIPT, {"a.txt": "a\n"}, approve=yes) as r:
-        with r.runtime.events.listening(scribble_on):
+        with r.runtime.events.listening(scribble):
             turn = await r.start()
             assert (await turn.wait()).status == "completed"
-            assert r.heard(events.GenerationAccepted)[0].prompt.content == MARK
+            assert scribbled[events.GenerationAccepted].prompt.content == MARK
+            assert r.heard(events.GenerationAccepted)[0].prompt.content == "Go"
     await check_untouched(r, turn, tmp_path)
 
 

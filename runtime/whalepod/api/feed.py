@@ -4,13 +4,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+from whalepod_protocol.copies import detached
+
 from ..system.logs import log
 
 T = TypeVar("T")
 
 
 class Feed(Generic[T]):
-    """Listeners are called at once and in order, so they must not block. One that raises harms no other."""
+    """Listeners are called at once and in order, so they must not block.
+
+    One that raises, or writes on what it is given, harms no other.
+    """
 
     def __init__(self) -> None:
         self._listeners: tuple[Callable[[T], None], ...] = ()
@@ -18,7 +23,7 @@ class Feed(Generic[T]):
     def publish(self, item: T) -> None:
         for listener in self._listeners:
             try:
-                listener(item)
+                listener(detached(item))
             except Exception:
                 log.exception("a listener crashed")
 
