@@ -3,6 +3,7 @@
 import re
 
 import whalepod
+from tests.support.api import files_in
 from tests.support.harness import rig, workspace_in, yes
 from tests.support.mcp_server import Fake
 from tests.support.simulation import Reply, call
@@ -42,7 +43,7 @@ async def test_the_middle_of_a_commands_output_is_found_masked_and_never_on_disk
         name = name_in(cut)
         found = await model.ask(r, chat, call("search_content", query="^FAIL", regex=True, path=name))
         read = await model.ask(r, chat, call("read_file", path=name, offset=50_000, limit=2))
-        stored = [path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file()]
+        stored = files_in(tmp_path / "home").values()
     assert found == f"{name}\n50001:FAILED with [redacted]"
     assert read.startswith("50000\nFAILED with [redacted]\n\n[Lines 50000-50001 of 100001.")
     assert not any(b"FAILED" in data for data in stored)

@@ -81,6 +81,8 @@ def test_every_module_imports_without_the_development_tools(installed):
         if re.fullmatch(r"[\w/]+\.py", name) and not name.endswith("__main__.py")
     ]
     assert "whalepod.api.runtime" in modules
+    if sys.platform != "win32":
+        modules.remove("whalepod.system.job_object")
     installed.run("python", "-I", "-c", f"import {', '.join(modules)}")
 
 

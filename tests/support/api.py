@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import trio
 
@@ -61,8 +63,8 @@ def calling(*calls):
 
 def files_in(folder):
     files = {}
-    for path in folder.rglob("*"):
-        # A running Whalepod may remove one meanwhile.
+    # A running Whalepod may remove a file or a folder meanwhile, and `rglob` fails on the latter.
+    for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
         with contextlib.suppress(FileNotFoundError):
             if path.is_file():
                 files[path.relative_to(folder).as_posix()] = path.read_bytes()

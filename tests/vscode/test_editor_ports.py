@@ -126,7 +126,7 @@ async def test_paths_follow_the_folders_and_never_lead_outside(tmp_path):
         (other := tmp_path / "other").mkdir()
         assert "text" not in await editor.question("namePath", path=str(other / "b.py"))
         assert (
-            "not in the workspace" in (await editor.question("resolvePath", shown="../other/b.py"))["error"]
+            "not a workspace path" in (await editor.question("resolvePath", shown="../other/b.py"))["error"]
         )
         await editor.open(opened.work, other)
         assert (await editor.question("namePath", path=str(other / "b.py")))["text"] == "./other/b.py"

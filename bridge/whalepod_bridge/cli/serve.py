@@ -62,7 +62,8 @@ async def run(arguments: argparse.Namespace) -> None:
 
 def _announce(address: Address, arguments: argparse.Namespace) -> None:
     if arguments.json:
-        print(json.dumps({**address._asdict(), "pid": os.getpid()}), flush=True)
+        # In one write: a parent may close the pipe as soon as it has the object.
+        print(json.dumps({**address._asdict(), "pid": os.getpid()}) + "\n", end="", flush=True)
     if not arguments.editor and not page.is_built():
         print(f"whalepod: {page.MISSING} The websocket works without it.", file=sys.stderr)
     if not arguments.json:
