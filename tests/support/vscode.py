@@ -130,15 +130,16 @@ class Window:
         expect(self.answer).to_contain_text(text)
         expect(self.answer).to_have_attribute("data-status", status)
 
-    def _pick(self, typed, label):
+    def _pick(self, typed, **row):
         """Choose from Quick Open. Text that starts with `>` names a command."""
         self.page.locator(".command-center-center").click()
         self.page.locator(".quick-input-box input").fill(typed)
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+        self.page.locator(".quick-input-list .monaco-list-row", **row).first.click()
 
     def open(self, path):
-        self._pick(str(path), path.name)
-        expect(self.page.locator(".tab.active")).to_contain_text(path.name)
+        # Until the search answers, the list holds recent editors, which may have this name but no highlight.
+        self._pick(str(path), has=self.page.locator(".label-name .highlight", has_text=path.name))
+        expect(self.page.locator(".tab.active .label-name")).to_have_text(path.name)
 
     def choose_in_dialog(self, path):
         field = self.page.locator(".quick-input-box input")
@@ -147,7 +148,7 @@ class Window:
         self.page.locator(".quick-input-list .monaco-list-row", has_text=path.name).click()
 
     def command(self, name):
-        self._pick(f">{name}", name)
+        self._pick(f">{name}", has_text=name)
 
     def until(self, condition):
         return until(condition, lambda seconds: self.page.wait_for_timeout(seconds * 1000))
