@@ -139,6 +139,18 @@ def test_one_click_resolves_a_conflict_and_the_rest_is_updated_or_discarded(open
     assert not (chat.work / "b.txt").exists()
 
 
+def test_a_review_that_arrives_late_leaves_an_open_menu_open(open_chat, tmp_path):
+    chat = on_repository(open_chat, tmp_path, turn("echo two >> a.txt"))
+    chat.menu("New isolated chat")
+    chat.ask("Count on", "Done.")
+    chat.page.evaluate("() => { wire.held = []; wire.socket.send = (frame) => wire.held.push(frame); }")
+    chat.button("Review and merge").click()
+    chat.button("More").click()
+    chat.page.evaluate("delete wire.socket.send; wire.held.forEach((frame) => wire.socket.send(frame))")
+    expect(chat.page.get_by_role("insertion")).to_have_text("two")
+    expect(chat.page.get_by_role("menuitem", name="New isolated chat")).to_be_focused()
+
+
 def test_a_merge_waits_for_the_turn_and_a_new_page_shows_what_is_ready(open_chat, browser, tmp_path):
     last = Reply("Done.", gate=threading.Event())
     chat = on_repository(open_chat, tmp_path, [turn("echo two >> a.txt")[0], last])

@@ -50,8 +50,9 @@ export function Review({ tab, files, actions, notice, empty, ...handlers }: Prop
 
   useLayoutEffect(() => {
     if (turned.focus !== undefined) focusStop(root.current, turned.focus);
-    // The keys work at once, unless the user is choosing a turn.
-    else if (!document.activeElement?.matches("select, input")) root.current?.focus({ preventScroll: true });
+    // The keys work at once, unless the user is choosing a turn, or opened a menu while the changes loaded.
+    else if (!document.activeElement?.matches("select, input, [role=menuitem]"))
+      root.current?.focus({ preventScroll: true });
   }, [turned]);
 
   const turnPage = (by: 1 | -1, focus: 0 | -1) => pages[page + by] && setTurned({ page: page + by, focus });

@@ -48,9 +48,10 @@ export function Composer({ tab }: { tab: Tab }) {
   const completion = useCompletion(tab, draft.text);
   const needsKey = useStore((state) => state.runtime?.key.source === "none");
 
-  // The keyboard is taken only from elsewhere in this page, and not from someone who is arrowing through the tabs.
+  // The keyboard is taken only from elsewhere in this page, and not from someone who is in the tabs or a menu.
   useEffect(() => {
-    if (document.hasFocus() && !document.activeElement?.matches("[role=tab]:focus-visible")) focusFirstBox();
+    const choosing = document.activeElement?.matches("[role=tab]:focus-visible, [role=menuitem]");
+    if (document.hasFocus() && !choosing) focusFirstBox();
   }, [tab.key, needsKey]);
   useEffect(() => {
     const onFocus = () => document.activeElement === document.body && focusFirstBox();
