@@ -92,6 +92,9 @@ class ConversationActor(Actor[m.ToConversation]):
                     await self._work_until_settled()
             finally:
                 self._merges.stop()
+                if self._ledger.state.running:
+                    # Only this ledger knows which calls listeners have seen end: the files may be behind.
+                    self._close_calls()
                 await self._ledger.flush()
                 self.ledger = None
             # After the last flush, which would otherwise start a journal for what is in the trash.
@@ -117,6 +120,8 @@ class ConversationActor(Actor[m.ToConversation]):
         """End a turn that a crash cut short. Nothing of it runs again."""
         if answer := self._ledger.state.running:
             ids = (self.name, answer.generation_id)
+            with self._ledger.unpublished():
+                self._close_calls()
             # An outcome is owed only for a turn that this actor started. Any other may have had its own.
             owed = self._generation is not None and self._generation.name == answer.generation_id
             with nullcontext() if owed else self._ledger.unpublished():
@@ -388,8 +393,7 @@ class ConversationActor(Actor[m.ToConversation]):
         return None
 
     async def _conclude(self, terminal: events.Terminal) -> None:
-        for record in turns.loose_ends(self._ledger.state):
-            self._ledger.record(record)
+        self._close_calls()
         self._mark(None if self._ports.is_awaited(terminal.generation_id) else turns.mark_for(terminal))
         if self._ports.resumes_queues and turns.would_repeat(terminal):
             self._hold_queue()
@@ -397,6 +401,10 @@ class ConversationActor(Actor[m.ToConversation]):
         self._merges.note_change()
         if self._generation and self._generation.name == terminal.generation_id:
             self._generation = None
+
+    def _close_calls(self) -> None:
+        for record in turns.loose_ends(self._ledger.state):
+            self._ledger.record(record)
 
     def _mark(self, unread: Unread | None) -> None:
         if self._ledger.state.conversation.unread != unread:

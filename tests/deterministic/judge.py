@@ -24,7 +24,7 @@ class Judge:
         """By a retry's request: the turns that its sender had seen."""
         self.mutations, self.merges, self.moves_during_checks = Counter(), 0, 0
         self._rewound = {}
-        self._calls, self._last_begun = {}, {}
+        self._calls, self._last_begun, self._answered = {}, {}, set()
         self.overlaps = self.questions_at_once = 0
         self._asking, self._phases = {}, {}
         self.subagents, self._readers = {}, set()
@@ -182,10 +182,12 @@ class Judge:
                     del picture[event_id]
             case ev.ToolGroupAdded():
                 picture[event.event.id] = dict.fromkeys(event.event.tool_call_ids)
-            case ev.ToolCallResult() if picture:
-                group = next(each for each in reversed(picture.values()) if isinstance(each, dict))
-                self.check(group[event.tool_call_id] is None, "a second result for one call")
-                group[event.tool_call_id] = event.status
+            case ev.ToolCallResult():
+                self.check((key, event.tool_call_id) not in self._answered, "a second result for one call")
+                self._answered.add((key, event.tool_call_id))
+                if picture:
+                    group = next(each for each in reversed(picture.values()) if isinstance(each, dict))
+                    group[event.tool_call_id] = event.status
             case ev.ConfirmationRequired() | ev.PhaseChanged(spent_usd=float()):
                 self.questions.append(event)
 
