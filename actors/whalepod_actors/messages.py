@@ -2,9 +2,8 @@
 
 from typing import NamedTuple, TypeVar
 
-from attrs import define
-
 from whalepod_protocol.checkouts import MergeReport
+from whalepod_protocol.classes import define
 from whalepod_protocol.events import Terminal, UndoChanged
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.rules import Always, Scope

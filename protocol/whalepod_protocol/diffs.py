@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve
+
+from .classes import frozen
 
 LineKind = Literal["same", "removed", "added"]
 

@@ -4,8 +4,7 @@ The editor pushes its state, so that reading a file costs no round trip. Either 
 question, which gets one `editorAnswer` with the same `id`. Paths are absolute unless named `shown`.
 """
 
-from attrs import frozen
-
+from .classes import frozen
 from .tagged import Tagged
 
 

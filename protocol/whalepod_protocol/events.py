@@ -5,9 +5,8 @@ Most events are also journal records: `fold` turns them into the conversation, l
 
 from typing import ClassVar, Literal
 
-from attrs import frozen
-
 from .checkouts import CheckoutState, MergePhase, MergeReport
+from .classes import frozen
 from .errors import Cause
 from .history import FailureCode, Message, Prompt
 from .lifecycle import StopReason, ToolOutcome

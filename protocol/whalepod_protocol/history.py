@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, evolve
 
 from .checkouts import CheckoutState, Unmerged
+from .classes import define, frozen
 from .errors import Cause
 from .lifecycle import GenerationStatus, StopReason
 from .settings import Choices, Mode

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from attrs import field, frozen, validators
+from attrs import field, validators
+
+from .classes import frozen
 
 HookEvent = Literal["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop"]
 

@@ -1,8 +1,7 @@
 """The records of a checkpoint (schema 3): the events that last, and a few that clients never see."""
 
-from attrs import frozen
-
 from . import events
+from .classes import frozen
 from .history import Prompt, Unread
 from .tagged import Tagged
 from .transcript import Entry, ReasoningDetails

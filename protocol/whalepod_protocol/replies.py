@@ -4,9 +4,8 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from attrs import frozen
-
 from .checkouts import MergeReport
+from .classes import frozen
 from .errors import Cause
 from .events import MergeProgress, PhaseChanged
 from .history import Conversation, Message, Summary, Trashed

@@ -2,8 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from attrs import frozen
-
+from .classes import frozen
 from .rules import Always, Scope
 from .settings import Choices
 from .tagged import Tagged

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from attrs import frozen
+from .classes import frozen
 
 Scope = Literal["words", "exact", "edits", "tool"]
 Always = Literal["conversation", "workspace"]

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from attrs import Factory, evolve, field, frozen, validators
+from attrs import Factory, evolve, field, validators
 
+from .classes import frozen
 from .hooks import HookEvent, HookGroup
 from .usage import MODELS, ModelInfo
 from .usage import Effort as Effort

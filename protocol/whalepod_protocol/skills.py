@@ -1,6 +1,6 @@
 """A skill, as a front end offers it."""
 
-from attrs import frozen
+from .classes import frozen
 
 
 @frozen

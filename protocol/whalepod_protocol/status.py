@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from attrs import frozen
-
+from .classes import frozen
 from .events import PhaseChanged
 from .history import Message, Prompt, Summary
 from .workspace import LockHolder

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar, Literal
 
-from attrs import define, frozen
-
+from .classes import define, frozen
 from .diffs import LineDiff, WithDiff
 from .lifecycle import ToolStatus
 from .looks import ToolKind, stored_look

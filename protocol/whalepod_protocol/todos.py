@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from attrs import frozen
-
+from .classes import frozen
 from .codec import decode
 from .errors import InvalidInput
 from .history import Message

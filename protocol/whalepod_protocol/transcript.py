@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from attrs import frozen
+from .classes import frozen
 
 
 @frozen

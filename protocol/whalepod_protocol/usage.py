@@ -3,7 +3,9 @@
 from operator import add
 from typing import Any, Literal
 
-from attrs import astuple, evolve, field, frozen
+from attrs import astuple, evolve, field
+
+from .classes import frozen
 
 Effort = Literal["none", "low", "high", "max"]
 Purpose = Literal[

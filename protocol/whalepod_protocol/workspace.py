@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from attrs import frozen
-
+from .classes import frozen
 from .diffs import LineDiff, WithDiff
 
 ChangeKind = Literal["created", "modified", "deleted"]

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from attrs import frozen
-
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.events import Event
 from whalepod_protocol.history import Conversation, Prompt, Summary
 

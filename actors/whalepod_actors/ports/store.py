@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
-from attrs import frozen
-
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.history import Conversation, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 

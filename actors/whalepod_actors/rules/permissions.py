@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve
 
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.settings import Mode
 from whalepod_protocol.timeline import Risk
 

@@ -11,8 +11,9 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import trio
-from attrs import evolve, frozen
+from attrs import evolve
 
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.codec import decode, encode
 from whalepod_protocol.errors import InvalidInput, WorkspaceError
 from whalepod_protocol.workspace import LockHolder

@@ -3,9 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from attrs import frozen
-
 from whalepod_actors.messages import Decision
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.workspace import FileChange
 
 from ..approvals import ApprovalRequest
