@@ -1,4 +1,4 @@
-"""`whalepod-bench compare`: the same four workloads on Whalepod and on other agent runtimes."""
+"""`whalepod-bench compare`: the same workloads on Whalepod and on other agent runtimes."""
 
 from .command import add_arguments, run
 

@@ -10,6 +10,7 @@ from whalepod_protocol.requests import PROTOCOL_VERSION
 
 from ..load.child import RunFailed
 from ..load.targets import Address, join_bridge
+from ..simulator.request import Json
 
 
 async def converse(output: Path, prompt: str, conversations: int) -> None:
@@ -27,5 +28,19 @@ async def converse(output: Path, prompt: str, conversations: int) -> None:
         while conversations:
             message = json.loads(await link.receive())
             conversations -= message["type"] == "streamDone"
+            if message["type"] == "toolCallConfirmationRequired":
+                await link.send(json.dumps(_always_allowing(message)))
             if "error" in message:
                 raise RunFailed(message["error"])
+
+
+def _always_allowing(question: Json) -> Json:
+    """Makes the rules that the other drivers pass."""
+    return {
+        "type": "executeToolCall",
+        "generationId": question["generationId"],
+        "toolCallId": question["toolCalls"][0]["id"],
+        "action": "execute",
+        "always": "workspace",
+        "scope": question["toolCalls"][0]["scopes"][0]["scope"],
+    }

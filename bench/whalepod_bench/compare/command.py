@@ -15,7 +15,7 @@ from ..terminal import new_console, new_table, positive
 from .isolation import isolate
 from .peers import DRIVERS, Peer, known_peers
 from .trial import Figures, measure
-from .workloads import WORKLOADS, write_files
+from .workloads import WORKLOADS
 
 Trials = dict[str, dict[str, list[Figures]]]
 _COLUMNS = [
@@ -27,6 +27,14 @@ _COLUMNS = [
     ("last\n20", "loop", "late_round_ms", ".1f"),
     ("hello\ns", "hello", "first_request_s", ".2f"),
     ("request\nbytes", "hello", "first_request_bytes", ",.0f"),
+]
+_WORK_COLUMNS = [
+    ("edit\nms", "edit", "round_ms", ".1f"),
+    ("command\nms", "command", "round_ms", ".1f"),
+    ("read-only\nms", "command-read-only", "round_ms", ".1f"),
+    ("team\ns", "team", "last_request_s", ".2f"),
+    ("team\nCPU s", "team", "cpu_s", ".2f"),
+    ("team\nMiB", "team", "rss_mib", ".0f"),
 ]
 
 
@@ -69,7 +77,9 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"medians": medians, "trials": trials, "failures": failures}))
     else:
-        _print_table(medians, args.repeats)
+        for columns in _COLUMNS, _WORK_COLUMNS:
+            if shown := [column for column in columns if column[1] in workloads]:
+                _print_table(medians, shown, args.repeats)
     return 1 if failures else 0
 
 
@@ -86,9 +96,6 @@ def _choose(names: list[str], folder: Path) -> dict[str, Peer]:
 async def _run_all(
     peers: dict[str, Peer], workloads: list[str], repeats: int, scratch: Path, node: Path
 ) -> tuple[Trials, list[str]]:
-    workspace = scratch / "workspace"
-    workspace.mkdir()
-    write_files(workspace)
     trials: Trials = {name: {} for name in peers}
     failures = []
     # Interleaved, so that a noisy minute does not land on one peer.
@@ -96,13 +103,13 @@ async def _run_all(
         (workload, name)
         for workload in workloads * repeats
         for name, peer in peers.items()
-        if peer.concurrent or WORKLOADS[workload].conversations == 1
+        if peer.can_run(WORKLOADS[workload])
     ]
     console = new_console(stderr=True)
     for number, (workload, name) in enumerate(plan, 1):
         try:
             with console.status(f"{number}/{len(plan)} {name}: {workload}", refresh_per_second=1):
-                figures = await measure(peers[name], workload, scratch / name, workspace, node)
+                figures = await measure(peers[name], workload, scratch / name, node)
         except RunFailed as failure:
             failures.append(f"{name} failed {workload}: {failure}")
             console.print(failures[-1], style="red")
@@ -122,10 +129,12 @@ def _medians(by_workload: dict[str, list[Figures]]) -> dict[str, Figures]:
     return medians
 
 
-def _print_table(medians: dict[str, dict[str, Figures]], repeats: int) -> None:
-    table = new_table("", *(title for title, *_ in _COLUMNS))
+def _print_table(
+    medians: dict[str, dict[str, Figures]], columns: list[tuple[str, str, str, str]], repeats: int
+) -> None:
+    table = new_table("", *(title for title, *_ in columns))
     table.caption = f"Medians of {repeats}. Lower is better. Compare only within one run."
     for name, figures in medians.items():
-        values = ((figures.get(workload, {}).get(key), form) for _, workload, key, form in _COLUMNS)
+        values = ((figures.get(workload, {}).get(key), form) for _, workload, key, form in columns)
         table.add_row(name, *("" if value is None else format(value, form) for value, form in values))
     new_console().print(table)

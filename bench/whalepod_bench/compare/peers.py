@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from .workloads import Workload
+
 DRIVERS = Path(__file__).with_name("peer-drivers")
 
 
@@ -16,6 +18,12 @@ class Peer(NamedTuple):
     """Whether one process can hold many conversations."""
     speaks_messages: bool = False
     needs_client: bool = False
+    edits: bool = False
+    """Whether its driver gives it tools that edit files and run commands."""
+
+    def can_run(self, workload: Workload) -> bool:
+        """A team may be a process for each conversation, but streams are compared within one."""
+        return self.concurrent or workload.conversations == 1 if workload.only_reads else self.edits
 
 
 def known_peers(folder: Path) -> dict[str, Peer]:
@@ -30,13 +38,19 @@ def known_peers(folder: Path) -> dict[str, Peer]:
     opencode = folder / "opencode/node_modules/opencode-linux-x64/bin/opencode"
     whalepod = python.with_name("whalepod")
     return {
-        "whalepod": Peer(("sh", DRIVERS / "whalepod.sh", whalepod), whalepod, ours=True, concurrent=False),
-        "whalepod-api": Peer((python, DRIVERS / "whalepod_api.py"), python, ours=True),
-        "whalepod-serve": Peer(
-            ("sh", DRIVERS / "whalepod_serve.sh", whalepod), whalepod, ours=True, needs_client=True
+        "whalepod": Peer(
+            ("sh", DRIVERS / "whalepod.sh", whalepod), whalepod, ours=True, concurrent=False, edits=True
         ),
-        "pi": Peer(("sh", DRIVERS / "pi.sh", pi), pi, concurrent=False),
-        "pi-core": Peer(("node", DRIVERS / "pi_core.mjs", folder / "pi/node_modules"), pi),
+        "whalepod-api": Peer((python, DRIVERS / "whalepod_api.py"), python, ours=True, edits=True),
+        "whalepod-serve": Peer(
+            ("sh", DRIVERS / "whalepod_serve.sh", whalepod),
+            whalepod,
+            ours=True,
+            needs_client=True,
+            edits=True,
+        ),
+        "pi": Peer(("sh", DRIVERS / "pi.sh", pi), pi, concurrent=False, edits=True),
+        "pi-core": Peer(("node", DRIVERS / "pi_core.mjs", folder / "pi/node_modules"), pi, edits=True),
         "dsh": library("dsh", "dsh.py", speaks_messages=True),
         "opencode": Peer(
             ("sh", DRIVERS / "opencode.sh", opencode, folder / "opencode-config", python), opencode

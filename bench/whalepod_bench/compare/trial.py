@@ -21,16 +21,16 @@ from ..simulator.http import listening
 from .bridge_client import converse
 from .messages_api import answer_messages
 from .peers import DRIVERS, Peer
-from .workloads import WORKLOADS, Model
+from .workloads import WORKLOADS, Model, write_files
 
 Figures = dict[str, float]
 _KEY = "sk-simulator"
 _DEADLINE = 150
 
 
-async def measure(peer: Peer, workload: str, scratch: Path, workspace: Path, node: Path) -> Figures:
+async def measure(peer: Peer, workload: str, scratch: Path, node: Path) -> Figures:
     """Each trial starts from the home folder that an unmeasured first launch left in `scratch`."""
-    home, template = scratch / "home", scratch / "template"
+    home, template, workspace = scratch / "home", scratch / "template", scratch / "workspace"
     environment = {
         "HOME": str(home),
         "TMPDIR": str(scratch),
@@ -40,32 +40,37 @@ async def measure(peer: Peer, workload: str, scratch: Path, workspace: Path, nod
         "DO_NOT_TRACK": "1",
         "DEEPSEEK_API_KEY": _KEY,
     }
-    shutil.rmtree(home, ignore_errors=True)
+    for folder in home, workspace:
+        shutil.rmtree(folder, ignore_errors=True)
+    await trio.Path(scratch).mkdir(exist_ok=True)
+    write_files(WORKLOADS[workload], workspace)
     if template.exists():
         shutil.copytree(template, home, symlinks=True)
     else:
-        home.mkdir(parents=True)
+        home.mkdir()
         await _run(peer, "hello", environment, scratch / "output")
         shutil.copytree(home, template, symlinks=True)
     return await _run(peer, workload, environment, scratch / "output")
 
 
 async def _run(peer: Peer, workload: str, environment: dict[str, str], output: Path) -> Figures:
-    model = Model(WORKLOADS[workload])
+    model = Model(WORKLOADS[workload], sandboxed=peer.ours)
     async with _serving(peer, model) as url:
         with trio.move_on_after(_DEADLINE) as deadline:
-            usage = await _usage_of(peer, workload, environment | {"DEEPSEEK_BASE_URL": url}, output)
+            usage = await _usage_of_all(peer, workload, environment | {"DEEPSEEK_BASE_URL": url}, output)
     if deadline.cancelled_caught:
         raise RunFailed(f"did not end in {_DEADLINE} s")
-    if problem := f"exited with {usage['status']}" if usage["status"] else model.shortfall:
+    status = usage["status"]
+    if problem := f"exited with {status}" if status else model.shortfall(Path(environment["PWD"])):
         raise RunFailed(f"{problem}: {await trio.to_thread.run_sync(_tail, output)}")
     figures = {
         "cpu_s": usage["cpu_s"],
         "rss_mib": usage["rss_mib"],
         "first_request_s": model.asked_at[0] - usage["started_at"],
+        "last_request_s": model.asked_at[-1] - usage["started_at"],
         "first_request_bytes": model.first_request_bytes,
     }
-    if WORKLOADS[workload].reads:
+    if WORKLOADS[workload].steps and WORKLOADS[workload].conversations == 1:
         gaps = [1000 * (b - a) for a, b in zip(model.answered_at, model.asked_at[1:], strict=False)]
         for name, rounds in ("round_ms", gaps), ("early_round_ms", gaps[:20]), ("late_round_ms", gaps[-20:]):
             figures[name] = statistics.median(rounds)
@@ -85,9 +90,29 @@ async def _serving(peer: Peer, model: Model) -> AsyncIterator[str]:
             yield simulator.url
 
 
-async def _usage_of(peer: Peer, workload: str, environment: dict[str, str], output: Path) -> Figures:
-    prompt, conversations = f"BENCH:{workload}", WORKLOADS[workload].conversations
+async def _usage_of_all(peer: Peer, workload: str, environment: dict[str, str], output: Path) -> Figures:
+    """Of one process, or else of one for each conversation."""
+    conversations = WORKLOADS[workload].conversations
+    usages: list[Figures] = []
+
+    async def run(count: int) -> None:
+        usages.append(await _usage_of(peer, f"BENCH:{workload}", count, environment, output))
+
     await trio.Path(output).write_bytes(b"")
+    with ungrouped():
+        async with trio.open_nursery() as nursery:
+            for count in [conversations] if peer.concurrent else [1] * conversations:
+                nursery.start_soon(run, count)
+    return {
+        "status": max((usage["status"] for usage in usages), key=abs),
+        "started_at": min(usage["started_at"] for usage in usages),
+        **{name: sum(usage[name] for usage in usages) for name in ("cpu_s", "rss_mib")},
+    }
+
+
+async def _usage_of(
+    peer: Peer, prompt: str, conversations: int, environment: dict[str, str], output: Path
+) -> Figures:
     meter = await trio.lowlevel.open_process(
         [sys.executable, "-I", "-S", DRIVERS / "meter.py", output, *peer.command, prompt, str(conversations)],
         env=environment,
@@ -102,8 +127,7 @@ async def _usage_of(peer: Peer, workload: str, environment: dict[str, str], outp
         async with meter.stdout:
             async with meter.stdin:
                 if peer.needs_client:
-                    with ungrouped():
-                        await converse(output, prompt, conversations)
+                    await converse(output, prompt, conversations)
             line = await meter.stdout.receive_some()
     finally:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -9,7 +9,7 @@ import time
 
 output, *command = sys.argv[1:]
 to_output = [
-    (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
+    (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
     (os.POSIX_SPAWN_DUP2, 1, 2),
 ]
 started_at = time.monotonic()

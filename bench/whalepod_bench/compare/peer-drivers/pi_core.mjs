@@ -1,5 +1,5 @@
 // pi-agent-core as a library, with nothing stored.
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 
 const [modules, prompt, conversations] = process.argv.slice(2);
 const { Agent } = await import(`${modules}/@mariozechner/pi-agent-core/dist/index.js`);
@@ -17,8 +17,34 @@ const read = {
   execute: async (_id, { path }) => ({ content: [{ type: "text", text: await readFile(path, "utf8") }], details: {} }),
 };
 
+// The library has no tools. These do the least that the work needs: no preview, undo or sync.
+async function changingTools() {
+  const { execFile } = await import("node:child_process");
+  const said = (text) => ({ content: [{ type: "text", text }], details: {} });
+  const edit = {
+    name: "edit_file",
+    label: "edit",
+    description: "Replace text in a file.",
+    parameters: Type.Object({ path: Type.String(), search: Type.String(), replace: Type.String() }),
+    execute: async (_id, { path, search, replace }) => {
+      await writeFile(path, (await readFile(path, "utf8")).replace(search, replace));
+      return said("Edited.");
+    },
+  };
+  const bash = {
+    name: "bash",
+    label: "bash",
+    description: "Run a command.",
+    parameters: Type.Object({ command: Type.String() }),
+    execute: (_id, { command }) =>
+      new Promise((resolve) => execFile("bash", ["-c", command], (_error, out, err) => resolve(said(out + err)))),
+  };
+  return [edit, bash];
+}
+const tools = /edit|command|team/.test(prompt) ? await changingTools() : [read];
+
 async function converse() {
-  const initialState = { systemPrompt: "You are a coding agent.", model, tools: [read], thinkingLevel: "high" };
+  const initialState = { systemPrompt: "You are a coding agent.", model, tools, thinkingLevel: "high" };
   const agent = new Agent({ initialState });
   agent.subscribe(() => {});
   await agent.prompt(prompt);

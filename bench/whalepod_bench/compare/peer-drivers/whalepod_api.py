@@ -21,7 +21,7 @@ async def converse(runtime):
 
 async def main():
     async with (
-        whalepod.open_runtime(workspace=".", max_concurrent=16) as runtime,
+        whalepod.open_runtime(workspace=".", max_concurrent=16, allow=["edits", "tail"]) as runtime,
         trio.open_nursery() as nursery,
     ):
         for _ in range(conversations):
