@@ -121,7 +121,7 @@ class Life:
 
     async def complete(self, request, listener):
         world, dice = self.world, self.dice
-        refusal = recipe_refusal(self._encoder.body(request, ModelInfo(), {}))
+        refusal = recipe_refusal(b"".join(self._encoder.body(request, ModelInfo(), {})))
         world.judge.check(refusal is None, f"DeepSeek would refuse a request: {refusal}")
         world.judge.check_results_order(request.entries)
         await world.pause(0.3)

@@ -113,7 +113,7 @@ class _Relay:
     async def answer(self, exchange: Exchange) -> None:
         fixed = self._with_fixed_length(exchange.body)
         url = f"{self._endpoint.origin}{exchange.path}?{urlencode(exchange.query)}"
-        request = HttpRequest(exchange.method, url, _passed_on(exchange.headers), fixed or exchange.body)
+        request = HttpRequest(exchange.method, url, _passed_on(exchange.headers), [fixed or exchange.body])
         watch, response, hung_up = _Stopwatch(self._endpoint), None, True
         try:
             async with self._transport.send(request) as response:

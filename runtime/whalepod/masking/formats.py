@@ -96,7 +96,9 @@ _LONG_WORD = re.compile(b"w" * 18 + b"w*")
 def secrets_in(data: bytes) -> Iterator[Span]:
     """In no order, and they may overlap."""
     # Every token holds a long word. Those are few, so it is cheap to look for each start among them.
-    words = b" ".join([data[slice(*word.span())] for word in _LONG_WORD.finditer(data.translate(_SHAPE))])
+    words = b" ".join(
+        {data[word.start() : word.end()] for word in _LONG_WORD.finditer(data.translate(_SHAPE))}
+    )
     if words:
         for start in [start for start in _TOKENS if start in words]:
             # It starts a word, or follows an escape such as \n or %3D.

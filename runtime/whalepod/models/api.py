@@ -54,19 +54,16 @@ class Api:
         """The JSON that answers a request."""
         is_upload = request.headers.get("Content-Type", "").startswith("multipart/")
         seconds = self._deadlines.upload if is_upload else self._deadlines.headers
-        async with self.stream(endpoint, request, seconds, key=key) as reads:
+        async with self.stream(endpoint, request, seconds, key=key) as response:
             with trio.move_on_after(self._deadlines.stall), contextlib.suppress(InvalidInput):
-                return codec.loads(await _gather(reads, _MAX_DOCUMENT_BYTES))
+                return codec.loads(await _gather(response, _MAX_DOCUMENT_BYTES))
             raise failures.broken_reply(f"{request.url} did not answer with JSON. Check the base URL.")
 
     @contextlib.asynccontextmanager
     async def stream(
         self, endpoint: Endpoint, request: HttpRequest, seconds: float, *, key: str | None = None
-    ) -> AsyncIterator[AsyncIterator[bytes]]:
-        """The body of a successful answer that begins within `seconds`, a socket read at a time.
-
-        All that fails is a `ModelError`.
-        """
+    ) -> AsyncIterator[Response]:
+        """A successful answer that begins within `seconds`. All that fails is a `ModelError`."""
         try:
             request = await self._authorized(endpoint, request, key)
             deadline = trio.current_time() + seconds
@@ -123,9 +120,9 @@ class Api:
         return error
 
 
-async def _gather(reads: AsyncIterator[bytes], limit: int) -> bytes:
+async def _gather(response: Response, limit: int) -> bytes:
     body = bytearray()
-    async for data in reads:
+    async for data in response:
         body += data
         if len(body) > limit:
             break

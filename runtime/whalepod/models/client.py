@@ -116,7 +116,7 @@ class DeepSeek:
             return
         # llama.cpp and OpenRouter show their list to anyone. An empty chat gets as far as the key.
         try:
-            await self._api.document(endpoint, _post(url, b"{}", headers), key=key)
+            await self._api.document(endpoint, _post(url, [b"{}"], headers), key=key)
         except ModelError as error:
             if error.code == "bad_key":
                 raise
@@ -131,7 +131,7 @@ class DeepSeek:
         url = f"{endpoint.url.removesuffix('/v1')}/v1/tools/search"
         body = codec.dumps({"query": query, "count": count})
         try:
-            answer = await self._api.document(endpoint, _post(url, body))
+            answer = await self._api.document(endpoint, _post(url, [body]))
         except Refusal as refusal:
             if refusal.status != 404:
                 raise
@@ -170,8 +170,8 @@ class DeepSeek:
         deadlines = self._deadlines
         if endpoint.loopback and not encoder.dialect.native:
             deadlines = deadlines.for_a_local_model()
-        async with self._api.stream(endpoint, post, deadlines.headers) as reads:
-            await read_reply(reads, reader, self._frames, deadlines, listener.waiting)
+        async with self._api.stream(endpoint, post, deadlines.headers) as response:
+            await read_reply(response.read, reader, self._frames, deadlines, listener.waiting)
             if reader.reasoning_field:
                 self._reasoning_fields[endpoint] = reader.reasoning_field
             reply = self._priced(reader, endpoint, request.model, model.prices, began)
@@ -199,7 +199,7 @@ def _is_deepseeks(listed: Any) -> bool:
     return False
 
 
-def _post(url: str, body: bytes, headers: Mapping[str, str] = {}) -> HttpRequest:
+def _post(url: str, body: list[bytes], headers: Mapping[str, str] = {}) -> HttpRequest:
     return HttpRequest("POST", url, {"Content-Type": "application/json", **headers}, body)
 
 

@@ -1,4 +1,4 @@
-"""A request's body. Each entry is encoded once, so a round costs a join however long the history is."""
+"""A request's body. Each entry is encoded once, and each round sends those bytes again."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -43,6 +43,7 @@ def is_native(endpoint: Endpoint, model: str) -> bool:
 
 class _Encoded(NamedTuple):
     message: bytes
+    """With the comma before it."""
     images_after: bytes = b""
     """Only DeepSeek takes images in a tool's result. Elsewhere they follow the round's last result."""
 
@@ -61,8 +62,8 @@ class Encoder:
         for entry in filter(images_of, entries):
             self._encoded.pop(entry, None)
 
-    def body(self, request: ModelRequest, model: ModelInfo, images: Mapping[str, Part | None]) -> bytes:
-        messages = [dumps({"role": "system", "content": request.system})] if request.system else []
+    def body(self, request: ModelRequest, model: ModelInfo, images: Mapping[str, Part | None]) -> list[bytes]:
+        messages = [_item({"role": "system", "content": request.system})] if request.system else []
         held: list[bytes] = []
         for entry in request.entries:
             if (encoded := self._encoded.get(entry)) is None:
@@ -74,12 +75,9 @@ class Encoder:
             if encoded.images_after:
                 held.append(encoded.images_after)
         messages += held
-        # Putting the brackets on the first and last message saves copying the whole history once more.
-        messages = messages or [b""]
+        messages[:1] = [first.removeprefix(b",") for first in messages[:1]]
         options = self._options(request, min(request.max_output, model.max_output))
-        messages[0] = dumps(with_fields(options, model, request.effort))[:-1] + b',"messages":[' + messages[0]
-        messages[-1] += b"]}"
-        return b",".join(messages)
+        return [dumps(with_fields(options, model, request.effort))[:-1], b',"messages":[', *messages, b"]}"]
 
     def _options(self, request: ModelRequest, max_tokens: int) -> dict[str, Any]:
         options: dict[str, Any] = {"model": request.model, "stream": True, "max_tokens": max_tokens}
@@ -105,7 +103,7 @@ class Encoder:
                 message["tool_calls"] = [self._call(call) for call in entry.calls]
             elif not self.dialect.native and not entry.content.strip():
                 message["content"] = "[Stopped before answering.]"  # Strict servers refuse an empty message.
-            return _Encoded(dumps(message))
+            return _Encoded(_item(message))
         if entry.role == "tool":
             message["tool_call_id"] = entry.call_id
         notes = [self._note(each, images) for each in entry.attachments]
@@ -113,9 +111,9 @@ class Encoder:
         if parts := [part for image in images_of(entry) if (part := images.get(image.id))]:
             if entry.role == "tool" and not self.dialect.native:
                 lead = {"type": "text", "text": f"<note>Images from tool call {entry.call_id}:</note>"}
-                return _Encoded(dumps(message), dumps({"role": "user", "content": [lead, *parts]}))
+                return _Encoded(_item(message), _item({"role": "user", "content": [lead, *parts]}))
             message["content"] = [{"type": "text", "text": text}, *parts]
-        return _Encoded(dumps(message))
+        return _Encoded(_item(message))
 
     def _call(self, call: Call) -> dict[str, Any]:
         # Many servers check past calls, and would refuse the conversation for good over a broken one.
@@ -144,6 +142,10 @@ class Encoder:
 
 def images_of(entry: Entry) -> list[Attachment]:
     return [each for each in entry.attachments if each.kind == "image"]
+
+
+def _item(message: dict[str, Any]) -> bytes:
+    return b"," + dumps(message)
 
 
 def _tool(spec: ToolSpec) -> dict[str, Any]:

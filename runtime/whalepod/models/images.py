@@ -103,4 +103,4 @@ def _upload_request(endpoint: Endpoint, media_type: str, data: bytes) -> HttpReq
     form += f'{part}"file"; filename="{media_type.replace("/", ".")}"\r\nContent-Type: {media_type}\r\n\r\n'
     headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
     body = b"".join([form.encode(), data, f"\r\n--{boundary}--\r\n".encode()])
-    return HttpRequest("POST", f"{endpoint.url}/files", headers, body)
+    return HttpRequest("POST", f"{endpoint.url}/files", headers, [body])

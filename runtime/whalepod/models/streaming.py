@@ -4,7 +4,7 @@ A paced stream costs wake-ups, not parsing. So its deltas are left to gather in 
 """
 
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 
@@ -17,6 +17,7 @@ FRAME_SECONDS = 1 / 30
 
 _EAGER_SECONDS = 0.1  # A reply that is over by then never waits for a frame.
 _BACKLOG_BYTES = 16 * 1024
+_STALL_SLACK = 1.01  # Moving a deadline in every frame would cost as much as parsing.
 _USAGE_SECONDS = 2.0  # Other servers send usage in an event of its own, after the finish reason.
 _BODY_END_SECONDS = 0.1  # Seeing the body end lets the connection be used again.
 
@@ -40,7 +41,7 @@ class Frames:
 
 
 async def read_reply(
-    reads: AsyncIterator[bytes],
+    read: Callable[[], Awaitable[bytes]],
     reader: ReplyReader,
     frames: Frames,
     deadlines: Deadlines,
@@ -48,7 +49,7 @@ async def read_reply(
 ) -> None:
     try:
         with trio.move_on_after(deadlines.queue) as deadline:
-            await _read_paced(reads, reader, frames, deadline, deadlines.stall, waiting)
+            await _read_paced(read, reader, frames, deadline, deadlines.stall, waiting)
     except HttpError:
         if not reader.finish_reason:
             raise
@@ -61,7 +62,7 @@ async def read_reply(
 
 
 async def _read_paced(
-    reads: AsyncIterator[bytes],
+    read: Callable[[], Awaitable[bytes]],
     reader: ReplyReader,
     frames: Frames,
     deadline: trio.CancelScope,
@@ -69,7 +70,7 @@ async def _read_paced(
     waiting: Callable[[], None],
 ) -> None:
     characters, paced_from, said_waiting = 0, 0.0, False
-    async for received in reads:
+    while received := await read():
         reader.feed(received)
         now = trio.current_time()
         if reader.done or reader.finish_reason:
@@ -79,12 +80,15 @@ async def _read_paced(
         elif reader.characters > characters:
             if not characters:
                 paced_from = now + _EAGER_SECONDS
+            if not characters or deadline.deadline < now + stall_seconds:
+                deadline.deadline = now + stall_seconds * _STALL_SLACK
             characters = reader.characters
-            deadline.deadline = now + stall_seconds
             # Calls are read at once, because the next round waits for their end.
             if now >= paced_from and len(received) < _BACKLOG_BYTES and not reader.is_calling:
                 await frames.next()
+                continue
         elif reader.is_queued and not said_waiting:
             said_waiting = True
             waiting()
+        await trio.lowlevel.checkpoint()
     reader.end()

@@ -16,6 +16,7 @@ from .tls import READ_SIZE, Pipe, Tls
 
 _MAX_HEAD_BYTES = 256 * 1024
 _ONE_WRITE_BYTES = 64 * 1024
+_PIECES_A_WRITE = 64
 
 
 class Incoming:
@@ -32,7 +33,7 @@ class Incoming:
         self.on_body = self.body.append
         self._parser = httptools.HttpResponseParser(self)
 
-    def feed(self, data: bytes | bytearray) -> None:
+    def feed(self, data: bytes) -> None:
         if not data:
             return self._end_of_stream()
         try:
@@ -70,9 +71,9 @@ class Incoming:
 class Connection:
     """Raises `HttpError`. It sets no deadlines: callers use cancel scopes."""
 
-    def __init__(self, stream: trio.SocketStream) -> None:
-        self._socket = stream.socket
-        self._pipe: Pipe = stream
+    def __init__(self, socket: tcp.Socket) -> None:
+        self._socket = socket
+        self._pipe: Pipe = socket
         self._unproductive_bytes = 0
         self.sent_all = False
         """Whether the whole of the last request went out. If not, no other can follow it."""
@@ -90,35 +91,40 @@ class Connection:
         self._pipe = tls = await in_own_thread(lambda: Tls(self._pipe, context, host))
         try:
             await tls.handshake()
-        except (OSError, trio.BrokenResourceError) as error:
+        except OSError as error:
             raise ConnectError(str(error)) from error
 
-    async def exchange(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Incoming:
+    async def exchange(
+        self, method: str, target: str, headers: Mapping[str, str], body: Sequence[bytes] = ()
+    ) -> Incoming:
         """Send a request, and return once the response's headers are in."""
+        await trio.lowlevel.checkpoint_if_cancelled()
         lines = [f"{method} {target} HTTP/1.1", *map(": ".join, headers.items())]
+        if length := sum(map(len, body)):
+            lines.append(f"Content-Length: {length}")
         head = "\r\n".join(lines).encode() + b"\r\n\r\n"
         if not head.count(b"\r") == head.count(b"\n") == len(lines) + 1:
             raise HttpError("a header holds a line break")
         self._unproductive_bytes, self.sent_all = 0, False
-        if len(body) < _ONE_WRITE_BYTES:
-            await self._send(head + body)
+        if length < _ONE_WRITE_BYTES:
+            await self._send([head, *body])
             return await self._receive_head()
         # A server may refuse a large request at its headers, and read no further.
         with ungrouped():
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._send, head, body)
+                nursery.start_soon(self._send, [head, *body])
                 incoming = await self._receive_head()
                 if incoming.status >= 300:
                     nursery.cancel_scope.cancel()
         return incoming
 
     async def receive(self, incoming: Incoming) -> None:
-        """Wait for bytes, and parse all that the socket holds."""
+        """Parse all that the socket holds. It is a checkpoint only if that is nothing."""
         if self._unproductive_bytes > _MAX_HEAD_BYTES:
             raise HttpError("the answer's headers are too long")
         try:
             data = await self._pipe.receive_some(READ_SIZE)
-        except (OSError, trio.BrokenResourceError, trio.ClosedResourceError) as error:
+        except OSError as error:
             raise HttpError(str(error)) from error
         incoming.feed(data)
         self._unproductive_bytes = 0 if incoming.body else self._unproductive_bytes + len(data)
@@ -130,11 +136,12 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    async def _send(self, *pieces: bytes) -> None:
+    async def _send(self, pieces: Sequence[bytes]) -> None:
         # A server may refuse and hang up in mid-request. Its answer says more than this error.
-        with contextlib.suppress(OSError, trio.BrokenResourceError):
-            for piece in pieces:
-                await self._pipe.send_all(piece)
+        with contextlib.suppress(OSError):
+            # Fresh memory for a whole long history costs more than sending it does.
+            for start in range(0, len(pieces), _PIECES_A_WRITE):
+                await self._pipe.send_all(b"".join(pieces[start : start + _PIECES_A_WRITE]))
             self.sent_all = True
 
     async def _receive_head(self) -> Incoming:

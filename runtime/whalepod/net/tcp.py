@@ -18,6 +18,39 @@ _HEAD_START_SECONDS = 0.25
 """What an address gets before the next is tried beside it, as RFC 8305 advises."""
 
 
+class Socket:
+    """Unlike trio's, it goes through the scheduler only if it has to wait. Raises `OSError`."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._socket = socket.socket(fileno=stream.socket.detach())
+        self._socket.setblocking(False)
+
+    async def send_all(self, data: bytes, /) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[self._socket.send(rest) :]
+            except BlockingIOError:
+                await trio.lowlevel.wait_writable(self._socket)
+
+    async def receive_some(self, max_bytes: int, /) -> bytes:
+        while True:
+            try:
+                return self._socket.recv(max_bytes)
+            except BlockingIOError:
+                await trio.lowlevel.wait_readable(self._socket)
+
+    def is_readable(self) -> bool:
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    def close(self) -> None:
+        self._socket.close()
+
+
 async def resolve(host: str) -> list[str]:
     """Its addresses, in the system's order. Raises `OSError` or `UnicodeError`."""
     with suppress(ValueError):
@@ -26,7 +59,7 @@ async def resolve(host: str) -> list[str]:
     return [str(address[0]) for *_, address in found]
 
 
-async def connect(addresses: Sequence[str], port: int) -> trio.SocketStream:
+async def connect(addresses: Sequence[str], port: int) -> Socket:
     """To the first that answers. If none does, it raises the first `OSError`."""
     opened: list[trio.SocketStream] = []
     failures: list[BaseException] = []
@@ -49,7 +82,7 @@ async def connect(addresses: Sequence[str], port: int) -> trio.SocketStream:
                     await failed.wait()
         if not opened:
             raise failures[0]
-        return opened.pop(0)
+        return Socket(opened.pop(0))
     finally:
         for stream in opened:
             stream.socket.close()

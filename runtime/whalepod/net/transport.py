@@ -6,7 +6,7 @@ It follows no redirect, keeps no cookie and inflates nothing.
 import base64
 import contextlib
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
 
@@ -29,7 +29,8 @@ class HttpRequest(NamedTuple):
     method: str
     url: str
     headers: Mapping[str, str] = {}
-    body: bytes = b""
+    body: Sequence[bytes] = ()
+    """In pieces."""
     addresses: tuple[str, ...] = ()
     """Where to connect, for a caller that has looked the name up and checked the answer."""
 
@@ -67,10 +68,15 @@ class Response:
         return self
 
     async def __anext__(self) -> bytes:
+        await trio.lowlevel.checkpoint()
+        if data := await self.read():
+            return data
+        raise StopAsyncIteration
+
+    async def read(self) -> bytes:
+        """Empty at the end. It is no checkpoint while data is there, so a loop over it needs its own."""
         incoming = self._incoming
-        while not incoming.body:
-            if incoming.complete:
-                raise StopAsyncIteration
+        while not (incoming.body or incoming.complete):
             await self._connection.receive(incoming)
         data = b"".join(incoming.body)
         incoming.body.clear()
@@ -148,7 +154,7 @@ class Transport:
         if parts.username or parts.password:
             login = unquote(f"{parts.username}:{parts.password or ''}")
             headers["Proxy-Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-        answer = await connection.exchange("CONNECT", target, headers, b"")
+        answer = await connection.exchange("CONNECT", target, headers)
         if answer.status >= 300:
             raise ProxyError(f"{host} answered with HTTP {answer.status}")
 
@@ -169,8 +175,6 @@ async def _ask(connection: Connection, origin: Origin, request: HttpRequest) -> 
         parts = urlsplit(request.url)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
         headers = {"Host": origin.authority, **request.headers}
-        if request.body:
-            headers["Content-Length"] = str(len(request.body))
         return await connection.exchange(request.method, quote(target, _AS_THEY_ARE), headers, request.body)
     except BaseException:
         connection.close()

@@ -258,9 +258,8 @@ async def arrivals(events, interval):
             yield b"".join(events[sent:due])
             sent = due
 
-    await read_reply(
-        socket(), ReplyReader(Endpoint.parse("http://localhost"), heard), Frames(), Deadlines(), heard.waiting
-    )
+    reads, reader = socket(), ReplyReader(Endpoint.parse("http://localhost"), heard)
+    await read_reply(lambda: anext(reads, b""), reader, Frames(), Deadlines(), heard.waiting)
     return times, trio.current_time() - began
 
 
