@@ -13,7 +13,7 @@ from whalepod import Chat, InvalidInput, NotFound, Runtime, Settings, WhalepodEr
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Conversation
 
-from . import merging, options, shapes
+from . import options, shapes
 from .listing import list_sessions
 from .ports import AcpDocuments, Terminals
 from .rpc import AUTHENTICATION_REQUIRED, METHOD_NOT_FOUND, Json, Peer, RpcError
@@ -29,6 +29,7 @@ _CAPABILITIES = {
     "sessionCapabilities": {
         name: {} for name in ("list", "resume", "close", "delete", "additionalDirectories")
     },
+    "_meta": {"whalepod": {"stopSubagent": True}},
 }
 
 
@@ -50,6 +51,7 @@ class Agent:
             "session/cancel": (shapes.OfSession, self._cancel),
             "session/set_mode": (shapes.SetMode, self._set_mode),
             "session/set_config_option": (shapes.SetOption, self._set_option),
+            "_whalepod/stopSubagent": (shapes.OfToolCall, self._stop_subagent),
         }
 
     async def handle(self, method: str, params: Any) -> Json:
@@ -129,12 +131,9 @@ class Agent:
 
     async def _prompt(self, request: shapes.PromptRequest) -> Json:
         session = self._session(request.session_id)
-        if session.roots.checkout and (command := merging.command_in(request.prompt)):
-            await merging.obey(session, *command)
+        if await session.obey(request.prompt):
             return {"stopReason": "end_turn"}
         reason = await session.prompt(request.prompt)
-        if session.roots.checkout:
-            session.update("available_commands_update", {"availableCommands": merging.COMMANDS})
         with suppress(NotFound):  # It was deleted while it ran.
             head = await _head_of(session.chat)
             window = self._runtime.context_window(head)
@@ -148,6 +147,9 @@ class Agent:
     async def _cancel(self, request: shapes.OfSession) -> Json:
         self._session(request.session_id).cancel()
         return {}
+
+    async def _stop_subagent(self, request: shapes.OfToolCall) -> Json:
+        return {"stopped": await self._session(request.session_id).stop_subagent(request.tool_call_id)}
 
     async def _set_mode(self, request: shapes.SetMode) -> Json:
         response = await self._set_option(shapes.SetOption(request.session_id, "mode", request.mode_id))

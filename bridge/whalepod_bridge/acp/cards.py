@@ -35,7 +35,7 @@ _KINDS: dict[ToolKind | None, tuple[str, str | None]] = {
     "fetch": ("fetch", "Read"),
     "consult": ("read", None),
     "todo": ("think", "Update the checklist"),
-    "delegate": ("think", "Subagent:"),
+    "delegate": ("think", ""),
 }
 
 
@@ -67,6 +67,10 @@ class Card:
         self._terminal: list[Json] = []
         self._output = ""
         self._cost = 0.0
+
+    def number(self, number: int) -> None:
+        """For a subagent's, so that `/stop` can name it."""
+        self._title = f"Subagent {number}: {self._title}"
 
     def opened(self) -> Json:
         line = self._arguments.get("offset")

@@ -13,7 +13,8 @@ from whalepod_protocol.history import FailureCode
 from whalepod_protocol.rules import Always
 from whalepod_protocol.skills import Skill
 
-from . import shapes
+from . import commands, shapes
+from .cards import text_block
 from .prompts import read_prompt
 from .rpc import AUTHENTICATION_REQUIRED, INTERNAL_ERROR, Json, Peer, RpcError
 from .updates import SessionUpdates
@@ -39,6 +40,7 @@ class AcpSession:
         self._one_at_a_time = trio.Lock()
         self._cancelled = trio.Event()
         self._skills: Sequence[Skill] = []
+        self._offered: list[Json] = []
 
     def update(self, kind: str, fields: Json) -> None:
         self._peer.notify(
@@ -46,10 +48,36 @@ class AcpSession:
         )
 
     def offer(self, skills: Sequence[Skill], *, if_changed: bool = False) -> None:
-        """As the client's slash commands, of which it has none until it is told."""
-        if skills != self._skills or (skills and not if_changed):
-            self._skills = skills
-            self.update("available_commands_update", {"availableCommands": list(map(_command, skills))})
+        """The client has no slash commands until it is told, and each list replaces the last."""
+        delegating = bool(self.running and self.running[1].delegations)
+        offered = commands.available(skills, isolated=bool(self.roots.checkout), delegating=delegating)
+        if offered != self._offered or (offered and not if_changed):
+            self.update("available_commands_update", {"availableCommands": offered})
+        self._skills, self._offered = skills, offered
+
+    async def obey(self, blocks: Sequence[shapes.Block]) -> bool:
+        """False if the prompt is for the model. A command does not wait in line behind other prompts."""
+        name, rest = commands.command_in(blocks)
+        if name in ("/merge", "/commit") and self.roots.checkout:
+            said = await commands.merge(self.chat, rest, commit=name == "/commit")
+        elif name == "/stop" and (rest.isdecimal() or self.running):
+            stopped = await self.stop_subagent(rest)
+            said = (
+                f"Stopped subagent {rest}." if stopped else "Give the number of a subagent that is running."
+            )
+        else:
+            return False
+        self.update("agent_message_chunk", {"messageId": str(uuid4()), "content": text_block(said)})
+        return True
+
+    async def stop_subagent(self, which: str) -> bool:
+        """By its number or its card's id. False if it is not running."""
+        if self.running:
+            turn, updates = self.running
+            for number, (card_id, call_id) in enumerate(updates.delegations.items(), 1):
+                if which in (str(number), card_id) and turn.generation_id:
+                    return await self.chat.stop(turn.generation_id, call_id)
+        return False
 
     def cancel(self) -> None:
         """Ends every prompt that has been received, and none that follows."""
@@ -90,6 +118,8 @@ class AcpSession:
                 async for event in events:
                     updates.hear(event)
                     match event:
+                        case ev.ToolGroupAdded() if updates.delegations:
+                            self.offer(self._skills, if_changed=True)
                         case ev.ConfirmationRequired(tool_calls=[call]):
                             nursery.start_soon(self._approve, event, call, updates)
                         case ev.PhaseChanged(spent_usd=float(spent)):
@@ -132,11 +162,6 @@ class AcpSession:
             case {"outcome": {"outcome": "cancelled"}}:
                 await self.chat.stop(event.generation_id)
         return Decision(False, note="The editor gave no answer.")
-
-
-def _command(skill: Skill) -> Json:
-    hint = skill.argument_hint or "What to use it for"
-    return {"name": skill.name, "description": skill.description, "input": {"hint": hint}}
 
 
 def _always_options(call: ev.Approval) -> _Options:

@@ -75,6 +75,11 @@ class OfSession:
 
 
 @frozen
+class OfToolCall(OfSession):
+    tool_call_id: str
+
+
+@frozen
 class SetMode(OfSession):
     mode_id: str
 

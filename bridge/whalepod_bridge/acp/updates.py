@@ -23,6 +23,8 @@ class SessionUpdates:
         self._update, self._roots = update, roots
         self.cards: dict[str, Card] = {}
         """Those that have not ended, by the model's id of the call."""
+        self.delegations: dict[str, str] = {}
+        """The ids of the calls that start subagents, by their cards' ids, in the order of their numbers."""
         self._subagents: dict[str, SessionUpdates] = {}
         self._kinds: dict[str, TextKind] = {}
         self._cut_message = ""
@@ -132,6 +134,9 @@ class SessionUpdates:
         cards = [Card(f"{group.id}/{call.tool_call_id}", call, self._roots) for call in calls]
         for card, call in zip(cards, calls, strict=True):
             self.cards[call.tool_call_id] = card
+            if call.kind == "delegate":
+                self.delegations[card.id] = call.tool_call_id
+                card.number(len(self.delegations))
             self._update("tool_call", card.opened())
         return cards
 

@@ -15,6 +15,7 @@ from whalepod_protocol.events import GenerationEvent
 from .hosting import logging_to
 from .ids import stored_id
 from .screen import YELLOW, Console
+from .stopping import Stopper
 
 if TYPE_CHECKING:
     from whalepod import aio
@@ -46,7 +47,7 @@ class OpenChat(NamedTuple):
             raise result
         return result
 
-    async def follow(self, turn: Turn, hear: Callable[[GenerationEvent], None]) -> Outcome:
+    async def follow(self, turn: Turn, hear: Callable[[GenerationEvent], None], stopper: Stopper) -> Outcome:
         """Ctrl-C stops the turn, which still ends with its outcome."""
         async with trio.open_nursery() as nursery:
 
@@ -55,6 +56,7 @@ class OpenChat(NamedTuple):
                     await turn.stop()
 
             nursery.start_soon(stop_on_signal)
+            nursery.start_soon(stopper.listen, turn)
             try:
                 async with turn.events() as events:
                     async for event in events:

@@ -100,7 +100,7 @@ async def _update(arguments: argparse.Namespace, screen: Console) -> int:
             turn = await chat.resolve_conflicts(report)
         except NotFound:
             return exit_code(report)
-        narrator.conclude(await opened.follow(turn, narrator.hear))
+        narrator.conclude(await opened.follow(turn, narrator.hear, narrator.stopper))
         if left := (await chat.checkout()).conflicts:
             screen.line(f"Conflicts are left in {', '.join(left)}.", RED)
         return NOT_MERGED_EXIT_CODE if left else 0

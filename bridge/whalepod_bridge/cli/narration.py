@@ -13,6 +13,7 @@ from whalepod_protocol.usage import Usage
 
 from ..system import keyboard
 from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Console, one_line
+from .stopping import Stopper
 
 DIFF_LINES = 40
 
@@ -31,6 +32,7 @@ class Narrator:
 
     def __init__(self, screen: Console) -> None:
         self._screen = screen
+        self.stopper = Stopper(screen)
         self._waiting: list[ToolCall] = []
         self._behind: dict[str, list[ev.GenerationEvent]] = {}
         """The events of calls that wait to be told, by call id."""
@@ -44,6 +46,8 @@ class Narrator:
         """For a pipe, which cannot take text back when an attempt is retried."""
 
     def hear(self, event: ev.GenerationEvent) -> None:
+        if isinstance(event, ev.ToolCallResult):
+            self.stopper.ended(event.tool_call_id)
         if self._during_question is not None:
             self._during_question.append(event)
         elif isinstance(event, ev.ToolCallMoved | ev.ToolOutput | ev.ToolCallResult):
@@ -77,7 +81,9 @@ class Narrator:
                 self._release()
                 self._waiting = list(event.tool_calls)
                 for call in (call for call in event.tool_calls if call.kind == "delegate"):
-                    self._subagents[call.tool_call_id] = describe_call(call), Usage()
+                    name = one_line(f"subagent {self.stopper.started(call.tool_call_id)}: {subject_of(call)}")
+                    self._subagents[call.tool_call_id] = name, Usage()
+                    screen.line(f"> {name}", CYAN)
             case ev.SubagentEvent():
                 self._tell_of_subagent(event.subagent_id, event.event)
             case ev.ToolCallMoved():
@@ -118,6 +124,7 @@ class Narrator:
                 for call in event.tool_calls:
                     self._screen.line(f"  [{name}] > {describe_call(call)}", CYAN)
             case ev.StreamDone() | ev.StreamError():
+                self.stopper.ended(subagent_id)
                 status = event.status if isinstance(event, ev.StreamDone) else "failed"
                 self._screen.line(f"  [{name}] {status}: {describe_usage(usage)}", DIM)
 
@@ -155,7 +162,7 @@ class Narrator:
         screen.write("  [y]es, [N]o, or say what to do instead: ", BOLD)
         self._during_question = []
         try:
-            answer = await keyboard.read_line() or ""
+            answer = await self.stopper.read_answer()
             screen.echoed()
         finally:
             self._end_question()
@@ -174,7 +181,7 @@ class Narrator:
         return answers
 
     def _announce(self, access: Access | None = None) -> None:
-        if self._announced != self._waiting[0].tool_call_id:
+        if self._announced != self._waiting[0].tool_call_id and self._waiting[0].kind != "delegate":
             self._announced = self._waiting[0].tool_call_id
             how = f" ({ACCESS_NAMES[access]})" if access else ""
             self._screen.line(f"> {describe_call(self._waiting[0])}{how}", CYAN)

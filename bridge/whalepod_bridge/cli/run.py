@@ -137,7 +137,7 @@ async def run(arguments: argparse.Namespace) -> int:
             max_rounds=arguments.max_rounds,
             output_type=arguments.output_schema,
         )
-        outcome = await opened.follow(turn, _print_json if arguments.json else narrate)
+        outcome = await opened.follow(turn, _print_json if arguments.json else narrate, narrator.stopper)
         if wants_output and outcome.status == "completed":
             extras["output"] = outcome.output
             if not arguments.json:
