@@ -42,7 +42,7 @@ class _Stream:
             self.until_loop.cancel()
 
     def call_ready(self, call: Call) -> None:
-        self._on_call(self._turn.workspace.as_meant(call))
+        self._on_call(call)
 
     def waiting(self) -> None:
         self._turn.log.enter("waiting_server")

@@ -127,6 +127,7 @@ class ChangeReviewer:
     async def _review_early(self, call: Call) -> None:
         # Whatever goes wrong here goes wrong again in the call itself, which reports it.
         with suppress(Exception):
+            call = self._turn.workspace.as_meant(call)
             action = await prepare(self._turn.workspace.tools, call)
             if action.effect == "change" and not action.sensitive:
                 await self.judge(call, action, await evidence_of(action))
