@@ -2,9 +2,11 @@
 
     {"schemaVersion":3,"conversation":{…}}
     {"revision":8,"records":[{"type":"promptQueued",…}]}
+    {"rollback":{…},"revision":8,"records":[]}
 
 The conversation is there only while it has no history file. A record leaves out its conversation's id,
 and its generation's where the record before had the same: in a long turn they would be half of the file.
+A rollback is for the history file, while that is saved in place.
 """
 
 import os
@@ -14,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from whalepod_protocol.codec import dumps, from_plain, loads
+from whalepod_protocol.codec import dumps, from_plain, loads, to_plain
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.events import StreamDone, StreamError
 from whalepod_protocol.fold import State
@@ -27,6 +29,7 @@ from ..system.atomic import sync_folder
 from ..system.disk import TooNew, field
 from .conversations import copy_of
 from .history_file import StoredHistory
+from .in_place import Rollback
 from .scrub import scrubbed, with_whole_secrets
 
 _OUTCOME_BYTES = 16_384
@@ -45,13 +48,14 @@ def read_origin(path: Path) -> Conversation | None:
 
 
 def is_between_turns(path: Path, within_seconds: float) -> bool:
-    """Whether it is empty, or its last line has just ended a turn."""
+    """Whether it is empty, or its last line has just ended a turn or begun a save."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         status = os.fstat(file.fileno())
         file.seek(max(0, status.st_size - _OUTCOME_BYTES))
         if lines := file.read().splitlines():
             return status.st_mtime > time.time() - within_seconds and any(
-                f'"type":"{outcome.type}"'.encode() in lines[-1] for outcome in (StreamDone, StreamError)
+                mark.encode() in lines[-1]
+                for mark in (f'"type":"{StreamDone.type}"', f'"type":"{StreamError.type}"', ',"records":[]}')
             )
     return True
 
@@ -82,13 +86,12 @@ class Checkpoint:
             if plain.get("generationId") == generation_id:
                 plain.pop("generationId", None)
             generation_id = plain.get("generationId", generation_id)
-        data = dumps({"revision": self.revision + 1, "records": plains}) + b"\n"
-        if not self._size:
-            start = {"conversation": scrubbed(origin, self._redact)} if origin else {}
-            data = dumps({"schemaVersion": CHECKPOINT_SCHEMA} | start) + b"\n" + data
-        self._write(data, sync)
+        self._add({"revision": self.revision + 1, "records": plains}, origin, sync)
         self.revision += 1
         self._generation_id, self._held = generation_id, held
+
+    def keep_rollback(self, rollback: Rollback) -> None:
+        self._add({"rollback": to_plain(rollback), "revision": self.revision, "records": []}, None, sync=True)
 
     def cut(self) -> None:
         """Leave only the whole records, in a file that exists even if it is empty."""
@@ -102,16 +105,21 @@ class Checkpoint:
             self._name_synced = False
         self._size, self._generation_id, self._held = 0, None, []
 
+    def _add(self, line: dict[str, Any], origin: Conversation | None, sync: bool) -> None:
+        data = dumps(line) + b"\n"
+        if not self._size:
+            start = {"conversation": scrubbed(origin, self._redact)} if origin else {}
+            data = dumps({"schemaVersion": CHECKPOINT_SCHEMA} | start) + b"\n" + data
+        self._write(data, sync)
+
     def _write(self, data: bytes, sync: bool) -> None:
         if not self._size:
             disk.make_folder(self.path.parent)
         with open(self.path, "r+b", buffering=0, opener=disk.open_private) as file:
             if file.seek(0, os.SEEK_END) != self._size:
-                file.truncate(file.seek(self._size))
+                file.truncate(self._size)
             try:
-                rest = memoryview(data)
-                while rest:
-                    rest = rest[file.write(rest) :]
+                disk.write_at(file, self._size, data)
                 if sync:
                     os.fsync(file.fileno())
             except OSError:

@@ -78,7 +78,15 @@ class FileClaim:
             checkpoint.cut()  # The marker first, so that no crash can hide the queue from `unsettled`.
         if old.stamp is not None or not is_blank(settled):
             kept = old.sizes[:unchanged] if Stamp.at(self._path) == old.stamp else ()
-            self._history = history_file.write(self._path, settled, checkpoint.revision, kept, self._redact)
+            only_adds = kept and kept == old.sizes
+            self._history = history_file.write(
+                self._path,
+                settled,
+                checkpoint.revision,
+                kept,
+                self._redact,
+                checkpoint.keep_rollback if only_adds else None,
+            )
         checkpoint.clear(keep_marker=bool(settled.queue))
         if is_blank(settled):
             self._unstored[self._id] = settled

@@ -1,21 +1,13 @@
-"""A history file: one JSON document, laid out so that a part can be read without the rest.
-
-    {"schemaVersion":2,"id":"…",…,"revision":7,"messageBytes":[211,1830],"messages":[
-    {"id":"…","role":"user",…},
-    {"id":"…","role":"assistant",…}
-    ]}
-
-`messageBytes` finds each line. Where it does not add up, someone has edited the file or it is damaged.
-"""
+"""Reading and writing a history file. `history_lines` has its layout."""
 
 import json
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import accumulate
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -27,16 +19,30 @@ from whalepod_protocol.history import HISTORY_SCHEMA, Conversation, Message, Pag
 
 from ..system import disk
 from ..system.disk import Damaged, Stamp, TooNew, field
+from . import in_place
+from .history_lines import (
+    CLOSING,
+    OPENING,
+    SEPARATOR,
+    Lines,
+    checked_text,
+    closes_at,
+    head_of,
+    header_text,
+    joined,
+    span,
+)
+from .in_place import Rollback
 from .paging import page_from, page_of
 from .salvage import salvaged_messages
 from .scrub import Redact, scrubbed
 
-_OPENING = b',"messages":[\n'
-_SEPARATOR = b",\n"
-_CLOSING = b"\n]}\n"
 _MESSAGES = re.compile(rb',\s*"messages"\s*:')
 _HEAD_BYTES = 4 * 1024 * 1024
 """A larger file in another layout is too slow to parse for each look at it."""
+_IN_PLACE_BYTES = 16 * 1024
+"""A smaller file costs less to replace."""
+_SPARE_BYTES = 4096
 
 
 class StoredHistory(NamedTuple):
@@ -49,13 +55,19 @@ class StoredHistory(NamedTuple):
     """Of the lines in the file that can be copied as they are."""
 
 
-class HistoryReader:
-    """Reads one version of a file, however it is replaced meanwhile. Raises `Damaged` or `TooNew`."""
+class _SavedMeanwhile(Exception):
+    pass
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
+
+class HistoryReader:
+    """Reads one version of a file, however it is saved meanwhile. Raises `Damaged` or `TooNew`."""
+
+    def __init__(self, path: Path, file: BinaryIO, checkpoint: Path | None) -> None:
         self._path, self._file = path, file
         self.stamp = Stamp.of(os.fstat(file.fileno()))
-        self._indexed = self._read_index()
+        self.rollback: Rollback | None = None
+        """Set if a save is under way or was cut short. It is the version before that is read."""
+        self._indexed = self._find_lines(checkpoint)
         self.wants_layout = not self._indexed and self.stamp.size > _HEAD_BYTES
         if not self._indexed:
             self._check_end()
@@ -64,46 +76,69 @@ class HistoryReader:
     def whole(self) -> StoredHistory:
         if not self._indexed:
             return self._whole
-        messages = [self._message(index) for index in range(len(self._sizes))]
-        return StoredHistory(evolve(self.header, messages=messages), self._revision, self.stamp, self._sizes)
+        messages = [self._message(index) for index in range(self._count)]
+        starts = (self._starts[index] for index in range(self._count + 1))
+        sizes = tuple(after - start - len(SEPARATOR) for start, after in pairwise(starts))
+        return StoredHistory(evolve(self.header, messages=messages), self._revision, self.stamp, sizes)
 
     def page(self, before: int | None) -> Page:
         if not self._indexed:
             return page_of(self._whole.conversation, before)
-        return page_from(self.header, len(self._sizes), self._message, before)
+        return page_from(self.header, self._count, self._message, before)
 
     def contents(self) -> Iterator[str]:
         if not self._indexed:
             return (message.content for message in self._whole.conversation.messages)
-        return (from_plain(field(loads(self._line(i)), "content"), str) for i in range(len(self._sizes)))
+        return (from_plain(field(loads(self._line(i)), "content"), str) for i in range(self._count))
 
     def _message(self, index: int) -> Message:
         return decode(self._line(index), Message)
 
     def _line(self, index: int) -> bytes:
-        self._file.seek(self._offsets[index])
-        return self._file.read(self._sizes[index])
+        """Reads on from the nearest line whose start is known, and notes those that it passes."""
+        known = next(each for each in range(index, -1, -1) if each in self._starts)
+        for each in range(known, index + 1):
+            start = self._file.seek(self._starts[each])
+            line = self._file.readline(max(0, self._end - start)).removesuffix(SEPARATOR)
+            after = start + len(line) + len(SEPARATOR)
+            if self._starts.setdefault(each + 1, after) != after:
+                raise InvalidInput("its lines are not where its header says")
+        return line
 
-    def _read_index(self) -> bool:
+    def _find_lines(self, checkpoint: Path | None) -> bool:
         # In another layout the whole file may be one line.
         self._first = self._file.readline(_HEAD_BYTES)
         if not self._first.endswith(b"\n") and not _MESSAGES.search(self._first):
             self._first += self._file.readline()
-        if not self._first.endswith(_OPENING):
+        if self._read_head(self._first) and closes_at(self._file, self._end, self.stamp.size):
+            return True
+        if checkpoint and (rollback := in_place.rollback_for(self._file, checkpoint)):
+            self.rollback = rollback
+            return self._read_head(rollback.head)
+        if Stamp.of(os.fstat(self._file.fileno())) != self.stamp:
+            raise _SavedMeanwhile
+        return False
+
+    def _read_head(self, head: bytes) -> bool:
+        if not head.endswith(OPENING):
             return False
         try:
-            plain = loads(self._first + b"]}")
+            plain = loads(head + b"]}")
+            if checked_text(head):
+                lines = from_plain(plain.get("lines"), Lines)
+            else:  # 0.1.0 listed the size of each line, and never wrote in place.
+                lines = Lines.of(from_plain(plain.get("messageBytes"), list[int]), step=1)
             self.header, self._revision = _conversation(self._path, plain)
-            self._sizes = sizes = tuple(from_plain(plain.get("messageBytes"), list[int]))
         except InvalidInput:
             return False
-        self._offsets = list(accumulate((size + len(_SEPARATOR) for size in sizes), initial=len(self._first)))
-        expected = len(self._first) + _span(sizes) + len(_CLOSING)
-        return min(sizes, default=1) > 0 and expected == self.stamp.size
+        self._count, self._end = lines.count, len(head) + lines.size
+        self._starts = {at * lines.step: len(head) + start for at, start in enumerate(lines.starts)}
+        self._starts[lines.count] = self._end + len(SEPARATOR)
+        return min(lines.starts, default=0) == 0
 
     def _check_end(self) -> None:
         self._file.seek(max(0, self.stamp.size - 64))
-        if self._first.endswith(_OPENING) and not b"".join(self._file.read().split()).endswith(b"]}"):
+        if self._first.endswith(OPENING) and not b"".join(self._file.read().split()).endswith(b"]}"):
             raise InvalidInput("it is cut short")  # Found without parsing what may be a huge file.
 
     def _leading_header(self) -> Conversation | None:
@@ -126,35 +161,54 @@ class HistoryReader:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[HistoryReader]:
+def reading(path: Path, checkpoint: Path | None = None) -> Iterator[HistoryReader]:
+    """A file that may be saved in place needs its checkpoint."""
     try:
-        with path.open("rb") as file:
-            yield HistoryReader(path, file)
+        while True:
+            with suppress(_SavedMeanwhile), path.open("rb") as file:
+                yield HistoryReader(path, file, checkpoint)
+                return
     except InvalidInput as error:
         raise Damaged(f"{path} is damaged: {error}.").coded("damaged", path=path) from None
 
 
 def write(
-    path: Path, conversation: Conversation, revision: int, kept: tuple[int, ...] = (), redact: Redact = str
+    path: Path,
+    conversation: Conversation,
+    revision: int,
+    kept: tuple[int, ...] = (),
+    redact: Redact = str,
+    keep_rollback: Callable[[Rollback], None] | None = None,
 ) -> StoredHistory:
-    """Replace the file. `kept` are the sizes of its first lines, which are copied and not encoded again."""
+    """`kept` are the sizes of the file's first lines, which are not encoded again.
+
+    If they are all that it has, `keep_rollback` lets it be saved in place. Otherwise it is replaced.
+    """
     lines = [_line_of(message, redact) for message in conversation.messages[len(kept) :]]
-    sizes = (*kept, *map(len, lines))
     header = {"schemaVersion": HISTORY_SCHEMA} | scrubbed(evolve(conversation, messages=[]), redact)
     del header["messages"]
+    header["revision"] = revision
+    added, sizes = list(joined(lines, len(kept))), (*kept, *map(len, lines))
 
     def chunks() -> Iterator[bytes]:
-        yield dumps(header | {"revision": revision, "messageBytes": sizes})[:-1] + _OPENING
+        text = header_text(header, sizes)
+        # Twice the room each time that it runs out, so that a header which keeps growing seldom does.
+        yield head_of(text, 2 * len(text) + _SPARE_BYTES if span(sizes) >= _IN_PLACE_BYTES else 0)
         if kept:
             with path.open("rb") as old:
                 old.readline()
-                yield from disk.chunks_of(old, _span(kept))
-        for index, line in enumerate(lines, len(kept)):
-            yield _SEPARATOR if index else b""
-            yield line
-        yield _CLOSING
+                yield from disk.chunks_of(old, span(kept))
+        yield from added
+        yield CLOSING
 
-    disk.replace(path, chunks())
+    appended = False
+    if keep_rollback and span(kept) >= _IN_PLACE_BYTES:
+        if not lines:
+            # The file always grows: its size then tells one version from another, however coarse the clock.
+            added, sizes = [b"  "], (*kept[:-1], kept[-1] + 2)
+        appended = in_place.append(path, header_text(header, sizes), b"".join(added), keep_rollback)
+    if not appended:
+        disk.replace(path, chunks())
     return StoredHistory(conversation, revision, Stamp.of(path.stat()), sizes)
 
 
@@ -187,7 +241,3 @@ def _conversation(path: Path, plain: Any) -> tuple[Conversation, int]:
     conversation: Conversation = from_plain(plain, Conversation)
     conversation.id = path.stem  # A file that was copied under another name is another conversation.
     return conversation, from_plain(plain.get("revision", 0), int)
-
-
-def _span(sizes: tuple[int, ...]) -> int:
-    return sum(sizes) + len(_SEPARATOR) * max(0, len(sizes) - 1)

@@ -1,4 +1,7 @@
-"""What becomes of a damaged history file: a copy is set aside, and what is left takes its place."""
+"""What becomes of a history file that is not whole.
+
+A save that was cut short is rolled back. A damaged file is set aside, and what is left takes its place.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,7 +10,7 @@ from typing import TypeVar
 from whalepod_protocol.errors import Busy
 
 from ..system.disk import Damaged, Stamp
-from . import history_file
+from . import history_file, in_place
 from .history_file import HistoryReader, StoredHistory, reading
 from .layout import Layout
 
@@ -18,6 +21,10 @@ def load(layout: Layout, conversation_id: str) -> StoredHistory:
     """For the holder of the lock. Raises `FileNotFoundError`, also if nothing could be saved."""
     path = layout.history(conversation_id)
     try:
+        with reading(path, layout.checkpoint(conversation_id)) as reader:
+            if reader.rollback is None:
+                return reader.whole()
+        in_place.roll_back(path, reader.rollback)
         with reading(path) as reader:
             return reader.whole()
     except Damaged:
@@ -39,9 +46,9 @@ def lay_out(layout: Layout, history: StoredHistory, stamp: Stamp) -> None:
 
 def read(layout: Layout, conversation_id: str, look: Callable[[HistoryReader], T]) -> T:
     """For anyone else. It takes the lock only if there is something to repair."""
-    path = layout.history(conversation_id)
+    path, checkpoint = layout.history(conversation_id), layout.checkpoint(conversation_id)
     try:
-        with reading(path) as reader:
+        with reading(path, checkpoint) as reader:
             return look(reader)
     except Damaged as damage:
         try:
@@ -50,5 +57,5 @@ def read(layout: Layout, conversation_id: str, look: Callable[[HistoryReader], T
             raise damage from None
     with lock:
         load(layout, conversation_id)
-    with reading(path) as reader:
+    with reading(path, checkpoint) as reader:
         return look(reader)

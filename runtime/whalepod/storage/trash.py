@@ -134,7 +134,7 @@ class FileTrash:
         """Turns are shared through forks and retries. Both copy from the start, so one message tells."""
         layout = self._layout
         for name in {*ids_in(layout.histories, ".json"), *filter(None, origins)}:
-            if name in origins or _first_turn(layout.history(name)) in first_turns:
+            if name in origins or _first_turn(layout.history(name), layout.checkpoint(name)) in first_turns:
                 with suppress(OSError, TooNew):
                     yield from self._with_journal(name)
         for entry in self._entries():
@@ -147,7 +147,7 @@ class FileTrash:
         path, checkpoint = self._layout.history(conversation_id), self._layout.checkpoint(conversation_id)
         while True:
             origin, stamp = read_origin(checkpoint), Stamp.at(path)
-            history = _whole(path) if stamp else StoredHistory(origin) if origin else None
+            history = _whole(path, checkpoint) if stamp else StoredHistory(origin) if origin else None
             if history is None:
                 return
             state = State(history.conversation)
@@ -173,10 +173,10 @@ class FileTrash:
         return entries
 
 
-def _whole(path: Path) -> StoredHistory | None:
+def _whole(path: Path, checkpoint: Path | None = None) -> StoredHistory | None:
     """What can be read of it. Nothing is repaired: that is for whoever holds the conversation's lock."""
     try:
-        with reading(path) as reader:
+        with reading(path, checkpoint) as reader:
             return reader.whole()
     except Damaged:
         return history_file.salvage(path)
@@ -196,9 +196,9 @@ def _header(path: Path) -> Conversation | None:
     return (history := _whole_if_readable(path)) and history.conversation
 
 
-def _first_turn(path: Path) -> str | None:
+def _first_turn(path: Path, checkpoint: Path | None = None) -> str | None:
     try:
-        with reading(path) as reader:
+        with reading(path, checkpoint) as reader:
             messages = reader.page(before=1).conversation.messages
     except (StorageError, OSError):
         messages = history.conversation.messages if (history := _whole_if_readable(path)) else []

@@ -92,6 +92,14 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
 
 
+def write_at(file: BinaryIO, offset: int, data: bytes) -> None:
+    """For a file without a buffer, which would write what had failed once more as it closed."""
+    file.seek(offset)
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
 def replace(path: Path, chunks: Iterable[bytes]) -> None:
     make_folder(path.parent)
     write_atomically(path, chunks, mode=0o600)
