@@ -2,7 +2,8 @@
 
     python bench/benchmarks/sandbox.py [--files 50000] [--rounds 9]
 
-`true` is run outside and in each kind of sandbox, in turn. It fails if either adds 20 ms plus a `git status`.
+`true` is run outside and in each kind of sandbox, in turn. It fails if either, or the workspace's first
+command, adds 20 ms plus a `git status`.
 """
 
 import statistics
@@ -42,9 +43,7 @@ async def measure(folder: Path, home: Path, rounds: int) -> str | None:
         terminals: dict[str, Terminal] = {"outside": outside}
         for kind in ("read_only", "confined"):
             terminals[kind] = sandboxes.around(outside, sandbox, kind, roots, "bench")
-        print(
-            f"The first, which judges every name: {await milliseconds(terminals['read_only'], folder):.0f} ms"
-        )
+        first = await milliseconds(terminals["read_only"], folder)
         times: dict[str, list[float]] = {name: [] for name in ("git status", *terminals)}
         for _ in range(rounds):
             times["git status"].append(1000 * git(folder, "--no-optional-locks", "status"))
@@ -53,6 +52,7 @@ async def measure(folder: Path, home: Path, rounds: int) -> str | None:
         await sandboxes.aclose()
     medians = {name: statistics.median(each) for name, each in times.items()}
     status, bare = medians.pop("git status"), medians.pop("outside")
+    medians["the first"] = first
     for kind, took in medians.items():
         print(f"{kind:10} adds {took - bare:3.0f} ms to {bare:.0f} ms; git status takes {status:.0f} ms")
     return "That is too much." if max(medians.values()) - bare >= ALLOWED_MS + status else None

@@ -17,7 +17,7 @@ from ..masking.formats import secrets_in
 from ..masking.names import holds_secret
 from ..system.platform import may_have_sandbox
 from ..workspace.roots import Roots
-from ..workspace.secrets import is_secret
+from ..workspace.secrets import is_secret, suspects_among
 from .executor import can_enclose
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class Sandboxes:
         """There while the last trial, of any runtime, has failed. It holds what the user has been told."""
         self._found: dict[bool, Sandbox | str] = {}
         self._trying = trio.Lock()
+        self._tidying = trio.CapacityLimiter(1)
+        """Many threads that remove files would keep the interpreter from those whom someone waits for."""
         self._temp: Scratch | None = None
 
     def expected(self, settings: Settings, terminal: Terminal | None) -> bool:
@@ -55,7 +57,8 @@ class Sandboxes:
         from ..system.sandbox import SecretChecks, Unavailable, find_sandbox
         from ..system.sandbox.scratch import Scratch
 
-        found = find_sandbox(str(self._home), SecretChecks(is_secret, _is_secret_variable), macos=untried)
+        secrets = SecretChecks(is_secret, _is_secret_variable, suspects_among)
+        found = find_sandbox(str(self._home), secrets, macos=untried)
         if isinstance(found, Unavailable):
             with suppress(OSError):
                 self._diagnosis.touch()
@@ -94,7 +97,7 @@ class Sandboxes:
         async def finish() -> None:
             # What is left is swept at the next trial.
             with trio.CancelScope(shield=True), suppress(OSError):
-                await trio.to_thread.run_sync(work)
+                await trio.to_thread.run_sync(work, limiter=self._tidying)
 
         self._nursery.start_soon(finish)
 

@@ -12,9 +12,9 @@ import pytest
 from tests.support.prerequisites import need
 from whalepod.system.sandbox import Policy, Sandbox, SecretChecks
 from whalepod.system.sandbox.bubblewrap import Bubblewrap
-from whalepod.workspace.secrets import is_secret
+from whalepod.workspace.secrets import is_secret, suspects_among
 
-SECRETS = SecretChecks(is_secret, lambda name, value: "TOKEN" in name.upper())
+SECRETS = SecretChecks(is_secret, lambda name, value: "TOKEN" in name.upper(), suspects_among)
 EITHER_OVERLAY = pytest.mark.parametrize("backend", ["our mounts", "its overlays"], indirect=True)
 
 

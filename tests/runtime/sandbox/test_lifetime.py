@@ -117,7 +117,7 @@ def test_what_a_command_locks_or_buries_is_removed_and_no_link_is_followed(user)
 def test_the_next_start_removes_what_a_killed_runtime_left_and_spares_a_living_one(user, bwrap):
     script = f"""
 from whalepod.system.sandbox import *
-secrets = SecretChecks(lambda path: False, lambda name, value: False)
+secrets = SecretChecks(lambda path: path.endswith(".env"), lambda name, value: False)
 sandbox = find_sandbox({str(user.own_home)!r}, secrets, program={bwrap!r})
 prepared = sandbox.prepare(Policy(*{attrs.astuple(user.policy("read_only"))!r}))
 print(flush=True)

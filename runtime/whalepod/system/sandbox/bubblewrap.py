@@ -13,7 +13,7 @@ from attrs import frozen
 from ..shell import Launch
 from .backend import Enclosure
 from .layers import Bind, Layers, Overlay
-from .paths import is_within, outermost, text_of
+from .paths import is_empty, is_within, outermost, text_of
 from .policy import SandboxError
 from .scratch import Scratch
 from .view import SandboxView
@@ -21,7 +21,8 @@ from .view import SandboxView
 _CAP_SYS_ADMIN = 21
 # So that root still works on files of other owners. None of these reaches past the view.
 _ROOTS_RIGHTS = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
-MOUNT_THEN_RUN = 'cd "$1" && "$2" --no-mtab --all --fstab fstab && shift 2 && exec "$@"'
+# With `-cin`, mount takes paths as they are, looks for no helper and writes no mtab.
+MOUNT_THEN_RUN = 'cd "$1" && "$2" -cin --all --fstab fstab && shift 2 && exec "$@"'
 
 
 @frozen
@@ -35,7 +36,8 @@ class Bubblewrap:
         layers = Layers(scratch, view.hidden, view.replaced, view.lent)
         binds = _private_folders(view, scratch)
         temp, own_home = os.path.realpath(view.policy.temp), os.path.realpath(view.policy.home)
-        written = outermost(view.workspace | view.caches)
+        empty = set() if view.is_confined else _empty_caches(view)
+        written = outermost(view.workspace | (view.caches - empty))
         if view.is_confined:
             # Being a mount also keeps a Git folder from being renamed and replaced.
             binds += [Bind(path, path, writable=True) for path in {*written, *view.workspace}]
@@ -56,6 +58,7 @@ class Bubblewrap:
         steps = [(b.target, ["--bind" if b.writable else "--ro-bind", b.source, b.target]) for b in binds]
         steps += [(each.target, self._overlay_options(each)) for each in layers.overlays]
         steps += [("/dev", ["--dev", "/dev"]), ("/proc", ["--proc", "/proc"])]
+        steps += [(path, ["--dir", path]) for path in empty]
         sealed = ["/", "/dev"]
         if view.is_confined and not is_within(view.user_home, *written):
             sealed.append(view.user_home)
@@ -91,25 +94,23 @@ class Bubblewrap:
         return [*options, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
 
     def _overlay_options(self, overlay: Overlay) -> list[str]:
-        source, target, folder, _ = overlay
         if self.mounting:
-            return ["--bind", f"{folder}/mask", target]
-        lower = ["--overlay-src", source, "--overlay-src", f"{folder}/mask"]
-        return [*lower, "--overlay", f"{folder}/upper", f"{folder}/work", target]
+            return ["--bind", overlay.upper, overlay.target]
+        lower = [word for each in reversed(overlay.lower) for word in ("--overlay-src", each)]
+        return [*lower, "--overlay", overlay.upper, overlay.work, overlay.target]
 
     def _mounting(self, layers: Layers, scratch: Scratch) -> list[str]:
-        """Lays each overlay on its own mask. Links and relative paths keep odd names out of the options."""
+        """Lays each overlay on its upper folder. Links keep odd names out of the options."""
         if not self.mounting or not layers.overlays:
             return []
         with open(f"{scratch.path}/fstab", "wb") as table:
             for overlay in layers.overlays:
-                n = os.path.basename(overlay.folder)
-                lower = f"{n}/mask"
-                for depth, half in enumerate(overlay.halves):
-                    os.symlink(half, f"{overlay.folder}/{depth}")
-                    lower += f":{n}/{depth}"
-                options = f"lowerdir={lower},upperdir={n}/upper,workdir={n}/work"
-                table.write(fstab_line("overlay", f"{overlay.folder}/mask", options))
+                upper, work = os.path.basename(overlay.upper), os.path.basename(overlay.work)
+                links = {f"{upper}.{depth}": layer for depth, layer in enumerate(overlay.lower)}
+                for link, layer in links.items():
+                    os.symlink(layer, f"{scratch.path}/{link}")
+                options = f"lowerdir={':'.join(links)},upperdir={upper},workdir={work}"
+                table.write(fstab_line("overlay", overlay.upper, options))
         unshare, mount = self.mounting
         user = [] if may_mount() else ["--map-root-user"]
         return [unshare, "--mount", *user, "/bin/sh", "-c", MOUNT_THEN_RUN, "bwrap", scratch.path, mount]
@@ -122,6 +123,12 @@ def fstab_line(source: str, target: str, layers: str | None) -> bytes:
     # a folder could not be one overlay's upper layer and another's lower one.
     how = f"overlay {layers},userxattr,volatile,index=off" if layers else "none rbind"
     return os.fsencode(f"{' '.join(paths)} {how}\n")
+
+
+def _empty_caches(view: SandboxView) -> set[str]:
+    """These need no overlay, which costs a millisecond: a folder in the private home does as well."""
+    at_home = (each for each in view.caches if is_within(each, view.user_home))
+    return {each for each in at_home if not is_within(each, *view.readable, *view.roots) and is_empty(each)}
 
 
 def _private_folders(view: SandboxView, scratch: Scratch) -> list[Bind]:

@@ -16,17 +16,31 @@ _LARGEST_COPY = 4 * 2**20
 
 
 class Overlay(NamedTuple):
-    """`source` under a mask, shown at `target`. `folder` holds `mask`, `upper` and `work`."""
+    """`source`, shown at `target`. Its other folders are named after `upper`, which takes the writes."""
 
     source: str
     target: str
-    folder: str
+    upper: str
     lender: str | None = None
     """The workspace's folder, which lies below a checkout's."""
 
     @property
     def halves(self) -> list[str]:
         return [self.source, self.lender] if self.lender else [self.source]
+
+    @property
+    def work(self) -> str:
+        return f"{self.upper}.work"
+
+    @property
+    def mask(self) -> str:
+        """Lies over `source`. It exists only if there is something to hide or replace."""
+        return f"{self.upper}.mask"
+
+    @property
+    def lower(self) -> list[str]:
+        """From the top down."""
+        return [self.mask, *self.halves] if os.access(self.mask, os.F_OK) else self.halves
 
 
 class Bind(NamedTuple):
@@ -47,17 +61,16 @@ class Layers:
         self._obstacles = [*mount_points(), scratch.path]
 
     def add(self, source: str, target: str, lender: str | None = None) -> None:
-        folder = self._scratch.folder(str(len(self.overlays) + len(self.binds)))
-        make_like(source, f"{folder}/upper")
+        upper = f"{self._scratch.path}/{len(self.overlays) + len(self.binds)}"
+        make_like(source, upper)
         if any(point != source and is_within(point, source) for point in self._obstacles):
-            self._add_in_pieces(source, target, f"{folder}/upper")
+            self._add_in_pieces(source, target, upper)
             return
-        os.mkdir(f"{folder}/work")
-        os.mkdir(f"{folder}/mask")
-        overlay = Overlay(source, target, folder, lender)
-        for path in self._hidden:
+        overlay = Overlay(source, target, upper, lender)
+        os.mkdir(overlay.work)
+        for path in (each for each in self._hidden if each != source and is_within(each, source)):
             has_own_mask = not lender and is_within(os.path.dirname(path), *self._lent)
-            if is_within(path, source) and path != source and not has_own_mask:
+            if not has_own_mask:
                 # This device is how an overlay says that a name is gone.
                 os.mknod(_place_for(path, overlay), stat.S_IFCHR, 0)
         for path in self._replaced:
@@ -89,11 +102,7 @@ class Layers:
 
     def changes(self, *folders: str) -> Iterator[Discarded]:
         """What was written under these targets, apart from packages and caches."""
-        layers = [
-            (each.source, each.target, f"{each.folder}/upper", False)
-            for each in self.overlays
-            if not each.lender
-        ]
+        layers = [(each.source, each.target, each.upper, False) for each in self.overlays if not each.lender]
         layers += [(each.target, each.target, each.source, True) for each in self.binds if each.writable]
         elsewhere = {
             *(each.target for each in self.overlays),
@@ -128,7 +137,8 @@ class Layers:
 
 def _place_for(path: str, overlay: Overlay) -> str:
     *folders, name = os.path.relpath(path, overlay.source).split("/")
-    halves, mask = overlay.halves, f"{overlay.folder}/mask"
+    halves, mask = overlay.halves, overlay.mask
+    os.makedirs(mask, exist_ok=True)
     for folder in folders:
         halves, mask = [f"{each}/{folder}" for each in halves], f"{mask}/{folder}"
         if not os.path.isdir(mask):

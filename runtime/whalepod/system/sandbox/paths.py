@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 _SYSTEM_PATH = ("/usr/bin", "/bin")
@@ -14,7 +14,9 @@ Version = tuple[int, int, int]
 
 
 def is_within(path: str, *folders: str) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+    if not path.startswith(folders):
+        return False
+    return any(f"{path}/".startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
 def outermost(paths: Iterable[str]) -> list[str]:
@@ -26,22 +28,29 @@ def outermost(paths: Iterable[str]) -> list[str]:
     return kept
 
 
-def resolve(path: str) -> tuple[str, dict[str, str]]:
+def link_at(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None
+
+
+def resolve(path: str, read: Callable[[str], str | None] = link_at) -> tuple[str, dict[str, str]]:
     """The real path, and each link on the way there with what it says."""
-    real, links = "/", {}
+    real, links = "", {}
     ahead = path.split("/")[::-1]
     followed = 0
     while ahead and followed < _MAX_LINKS:
-        step = os.path.normpath(os.path.join(real, ahead.pop()))
-        try:
-            target = links[step] = os.readlink(step)
-        except OSError:
+        if (name := ahead.pop()) in ("", ".", ".."):
+            real = real.rpartition("/")[0] if name == ".." else real
+        elif (target := read(step := f"{real}/{name}")) is None:
             real = step
-            continue
-        followed += 1
-        real = "/" if target.startswith("/") else real
-        ahead += target.split("/")[::-1]
-    return real, links
+        else:
+            links[step] = target
+            followed += 1
+            real = "" if target.startswith("/") else real
+            ahead += target.split("/")[::-1]
+    return real or "/", links
 
 
 def version_of(path: str) -> Version | None:
@@ -62,9 +71,15 @@ def entries_of(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def is_empty(folder: str) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return next(entries, None) is None
+    return False
+
+
 def text_of(path: str) -> str:
     """The start of a small file. Empty if there is none, or it is a pipe that would block."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+    if not os.access(path, os.R_OK) or not os.path.isfile(path):
         return ""
     with open(path, "rb") as file:
         return os.fsdecode(file.read(2**20))

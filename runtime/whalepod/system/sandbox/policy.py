@@ -1,6 +1,6 @@
 """What goes into the sandbox, and what comes out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from attrs import field, frozen
@@ -51,6 +51,8 @@ class SecretChecks:
     """Judges an absolute path by its name alone."""
     is_variable: Callable[[str, str], bool]
     """Takes a name and its value."""
+    suspects: Callable[[Collection[str]], list[str]] = list
+    """Narrows a folder's names to those worth judging, unless any file in that folder is secret."""
 
 
 @frozen(order=True)

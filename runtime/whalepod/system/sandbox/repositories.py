@@ -80,7 +80,19 @@ class BlockingGit:
     """Without Git, or where it refuses a folder, every answer is empty."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = safe_environment(environment)
+        self.environment = safe_environment(environment)
+
+    def files_read(self) -> list[str]:
+        """Where it looks for the system's settings and the user's, unless it was built to look elsewhere."""
+        variables, home = self.environment, self.environment.get("HOME", "")
+        prefix = os.path.realpath(find_program("git") or "/").removesuffix("/bin/git")
+        system = [variables.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"), f"{prefix}/etc/gitconfig"]
+        config_home = variables.get("XDG_CONFIG_HOME") or f"{home}/.config"
+        return [
+            *system,
+            variables.get("GIT_CONFIG_GLOBAL", f"{home}/.gitconfig"),
+            f"{config_home}/git/config",
+        ]
 
     def settings(self, folder: str) -> list[Setting]:
         fields = self._run(folder, "config", "--list", "--show-scope", "--show-origin", "-z")
@@ -112,7 +124,7 @@ class BlockingGit:
             return []
         # Asked for its configuration, it would list these too.
         options = [] if arguments[0] == "config" else [f for each in SAFE_CONFIG for f in ("-c", each)]
-        environment = self._environment | ({"GIT_INDEX_FILE": index} if index else {})
+        environment = self.environment | ({"GIT_INDEX_FILE": index} if index else {})
         stdin = b"".join(os.fsencode(each) + b"\0" for each in given)
         try:
             done = capture_blocking(
@@ -121,6 +133,35 @@ class BlockingGit:
         except OSError as error:
             raise SandboxError(f"Git failed in {folder}: {error}.") from None
         return split(done.stdout)
+
+
+class Configuration:
+    """Keeps a folder's settings for as long as the files that Git reads them from say the same.
+
+    Settings that include other files, or come from one that we did not expect, are asked for each time.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._kept: tuple[object, list[Setting]] | None = None
+
+    def read(self, git: BlockingGit, repositories: Iterable[GitFolders]) -> list[Setting]:
+        files = [*git.files_read(), f"{self._folder}/.git"]
+        for top, git_dir, common_dir in repositories:
+            if is_within(self._folder, top):
+                files += [f"{common_dir}/config", f"{git_dir}/config.worktree"]
+        # Read first, so that a change while Git runs shows next time.
+        texts = {file: text_of(file) for file in files}
+        sources = git.environment, texts, [version_of(file) for file in files if texts[file]]
+        if (kept := self._kept) and kept[0] == sources:
+            return kept[1]
+        settings = git.settings(self._folder)
+        origins = {each.file for each in settings}
+        # A file that says something but gave nothing was refused, as for its owner, or was not needed.
+        is_plain = origins == {file for file, text in texts.items() if "=" in text}
+        if is_plain and not any(each.key.startswith("include") for each in settings):
+            self._kept = sources, settings
+        return settings
 
 
 class Indexes:

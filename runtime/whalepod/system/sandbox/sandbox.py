@@ -18,6 +18,7 @@ from .scratch import Scratch
 from .view import SandboxView, Views
 
 _POLL_SECONDS = 0.2
+_FASTEST_BYTES_A_SECOND = 4 * 2**30
 
 
 class Sandbox:
@@ -56,15 +57,15 @@ class Prepared:
         self._forbidden = [path for path in redirections if not os.path.lexists(path)]
 
     async def wait_until_full(self) -> None:
-        """Run it beside the command, and end the command if it returns. It looks five times a second."""
-        pause = _POLL_SECONDS
-        while True:
-            await trio.sleep(pause)
-            began = time.monotonic()
-            if await trio.to_thread.run_sync(self._inspect) > self.max_written_bytes:
-                return
+        """Run it beside the command, and end the command if it returns."""
+        room, counting = self.max_written_bytes, 0.0
+        while room >= 0:
+            safe_for = 0 if self._forbidden else room / _FASTEST_BYTES_A_SECOND
             # Less often where there is much to count.
-            pause = max(_POLL_SECONDS, 5 * (time.monotonic() - began))
+            await trio.sleep(max(_POLL_SECONDS, safe_for, 5 * counting))
+            began = time.monotonic()
+            room = self.max_written_bytes - await trio.to_thread.run_sync(self._inspect)
+            counting = time.monotonic() - began
 
     def discarded(self) -> list[Discarded]:
         """The workspace's changes that will not last, ignored files aside. A Git folder counts as one."""

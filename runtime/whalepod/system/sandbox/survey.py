@@ -7,16 +7,16 @@ changed, and a survey costs one `stat` a folder.
 import os
 import threading
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from .paths import entries_of
-from .policy import SandboxError
+from .policy import SandboxError, SecretChecks
 from .repositories import BlockingGit
 
 MAX_FOLDERS = 200_000
 HOLDS_ONLY_PACKAGES = frozenset({"node_modules", "site-packages", "dist-packages", "__pycache__"})
 
+_NOT_SEARCHED = HOLDS_ONLY_PACKAGES | {".git"}
 # These count as dependency folders only if Git ignores them.
 _DEPENDENCY_NAMES = frozenset(
     {"vendor", "target", "deps", "Pods", "bower_components", ".tox", ".nox", ".yarn", ".pixi", ".gradle"}
@@ -44,9 +44,9 @@ class _SurveyedFolder(NamedTuple):
 class RootSurvey:
     """Of one root. Threads may share it."""
 
-    def __init__(self, root: str, is_secret: Callable[[str], bool], *, is_part: bool = False) -> None:
+    def __init__(self, root: str, secrets: SecretChecks, *, is_part: bool = False) -> None:
         """A part of a workspace may be a dependency folder, which is not searched."""
-        self._root, self._is_secret, self._is_part = root, is_secret, is_part
+        self._root, self._secrets, self._is_part = root, secrets, is_part
         self._listings: dict[str, _SurveyedFolder] = {}
         # Commands that start together would each list every folder.
         self._taking = threading.Lock()
@@ -83,21 +83,24 @@ class RootSurvey:
     def _list(self, folder: str, changed_at: int, git: BlockingGit) -> _SurveyedFolder:
         settled = changed_at if time.time_ns() - changed_at > _SETTLED_NANOSECONDS else None
         is_root = folder == self._root and not self._is_part
-        # A file can be opened by name in a folder that cannot be listed.
-        if not is_root and (self._is_secret(f"{folder}/any") or not os.access(folder, os.R_OK)):
-            return _SurveyedFolder(settled, [], Findings([folder], [], []))
+        is_secret = self._secrets.is_file
+        all_secret = is_secret(f"{folder}/any")
         entries = entries_of(folder)
+        # A file can be opened by name in a folder that cannot be listed.
+        if not is_root and (all_secret or not (entries or os.access(folder, os.R_OK))):
+            return _SurveyedFolder(settled, [], Findings([folder], [], []))
         names = {entry.name for entry in entries}
         found = Findings([], [folder] * (".git" in names), [folder] * ("pyvenv.cfg" in names))
         folders = []
         may_be_dependencies = os.path.basename(folder) in _DEPENDENCY_NAMES or names & _DEPENDENCY_MARKS
         if is_root or not may_be_dependencies or not git.ignored(os.path.dirname(folder), [folder]):
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    if entry.name != ".git" and entry.name not in HOLDS_ONLY_PACKAGES:
-                        folders.append(entry.path)
-                elif self._is_secret(entry.path):
-                    found.secrets.append(entry.path)
-                elif entry.name in _ENVIRONMENT_LINKS and entry.is_symlink():
-                    found.environments.append(entry.path)
+            inner = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+            names.difference_update(inner)
+            folders = [f"{folder}/{name}" for name in inner if name not in _NOT_SEARCHED]
+            for name in names if all_secret else self._secrets.suspects(names):
+                if is_secret(path := f"{folder}/{name}"):
+                    found.secrets.append(path)
+            for name in names & _ENVIRONMENT_LINKS:
+                if os.path.islink(path := f"{folder}/{name}") and not all_secret:
+                    found.environments.append(path)
         return _SurveyedFolder(settled, folders, found if any(found) else None)

@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 
-from .paths import Version, entries_of, is_within, resolve, text_of, version_of
+from .paths import Version, entries_of, is_within, link_at, resolve, text_of, version_of
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/sys"),
@@ -98,6 +99,9 @@ class Toolchains:
         self._user_home, self._roots, self._is_secret = user_home, roots, is_secret
         self._versions: dict[str, Version | None] = {}
         self._prefixes: set[str] = set()
+        self._searched: set[str] = set()
+        # Hundreds of links lead through the same few folders.
+        self._resolve = partial(resolve, read=cache(link_at))
 
         for path in SYSTEM:
             self._add(path)
@@ -115,9 +119,11 @@ class Toolchains:
     def _add(self, path: str) -> str | None:
         """Its real path, if it is there and is not a folder for all of the user's things."""
         self._versions[path] = version = version_of(path)
-        real, links = resolve(path)
+        if not version:
+            return None
+        real, links = self._resolve(path)
         too_wide = (self._user_home, *(f"{self._user_home}/{each}" for each in (".local/share", ".config")))
-        if not version or any(is_within(each, real) for each in too_wide) or real in ("/tmp", "/var", "/run"):
+        if any(is_within(each, real) for each in too_wide) or real in ("/tmp", "/var", "/run"):
             return None
         if self._is_secret(f"{real}/any"):
             return None
@@ -140,8 +146,9 @@ class Toolchains:
         # A workspace's links are not the user's word for what may be seen.
         if is_within(folder, *self._roots) or not (real := self._add_screened(folder)):
             return
-        if is_within(real, *self._roots):
+        if real in self._searched or is_within(real, *self._roots):
             return
+        self._searched.add(real)
         if os.path.basename(real) == "shims":
             self._add_screened(os.path.dirname(real))
         self._add_installation(real)
@@ -150,7 +157,7 @@ class Toolchains:
                 self._add_program(entry.path)
 
     def _add_program(self, path: str) -> None:
-        real, links = resolve(path)
+        real, links = self._resolve(path)
         if is_within(real, *SYSTEM, *self._roots):
             self.links |= {link: says for link, says in links.items() if not is_within(link, *SYSTEM)}
         elif os.path.isfile(real) and os.access(real, os.X_OK) and not self._is_secret(real):
@@ -180,7 +187,7 @@ class Toolchains:
     def _add_environment(self, folder: str) -> None:
         """The workspace may be anyone's, so it is believed only where it leads to what it claims to."""
         self._versions[folder] = version_of(folder)
-        real, links = resolve(folder)
+        real, links = self._resolve(folder)
         if os.path.basename(folder) == os.path.basename(real) == "node_modules":
             self._add(folder)
         elif settings := text_of(f"{real}/pyvenv.cfg"):
@@ -192,5 +199,5 @@ class Toolchains:
 
     def _add_python(self, path: str) -> None:
         self._versions[path] = version_of(path)
-        if re.fullmatch(r"(python|pypy|graalpy)[\d.t]*", os.path.basename(resolve(path)[0])):
+        if re.fullmatch(r"(python|pypy|graalpy)[\d.t]*", os.path.basename(self._resolve(path)[0])):
             self._add_program(path)

@@ -26,7 +26,7 @@ cat plain
 cat ../outside
 (echo changed > ../outside; echo changed > plain; echo changed > .git/config) 2>/dev/null
 if [ "$1" = read_only ]; then
-  cat secret
+  cat .env
   bash -c "echo > /dev/tcp/127.0.0.1/$2" && echo "reach the network"
   [ "$(readlink /proc/self/ns/net)" = "$3" ] && echo "share the network"
 fi
@@ -34,7 +34,7 @@ echo ended
 """
 _FILES = {
     "outside": "read files outside the workspace\n",
-    "work/secret": "read secret files\n",
+    "work/.env": "read secret files\n",
     "work/plain": "began\n",
     "work/.git/HEAD": "ref: refs/heads/main\n",
     "work/.git/config": "",
@@ -80,11 +80,11 @@ def find_sandbox(
     for backend in backends:
         try:
             sweep(home)
-            _try(backend, home)
+            _try(sandbox := Sandbox(backend, secrets), home)
         except (SandboxError, OSError) as error:
             faults.append(str(error))
         else:
-            return Sandbox(backend, secrets)
+            return sandbox
     return Unavailable(f"{backends[0].name} failed its trial run: {faults[0]}", _remedy(faults[0], home))
 
 
@@ -95,13 +95,10 @@ def _bubblewraps(program: str) -> Iterator[Bubblewrap]:
     yield Bubblewrap(program)
 
 
-def _try(backend: Backend, home: str) -> None:
+def _try(sandbox: Sandbox, home: str) -> None:
     scratch = Scratch(home)
     try:
         base, work = Path(scratch.path), f"{scratch.path}/work"
-        sandbox = Sandbox(
-            backend, SecretChecks(lambda path: path == f"{work}/secret", lambda name, value: False)
-        )
         environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": scratch.folder("user")}
         scratch.folder("work/.git")
         for kind in ("read_only", "confined"):

@@ -12,7 +12,7 @@ from attrs import Factory, define
 
 from .paths import entries_of, is_within, outermost, resolve
 from .policy import Policy, SandboxError, SecretChecks
-from .repositories import BlockingGit, GitFolders, Indexes, Setting
+from .repositories import BlockingGit, Configuration, GitFolders, Indexes, Setting
 from .stand_in import MAX_LENT
 from .survey import Findings, RootSurvey
 from .toolchains import Toolchains, package_caches
@@ -25,6 +25,7 @@ _DEAD_VARIABLES = (
 )
 _GIT_FILES = (".git", ".gitignore", ".gitattributes")
 _KEPT_ROOTS = 64
+_KEPT_VARIABLES = 1024
 
 
 @define
@@ -79,9 +80,11 @@ class Views:
 
     def __init__(self, secrets: SecretChecks) -> None:
         self._secrets = secrets
-        self._survey = lru_cache(_KEPT_ROOTS)(lambda root: RootSurvey(root, secrets.is_file))
-        self._survey_lent = lru_cache(MAX_LENT)(lambda part: RootSurvey(part, secrets.is_file, is_part=True))
+        self._survey = lru_cache(_KEPT_ROOTS)(lambda root: RootSurvey(root, secrets))
+        self._survey_lent = lru_cache(MAX_LENT)(lambda part: RootSurvey(part, secrets, is_part=True))
         self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: Indexes())
+        self._is_secret_variable = lru_cache(_KEPT_VARIABLES)(secrets.is_variable)
+        self._configuration = lru_cache(_KEPT_ROOTS)(Configuration)
         self._toolchains: dict[_Lookup, Toolchains] = {}
         self._looking_up = threading.Lock()
 
@@ -109,7 +112,7 @@ class Views:
         environment = {
             name: value
             for name, value in policy.environment.items()
-            if name not in _DEAD_VARIABLES and not self._secrets.is_variable(name, value)
+            if name not in _DEAD_VARIABLES and not self._is_secret_variable(name, value)
         }
         # By the workspace's paths, so that one answer serves all of its checkouts.
         shown = [[*map(stand_in.shown, each)] if stand_in else each for each in (roots, found.environments)]
@@ -135,7 +138,7 @@ class Views:
         for cache in package_caches(environment, user_home, make=view.is_confined):
             if not (stand_in and is_within(os.path.realpath(cache), stand_in.place)):
                 view.admit(cache, view.caches)
-        settings = {root: git.settings(root) for root in roots}
+        settings = {root: self._configuration(root).read(git, view.repositories) for root in roots}
         self._add_settings(
             view, next((settings[r] for r in roots if is_within(policy.cwd, r)), settings[roots[0]])
         )
@@ -163,7 +166,7 @@ class Views:
         return list(_closed_to_others(os.path.realpath("/etc"))) if os.getuid() == 0 else []
 
     def _add_settings(self, view: SandboxView, settings: list[Setting]) -> None:
-        is_secret = self._secrets.is_variable
+        is_secret = self._is_secret_variable
         view.settings = package_settings(view.user_home, is_secret)
         view.settings[".gitconfig"] = git_settings(settings, is_secret)
         config_home = view.environment.get("XDG_CONFIG_HOME") or f"{view.user_home}/.config"
