@@ -128,9 +128,9 @@ class FileStore:
             for entry in _older_than(folder, _STALE_DRAFT_SECONDS, ".whalepod-"):
                 with suppress(OSError):
                     os.unlink(entry)
-        for entry in _older_than(self._layout.locks, _STALE_LOCK_SECONDS):
-            with suppress(OSError, Busy):
-                FileLock.take(entry, "Its holder is alive.").release()
+        for entry in _older_than(self._layout.locks.folder, _STALE_LOCK_SECONDS):
+            with suppress(OSError):
+                self._layout.locks.clear(entry)
 
     def _page(self, conversation_id: str, before: int | None) -> Page:
         def look(reader: HistoryReader) -> tuple[Page, StoredHistory | None, disk.Stamp]:

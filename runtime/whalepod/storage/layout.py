@@ -8,6 +8,7 @@ from whalepod_protocol.errors import InvalidInput, NotFound
 
 from ..system import disk
 from ..system.file_lock import FileLock
+from ..system.lock_folder import LockFolder
 
 HANDOVER_SECONDS = 2
 """How long to wait for a writer that has answered, and is about to let go."""
@@ -43,7 +44,7 @@ class Layout:
     def __init__(self, home: Path) -> None:
         self.histories = home / "history"
         self.checkpoints = home / "checkpoints"
-        self.locks = home / "claims"
+        self.locks = LockFolder(home / "claims")
         self.trash = home / "trash"
         self.damaged = home / "damaged"
         self.catalog = home / "cache" / "history.json"
@@ -58,8 +59,8 @@ class Layout:
         return _file(self.trash, conversation_id, f".{rewound_from}.json" if rewound_from else ".json")
 
     def lock(self, conversation_id: str, wait_seconds: float = 0) -> FileLock:
-        path = _file(self.locks, conversation_id, ".lock")
-        return FileLock.take(path, claimed_elsewhere(conversation_id), wait_seconds)
+        path = _file(self.locks.folder, conversation_id, ".lock")
+        return self.locks.take(path, claimed_elsewhere(conversation_id), wait_seconds)
 
     def set_aside(self, path: Path) -> None:
         """Keep a copy of a damaged file, before it is repaired or removed."""

@@ -9,7 +9,9 @@ import errno
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -23,45 +25,45 @@ _SPARE_FILES = 64
 class FileLock:
     """Held until `release`, which also removes the file, or until its `with` block ends."""
 
-    def __init__(self, path: Path, descriptor: int) -> None:
-        self._path, self._descriptor = path, descriptor
+    def __init__(self, path: Path, release: Callable[[], None]) -> None:
+        self.path, self.release = path, release
 
     @classmethod
     def take(cls, path: Path, refusal: str, wait_seconds: float = 0) -> Self:
         """Raises `Busy` with `refusal` if another still holds it after `wait_seconds`."""
         make_folder(path.parent)
-        deadline = time.monotonic() + wait_seconds
-        while (descriptor := _take(path)) is None:
-            if time.monotonic() >= deadline:
-                raise Busy(refusal).coded("in_use")
-            time.sleep(0.005)
-        lock = cls(path, descriptor)
-        # Each queued conversation holds one, and those that run must still be able to open their files.
-        if _is_near_limit(descriptor):
-            lock.release()
-            raise OSError(errno.EMFILE, "this process is near its limit on open files. Raise `ulimit -n`")
-        return lock
+        return cls(path, keep_trying(partial(_take, path), refusal, wait_seconds))
 
     @classmethod
-    def create(cls, path: Path, content: bytes) -> Self:
+    def create(cls, path: Path, content: bytes = b"") -> Self:
         """For a name that no one else uses. While we live it is never there and not held."""
-        lock = cls(path, _create(path))
+        descriptor = _create(path)
+        lock = cls(path, partial(_release, path, descriptor))
         try:
-            with open(lock._descriptor, "wb", closefd=False) as file:
+            with open(descriptor, "wb", closefd=False) as file:
                 file.write(content)
         except OSError:
             lock.release()
             raise
         return lock
 
-    def release(self) -> None:
-        _release(self._path, self._descriptor)
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def keep_trying(
+    take: Callable[[], Callable[[], None] | None], refusal: str, wait_seconds: float
+) -> Callable[[], None]:
+    """`take` gives the function that releases what it took, or None if another holds it."""
+    deadline = time.monotonic() + wait_seconds
+    while (release := take()) is None:
+        if time.monotonic() >= deadline:
+            raise Busy(refusal).coded("in_use")
+        time.sleep(0.005)
+    return release
 
 
 def remove(path: Path) -> None:
@@ -74,19 +76,24 @@ def remove(path: Path) -> None:
 
 
 if sys.platform == "win32":
+    import _winapi
     import msvcrt
 
-    def _take(path: Path) -> int | None:
+    def _take(path: Path) -> Callable[[], None] | None:
         try:
             descriptor = _create(path)
         except PermissionError:  # Its last holder is deleting it.
             return None
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            # A process can have 8,192 descriptors, but millions of handles.
+            us, handle = _winapi.GetCurrentProcess(), msvcrt.get_osfhandle(descriptor)
+            kept = _winapi.DuplicateHandle(us, handle, us, 0, False, _winapi.DUPLICATE_SAME_ACCESS)
         except OSError:
-            os.close(descriptor)
             return None
-        return descriptor
+        finally:
+            os.close(descriptor)
+        return lambda: _release(path, msvcrt.open_osfhandle(kept, os.O_NOINHERIT))
 
     def _create(path: Path) -> int:
         """Being open is enough, and a locked byte could not be read."""
@@ -97,9 +104,6 @@ if sys.platform == "win32":
             msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
         os.close(descriptor)
         remove(path)
-
-    def _is_near_limit(descriptor: int) -> bool:
-        return False
 
     def is_abandoned(path: Path) -> bool:
         """Whether the holder of a created lock has died."""
@@ -112,7 +116,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def _take(path: Path) -> int | None:
+    def _take(path: Path) -> Callable[[], None] | None:
         while True:
             with open(path, "r+b", buffering=0, opener=open_private) as file:
                 try:
@@ -122,7 +126,14 @@ else:
                 # The last holder may have unlinked this file after we opened it.
                 with suppress(FileNotFoundError):
                     if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                        return os.dup(file.fileno())
+                        return _kept(path, os.dup(file.fileno()))
+
+    def _kept(path: Path, descriptor: int) -> Callable[[], None]:
+        # Without hard links each waiting conversation holds one, and those that run must still open files.
+        if 0 < os.sysconf("SC_OPEN_MAX") < descriptor + _SPARE_FILES:
+            _release(path, descriptor)
+            raise OSError(errno.EMFILE, "this process is near its limit on open files. Raise `ulimit -n`")
+        return partial(_release, path, descriptor)
 
     def _create(path: Path) -> int:
         draft = path.with_name(os.urandom(8).hex())
@@ -136,9 +147,6 @@ else:
         with suppress(OSError):
             path.unlink()
         os.close(descriptor)
-
-    def _is_near_limit(descriptor: int) -> bool:
-        return 0 < os.sysconf("SC_OPEN_MAX") < descriptor + _SPARE_FILES
 
     def is_abandoned(path: Path) -> bool:
         """Whether the holder of a created lock has died."""

@@ -406,7 +406,7 @@ async def test_a_start_clears_old_drafts_and_dead_locks_and_nothing_else(tmp_pat
         for name in files(tmp_path).keys() - {"history/.whalepod-new.tmp"}:
             os.utime(tmp_path / name, (time.time() - 2 * 86_400,) * 2)
         await FileStore(tmp_path).unsettled()
-        assert sorted(files(tmp_path)) == [
+        assert sorted(name for name in files(tmp_path) if not name.endswith(".held")) == [
             "claims/kept.lock",
             "history/.whalepod-new.tmp",
             "history/kept.json",
