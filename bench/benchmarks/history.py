@@ -106,6 +106,7 @@ async def huge(home: Path, megabytes: int, small: int) -> None:
             await claim.settle(claim.conversation, unchanged)
 
     await measure("claim, add a turn, settle", add_turn, whole)
+    await measure("the same again", add_turn, whole)
 
 
 async def many(home: Path, count: int) -> None:

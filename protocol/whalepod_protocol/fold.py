@@ -288,19 +288,26 @@ class State:
             for position in reversed(range(len(messages[index].transcript)))
         )
         for index, position in newest_first:
-            transcript = messages[index].transcript
-            entry = transcript[position]
+            entry = messages[index].transcript[position]
             if entry.role == "assistant":
                 break
+            transcript = self._to_change(index).transcript
             if entry.keeps is None:
                 # Its sources stay, so that the same context is not gathered and refused again.
                 transcript[position] = evolve(entry, content=WITHHELD, attachments=())
             else:
                 # A summary may quote what was refused. Without it, all that it stood for is back.
                 del transcript[position]
-            self.unchanged = min(self.unchanged, index)
         self._derive()
         self.recount()
+
+    def _to_change(self, index: int) -> Message:
+        """A message of a finished turn is replaced by a copy first, since the store may share it."""
+        messages = self.conversation.messages
+        if messages[index] is not self.running:
+            messages[index] = evolve(messages[index], transcript=list(messages[index].transcript))
+        self.unchanged = min(self.unchanged, index)
+        return messages[index]
 
     # Between turns
 
@@ -337,8 +344,7 @@ class State:
         undone = undo.undone and not undo.in_part
         for index, message in enumerate(self.conversation.messages):
             if message.generation_id == undo.generation_id and message.role == "assistant":
-                message.undone = undone
-                self.unchanged = min(self.unchanged, index)
+                self._to_change(index).undone = undone
         self.conversation.dropped = tuple(
             evolve(turn, undone=undone) if turn.generation_id == undo.generation_id else turn
             for turn in self.conversation.dropped

@@ -14,7 +14,10 @@ class Claim(Protocol):
 
     @property
     def conversation(self) -> Conversation:
-        """As last settled. It is the claimant's to change, so the store must not rely on it afterwards."""
+        """As last settled. It is the claimant's to change, so the store must not rely on it afterwards.
+
+        The messages that it has may be shared, though: the claimant replaces one that it wants to change.
+        """
 
     @property
     def journal(self) -> Sequence[Record]:

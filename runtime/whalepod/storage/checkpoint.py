@@ -133,7 +133,7 @@ class Checkpoint:
     def _read(self, history: StoredHistory) -> None:
         with self.path.open("rb") as file:
             # A record that parses but cannot be applied would crash every claimant from now on.
-            trial = State(copy_of(history.conversation))
+            trial = State(copy_of(history.conversation, sharing=history.conversation.messages))
             for line in file:
                 if not line.endswith(b"\n"):
                     return

@@ -19,6 +19,9 @@ from .recent import Recent
 from .trash import FileTrash
 from .write_batch import WriteBatch
 
+_HUGE_BYTES = 48 * 1024 * 1024
+"""A larger history counts as this much among the recent, so one of any size can stay parsed."""
+
 
 class FileClaim:
     """Made in a worker thread, with the conversation's lock held."""
@@ -42,7 +45,7 @@ class FileClaim:
             checkpoint.cut()
         if not checkpoint.records and not self._history.conversation.queue:
             checkpoint.clear(keep_marker=False)
-        self.conversation = copy_of(self._history.conversation)
+        self.conversation = copy_of(stored := self._history.conversation, sharing=stored.messages)
         self.journal = checkpoint.records
 
     async def append(self, records: Sequence[Record], *, sync: bool) -> None:
@@ -96,7 +99,7 @@ class FileClaim:
         else:
             self._unstored.pop(self._id, None)
             assert self._history.stamp
-            self._recent.put(self._id, self._history, self._history.stamp.size)
+            self._recent.put(self._id, self._history, min(self._history.stamp.size, _HUGE_BYTES))
 
     def _delete(self) -> None:
         with ExitStack() as rollback:

@@ -47,14 +47,28 @@ async def test_records_that_were_never_settled_go_to_the_next_claimant(store):
 async def test_changes_after_a_settle_do_not_reach_the_store(store):
     await stored(store)
     async with store.claim("chat") as claim:
-        conversation = claim.conversation
+        conversation = folded(claim.conversation, turn("chat", "Two", at=3000)).conversation
         await claim.settle(conversation, 2)
         before = to_plain(conversation)
-        answer = conversation.messages[1]
+        answer = conversation.messages[3]
         answer.undone, answer.timeline[0].content, answer.tool_calls[0].result = True, "", ""
         answer.transcript.clear()
         conversation.queue.append(queued("More").prompt)
     assert to_plain(await loaded(store)) == before
+
+
+async def test_changes_to_earlier_turns_that_are_never_journalled_do_not_reach_the_store(store):
+    store.create(blank())
+    start, done = turn("chat", "Unanswered")[:3], turn("chat", "Unanswered")[-1]
+    before = to_plain(await play(store, "chat", [*start, done]))
+    undo = ev.UndoChanged("chat", done.generation_id, True, ["./a.py"])
+    for records in [undo], [*turn("chat", "Refused", at=3000)[:3], journal.Withheld()]:
+        async with store.claim("chat") as claim:
+            assert (
+                to_plain(folded(claim.conversation, records).conversation.messages[1])
+                != before["messages"][1]
+            )
+        assert to_plain(await loaded(store)) == before
 
 
 async def test_transcript_entries_keep_their_identity_from_turn_to_turn(store):

@@ -115,6 +115,16 @@ async def test_a_short_turn_writes_as_little_after_a_thousand_turns_as_after_ten
     assert 0 < costs[1] < costs[0] + 1000
 
 
+async def test_waking_a_huge_conversation_neither_parses_nor_copies_its_messages(tmp_path, monkeypatch):
+    monkeypatch.setattr("whalepod.storage.files.RECENT_BYTES", 20_000)
+    monkeypatch.setattr("whalepod.storage.file_claim._HUGE_BYTES", 15_000)
+    store = FileStore(tmp_path)
+    await stored(store, answer=LONG)
+    await stored(store, "small")
+    first = await play(store, "chat", SAVES["turn"])
+    assert (await loaded(store)).messages[1] is first.messages[1]
+
+
 async def test_each_page_of_a_history_that_grew_in_place_has_its_own_messages(tmp_path):
     store = FileStore(tmp_path)
     await stored(store, prompts=map(str, range(150)))
