@@ -29,16 +29,16 @@ SEARCHES: dict[str, tuple[dict[str, object], list[str]]] = {
 
 class Tools:
     def __init__(self, work: Path, home: Path) -> None:
-        self._seen: dict[str, str] = {}
+        self.seen: dict[str, str] = {}
         context = tool_context(work, home, UndoStore(home))
-        context = context._replace(turn=context.turn._replace(seen=self._seen.get))
+        context = context._replace(turn=context.turn._replace(seen=self.seen.get))
         self._tools = {tool.spec.name: tool for tool in offered_tools(context)}
 
     async def milliseconds(self, tool: str, **arguments: object) -> float:
         began = time.perf_counter()
         # File tools report progress only when they are cancelled.
         result = await (await self._tools[tool].prepare(arguments)).run(None)  # type: ignore[arg-type]
-        self._seen.update(result.seen or {})
+        self.seen.update(result.seen or {})
         assert "No matches" not in result.text
         return (time.perf_counter() - began) * 1000
 

@@ -33,7 +33,7 @@ class Notebook:
     @classmethod
     def of(cls, name: str, stored: str) -> "Notebook | None":
         """None for any other file, a damaged notebook, and one whose own lines look like ours."""
-        if not name.lower().endswith(".ipynb"):
+        if not is_notebook(name):
             return None
         try:
             notebook = cls(stored)
@@ -94,6 +94,10 @@ class Notebook:
         ]
         layout = next((each for each in layouts if json.dumps(self._plain, **each) == stored), layouts[0])
         return json.dumps(plain, **layout) + self._stored[len(stored) :]
+
+
+def is_notebook(name: str) -> bool:
+    return name.lower().endswith(".ipynb")
 
 
 def starts_with_cell(text: str) -> bool:

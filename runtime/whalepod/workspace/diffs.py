@@ -1,17 +1,19 @@
 """What differs between two texts, in time that grows no faster than they do, which `difflib`'s does."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
 from whalepod_protocol.diffs import DiffLine, LineDiff, LineKind, hunks_of
 
-from .lines import Replacement, split_lines
+from .lines import GAP, Replacement, split_lines
 
 MAX_DIFF_CHARACTERS = 100_000
 MAX_DIFF_LINE = 2000
 _REACH = 20_000
 """How many lines ahead to look for the end of a change."""
+_STRETCH = 2**20
+"""How many characters of a text are held as lines at once."""
 _RUN_CHARACTERS = 30
 """What it takes to store a run of lines, beside its text."""
 
@@ -25,76 +27,121 @@ class Block(NamedTuple):
     new_end: int
 
 
+class Stretch(NamedTuple):
+    """Lines of two texts, with what changed among them."""
+
+    old: list[str]
+    new: list[str]
+    blocks: list[Block]
+    line: int
+    """How many lines come before it in the old text."""
+    new_line: int
+    offset: int
+    """How many characters come before it in the old text."""
+
+
 def changed_blocks(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Block]:
     # Runs of three equal lines mark the coarse changes, so that a stray brace or blank cannot mislead.
     for coarse in _blocks(old, new, Block(0, len(old), 0, len(new)), run=3):
         yield from _blocks(old, new, coarse, run=1)
 
 
-def narrowed(old: str, new: str) -> list[Replacement]:
+def stretches(old: str, new: str, context: int = 0) -> Iterator[Stretch]:
+    """All that differs, with `context` lines around it. Texts of a usual size have one at most."""
+    line = new_line = offset = 0
+    for was, now in _between_gaps(old, new):
+        for each in _stretches(was, now, context):
+            yield Stretch(*each[:3], line + each.line, new_line + each.new_line, offset + each.offset)
+        line, new_line, offset = line + was.count("\n"), new_line + now.count("\n"), offset + len(was)
+
+
+def narrowed(old: str, new: str) -> Iterator[Replacement]:
     """The small replacements that turn `old` into `new`."""
-    old_lines, new_lines = split_lines(old), split_lines(new)
-    offsets = list(accumulate(map(len, old_lines), initial=0))
-    replacements = []
-    for block in changed_blocks(old_lines, new_lines):
-        start, end = offsets[block.start], offsets[block.end]
-        was, now = old[start:end], "".join(new_lines[block.new_start : block.new_end])
-        head = _common_start(was, now)
-        tail = _common_start(was[head:][::-1], now[head:][::-1])
-        replacements.append(Replacement(start + head, end - tail, now[head : len(now) - tail]))
-    return replacements
+    for stretch in stretches(old, new):
+        offsets = list(accumulate(map(len, stretch.old), initial=stretch.offset))
+        for block in stretch.blocks:
+            start, end = offsets[block.start], offsets[block.end]
+            was, now = old[start:end], "".join(stretch.new[block.new_start : block.new_end])
+            head = _common_start(was, now)
+            tail = _common_end(was, now, head)
+            yield Replacement(start + head, end - tail, now[head : len(now) - tail])
 
 
 def line_diff(
     shown: str, old: str | None, new: str | None, *, context: int = 3, limit: int = MAX_DIFF_CHARACTERS
 ) -> LineDiff | None:
     """With hunks of about `limit` characters at most, or None if no line differs. A None text is no file."""
-    old_lines, new_lines, skipped = _middles(old or "", new or "", context)
-    if not (blocks := list(changed_blocks(old_lines, new_lines))):
+    kept: list[DiffLine] = []
+    added, removed, cut = 0, 0, False
+    for stretch in stretches(old or "", new or "", context):
+        added += sum(block.new_end - block.new_start for block in stretch.blocks)
+        removed += sum(block.end - block.start for block in stretch.blocks)
+        for line in _diff_lines(stretch, context):
+            if cut := bool(kept) and limit < 0:
+                break
+            limit -= len(line.text) + (1 if kept and kept[-1].kind == line.kind else _RUN_CHARACTERS)
+            kept.append(line)
+    if not kept:
         return None
-    lines, kept = _diff_lines(old_lines, new_lines, blocks, context, skipped + 1), list[DiffLine]()
-    for line in lines:
-        limit -= len(line.text) + (1 if kept and kept[-1].kind == line.kind else _RUN_CHARACTERS)
-        kept.append(line)
-        if limit < 0:
-            break
     return LineDiff(
         hunks_of(kept),
-        added=sum(block.new_end - block.new_start for block in blocks),
-        removed=sum(block.end - block.start for block in blocks),
+        added=added,
+        removed=removed,
         old_path="" if old is None else shown,
         new_path="" if new is None else shown,
-        cut=next(lines, None) is not None,
+        cut=cut,
         new_length=new.count("\n") + (not new.endswith("\n")) if new else 0,
     )
 
 
-def _middles(old: str, new: str, context: int) -> tuple[list[str], list[str], int]:
-    """Both as lines, less most of what they share at either end, and the count of lines left off in front."""
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
-    end = len(old) - tail
+def _between_gaps(old: str, new: str) -> Iterable[tuple[str, str]]:
+    """So that no gap is taken for a change, or shown as its context."""
+    if "\0" in old and len(olds := GAP.split(old)) == len(news := GAP.split(new)):
+        return zip(olds, news, strict=True)
+    return [(old, new)]
+
+
+def _stretches(old: str, new: str, context: int) -> Iterator[Stretch]:
+    if old == new:
+        return
+    end = len(old) - _common_end(old, new, _common_start(old, new))
     for _ in range(context + 1):
-        head = max(old.rfind("\n", 0, head), 0)
         end = old.find("\n", end) + 1 or len(old)
-    head += head > 0
     new_end = len(new) - (len(old) - end)
-    return split_lines(old[head:end]), split_lines(new[head:new_end]), old.count("\n", 0, head)
+    at = new_at = line = new_line = 0
+    while at < end or new_at < new_end:
+        head = at + min(_common_start(old, new, at, new_at), end - at, new_end - new_at)
+        for _ in range(context + 1):
+            head = max(old.rfind("\n", at, head), at)
+        head += head > at
+        skipped = old.count("\n", at, head)
+        at, new_at, line, new_line = head, new_at + head - at, line + skipped, new_line + skipped
+        stop = old.find("\n", at + _STRETCH, end) + 1 or end
+        new_stop = new.find("\n", new_at + _STRETCH, new_end) + 1 or new_end
+        was, now = split_lines(old[at:stop]), split_lines(new[new_at:new_stop])
+        blocks = list(changed_blocks(was, now))
+        if len(blocks) > 1 and (stop, new_stop) != (end, new_end):
+            # The last may differ only because the two were cut off at different lines.
+            last = blocks.pop()
+            spare = max(last.start - blocks[-1].end - context, 0)
+            del was[last.start - spare :], now[last.new_start - spare :]
+            stop, new_stop = at + sum(map(len, was)), new_at + sum(map(len, now))
+        if blocks:
+            yield Stretch(was, now, blocks, line, new_line, at)
+        at, new_at, line, new_line = stop, new_stop, line + len(was), new_line + len(now)
 
 
-def _diff_lines(
-    old: list[str], new: list[str], blocks: list[Block], context: int, first_number: int
-) -> Iterator[DiffLine]:
+def _diff_lines(stretch: Stretch, context: int) -> Iterator[DiffLine]:
     def shown(kind: LineKind, lines: list[str], others: Sequence[str] = ()) -> Iterator[DiffLine]:
         for line, other in zip(lines, chain(others, repeat("")), strict=False):
             yield DiffLine(hunk, kind, _clipped(line, other))
 
-    done = None
-    for start, end, new_start, new_end in blocks:
+    old, new, done = stretch.old, stretch.new, None
+    for start, end, new_start, new_end in stretch.blocks:
         if done is None or start - done > 2 * context:
             yield from () if done is None else shown("same", old[done : done + context])
             done = max(start - context, 0)
-            hunk = first_number + done, first_number + new_start - (start - done)
+            hunk = stretch.line + 1 + done, stretch.new_line + 1 + new_start - (start - done)
         removed, added = old[start:end], new[new_start:new_end]
         yield from shown("same", old[done:start])
         yield from shown("removed", removed, added)
@@ -146,12 +193,24 @@ def _until_equal(old: Sequence[Hashable], new: Sequence[Hashable], within: Block
     return Block(start, end, new_start, new_end)
 
 
-def _common_start(one: str, other: str) -> int:
+def _common_start(one: str, other: str, at: int = 0, other_at: int = 0) -> int:
     """Its length, found by halving so that the comparing is done in C."""
-    low, high = 0, min(len(one), len(other))
+    low, high = 0, min(len(one) - at, len(other) - other_at)
     while low < high:
-        middle = (low + high + 1) // 2
-        if one.startswith(other[low:middle], low):
+        middle = min((low + high + 1) // 2, low + _STRETCH)
+        if one.startswith(other[other_at + low : other_at + middle], at + low):
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _common_end(one: str, other: str, head: int) -> int:
+    """The same, of what follows the first `head` characters."""
+    low, high = 0, min(len(one), len(other)) - head
+    while low < high:
+        middle = min((low + high + 1) // 2, low + _STRETCH)
+        if one.endswith(other[len(other) - middle : len(other) - low], 0, len(one) - low):
             low = middle
         else:
             high = middle - 1

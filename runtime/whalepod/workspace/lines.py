@@ -1,10 +1,15 @@
 """Text as the model sees it, with `\\n` after each line, and the way back to the text as it is stored."""
 
 import re
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import chain, repeat
 from typing import NamedTuple
+
+GAP = re.compile("(\0\n++\0\n)")
+"""Stands for lines that are left out of a text. No file's own text has a NUL."""
+_PIECES_AT_ONCE = 10_000
 
 
 class Replacement(NamedTuple):
@@ -20,6 +25,11 @@ def view_of(stored: str) -> str:
     if "\r" not in stored:
         return stored
     return stored.replace("\r\n" if "\n" in stored else "\r", "\n")
+
+
+def gap(lines: int) -> str:
+    """For two lines or more."""
+    return "\0" + "\n" * (lines - 1) + "\0\n"
 
 
 def split_lines(view: str) -> list[str]:
@@ -38,9 +48,10 @@ def ending_near(stored: str, position: int) -> str:
 
 def replace(stored: str, replacements: Iterable[Replacement], *, verbatim: bool = False) -> str:
     """Apply replacements, given in order. New lines end like those that they replace, unless `verbatim`."""
-    pairs = [found.start() - count for count, found in enumerate(re.finditer("\r\n", stored))]
+    pairs = array("I", (found.start() - count for count, found in enumerate(re.finditer("\r\n", stored))))
     mixed = 0 < len(pairs) < stored.count("\n")
     usual = ending_near(stored, 0)
+    joined: list[str] = []
     pieces: list[str] = []
     done = 0
     for start, end, text in replacements:
@@ -50,7 +61,9 @@ def replace(stored: str, replacements: Iterable[Replacement], *, verbatim: bool 
             text = _ended_as_before(text, stored, start, end) if mixed else text.replace("\n", usual)
         pieces += stored[done:start], text
         done = end
-    return "".join([*pieces, stored[done:]])
+        if len(pieces) > _PIECES_AT_ONCE:  # A short string takes several times its length.
+            joined, pieces = [*joined, "".join(pieces)], []
+    return "".join([*joined, *pieces, stored[done:]])
 
 
 def _ended_as_before(text: str, stored: str, start: int, end: int) -> str:

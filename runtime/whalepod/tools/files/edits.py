@@ -48,7 +48,7 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
         index, search, replacement = _loosely(file, search, replacement)
         starts = iter([file.exact.offsets[index]])
         where = f"at line {index + 1}, where the white space differed from yours and was kept"
-    steps = narrowed(search, replacement)
+    steps = list(narrowed(search, replacement))
     spans = (Replacement(at + start, at + end, text) for at in starts for start, end, text in steps)
     return Edited(replace(stored, spans), where, () if everywhere else (_lines_of(search, index),))
 

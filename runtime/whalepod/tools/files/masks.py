@@ -16,7 +16,8 @@ def refuse_new_masks(context: ToolContext, step: FileStep) -> None:
         return
     # Where the word was there before, and stands for nothing, it is the project's own.
     if new.count(REDACTED) > old.count(REDACTED) and (
-        context.mask(old) != old or (REDACTED not in old and context.turn.was_shown(REDACTED))
+        any(context.mask(view) != view for view in step.before.views())
+        or (context.turn.was_shown(REDACTED) and not any(REDACTED in view for view in step.before.views()))
     ):
         raise ToolError(f"{step.before.place.shown} is unchanged: {MASK_IS_NO_VALUE}")
 

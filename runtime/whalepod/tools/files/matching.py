@@ -1,10 +1,11 @@
 """Finding the lines that the model means, and showing it the real ones when it is wrong."""
 
+from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ...masking.masker import without_cut_word
 from .unseen import hidden_difference, look_of
@@ -13,6 +14,7 @@ MAX_PLACES = 10
 _EXCERPT_LINES = 40
 _EXCERPT_WIDTH = 300
 _MAX_LINES_COMPARED = 100_000
+_NOTHING_ALIKE = "Nothing in the file is like it; read the file again."
 
 
 class FileLines:
@@ -26,11 +28,13 @@ class FileLines:
         """A sentence and an excerpt, for an error."""
         start = self._most_lines_shared(wanted)
         if start is None and (start := self._most_alike(wanted)) is None:
-            return "Nothing in the file is like it; read the file again."
+            return _NOTHING_ALIKE
         real = self.lines[start : start + len(wanted)]
         wrong = next((i for i, pair in enumerate(zip(real, wanted, strict=False)) if pair[0] != pair[1]), 0)
         first = max(start - 1, start + wrong - _EXCERPT_LINES // 2, 0)
         excerpt = self.lines[first : min(start + len(wanted) + 1, first + _EXCERPT_LINES)]
+        if "\0" in excerpt:  # The edge of a gap, far from anything that was looked for
+            return _NOTHING_ALIKE
         shown = "\n".join(
             line if len(line) <= _EXCERPT_WIDTH else f"{without_cut_word(line[:_EXCERPT_WIDTH])}…"
             for line in excerpt
@@ -62,12 +66,10 @@ class FileLines:
         longest = max(wanted, key=lambda line: len(line.strip()))
         sample = longest.strip()[:60].casefold()
         triples = {sample[at : at + 3] for at in range(max(len(sample) - 2, 1))}
-        scores = [
-            sum(map(line.casefold().__contains__, triples)) for line in self.lines[:_MAX_LINES_COMPARED]
-        ]
-        if (best := max(scores, default=0)) * 3 < len(triples):
-            return None
-        return max(scores.index(best) - wanted.index(longest), 0)
+        filled = islice(((at, line) for at, line in enumerate(self.lines) if line), _MAX_LINES_COMPARED)
+        scores = ((sum(map(line.casefold().__contains__, triples)), -at) for at, line in filled)
+        best, at = max(scores, default=(0, 0))
+        return None if best * 3 < len(triples) else max(-at - wanted.index(longest), 0)
 
 
 def reindented(written: Sequence[str], real: Sequence[str], new: Sequence[str]) -> list[str] | None:
@@ -98,7 +100,7 @@ class LineIndex:
     def __init__(self, lines: Sequence[str], compared: Callable[[str], str]) -> None:
         self._compared, lines = compared, list(map(compared, lines))
         self._text = "\n".join(["", *lines, ""])
-        self.offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        self.offsets = array("I", accumulate((len(line) + 1 for line in lines), initial=0))
         """Where each line starts, as if the last had an end."""
 
     def find(self, wanted: Sequence[str], first: int = 0) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from whalepod_actors.ports.tools import ToolError
 from whalepod_protocol.errors import InvalidInput
 
-from ...text.notebooks import BLANK, Notebook, starts_with_cell
+from ...text.notebooks import BLANK, Notebook, is_notebook, starts_with_cell
 from ...workspace.diffs import narrowed
 from ...workspace.lines import replace, view_of
 from .edits import Edited
@@ -41,7 +41,7 @@ def changed(file: Snapshot, change: Callable[[str], Edited], quoted: str) -> Edi
 def as_stored(file: Snapshot, content: str) -> str:
     """A whole file's content, which for a notebook may be given by cell."""
     name = file.place.shown
-    notebook = Notebook.of(name, file.view or BLANK)
+    notebook = Notebook.of(name, file.view or BLANK) if is_notebook(name) else None
     if notebook and starts_with_cell(content):
         refuse_placeholders(name, notebook.text(), content)
         return _stored_with(notebook, content)

@@ -27,6 +27,11 @@ class Hunk:
             self.index = max(int(ranges[1]) - bool(old), 0)
             self.promised = old + new
 
+    @property
+    def quote(self) -> str:
+        """The lines that it expects in the file."""
+        return "\n".join(text for mark, text in self.lines if mark != "+")
+
     def add(self, line: str) -> None:
         if line.startswith("\\"):
             mark = self.lines[-1][0] if self.lines else ""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from whalepod_actors.ports.tools import ToolError
 
-from ...workspace.diffs import Block, changed_blocks
+from ...workspace.diffs import Block, Stretch, changed_blocks, stretches
 
 _LONGEST_LINE = 200
 _LINES_LOST_TO_DOTS = 3
@@ -83,9 +83,15 @@ _BESIDE_DOTS = "|".join(
 
 def refuse_placeholders(shown: str, old: str, new: str) -> None:
     """Raise `ToolError` if a line that `new` adds stands for lines of `old` that it drops."""
-    old_lines, new_lines = ([line.strip() for line in text.split("\n")] for text in (old, new))
     bare_dots = _NO_BARE_DOTS.search(shown.lower()) is not None
-    kept = set(new_lines)
+    for stretch in stretches(old, new):
+        added = (line for block in stretch.blocks for line in stretch.new[block.new_start : block.new_end])
+        if any(_kind(line.strip(), bare_dots) for line in added):
+            _refuse_in(stretch, {line.strip() for line in new.split("\n")}, shown, bare_dots)
+
+
+def _refuse_in(stretch: Stretch, kept: set[str], shown: str, bare_dots: bool) -> None:
+    old_lines, new_lines = ([line.strip() for line in lines] for lines in (stretch.old, stretch.new))
     for start, end, new_start, new_end in _rewritten(old_lines, new_lines):
         removed, added = old_lines[start:end], new_lines[new_start:new_end]
         lost = sum(line not in kept and _has_words(line) and not _kind(line, bare_dots) for line in removed)
@@ -98,9 +104,9 @@ def refuse_placeholders(shown: str, old: str, new: str) -> None:
             if kind == "words" or (kind == "dots" and has_shrunk):
                 raise ToolError(
                     f"Nothing was written: `{line}` is a placeholder. It would be saved as it is, and "
-                    f"{lost} line(s) of {shown} from line {start + 1} on would be lost. Write out all that "
-                    "is to stay, or use edit_file on just the lines that change. If you do mean to remove "
-                    "them, leave that line out."
+                    f"{lost} line(s) of {shown} from line {stretch.line + start + 1} on would be lost. "
+                    "Write out all that is to stay, or use edit_file on just the lines that change. "
+                    "If you do mean to remove them, leave that line out."
                 )
 
 

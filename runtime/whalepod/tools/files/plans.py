@@ -25,7 +25,7 @@ class FileStep(NamedTuple):
     after: bytes | None
     """None removes the file."""
     view: str | None = None
-    """The text of `after`, if it has any."""
+    """The text of `after`, if it has any, with the same gaps as that of `before`."""
     known: bool = False
     """Whether the conversation knows the whole of `after`."""
     mode: int = 0o666

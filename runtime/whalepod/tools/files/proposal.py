@@ -127,7 +127,7 @@ class Proposal:
 
     def _facts(self) -> str:
         facts = [f"{self._plan.title}. {self._plan.note}".strip()]
-        present = list(map(Snapshot, self._resolve(), self._encodings))
+        present = list(map(Snapshot, self._resolve(), self._encodings, self._before))
         # The facts stay the same, and so the verdict stands, for as long as the change does.
         for now in self._before if self._plan_now(present) else present:
             state = "no file yet" if now.data is None else f"{len(now.data)} bytes, SHA-256 {now.digest}"
@@ -164,14 +164,14 @@ class Proposal:
             raise ToolError(
                 f"Stale: {self._paths[0]} leads elsewhere since the preview. Nothing was changed."
             )
-        present = list(map(Snapshot, self._places, encodings))
+        present = list(map(Snapshot, self._places, encodings, self._before))
         if (plan := self._plan_now(present)) is None:
             then, now = next(
                 p for p in zip(self._before, present, strict=True) if _content(p[0]) != _content(p[1])
             )
             raise ToolError(
                 f"Stale: {now.place.shown} changed after this call's preview, so nothing was written. "
-                f"{self._way_on(present)}{what_changed(then.view, now)}"
+                f"{self._way_on(present)}{what_changed(None if then.is_large else then.view, now)}"
             )
         changes = self._changes if plan is self._plan else self._changes_of(plan)
         writes = list(map(_write, plan.steps, changes))
@@ -181,7 +181,7 @@ class Proposal:
         for step, write in zip(plan.steps, writes, strict=True):
             if step.known and (digest := write.after):
                 seen[step.before.place.shown] = digest
-                if step.view is not None:
+                if step.view is not None and not step.before.is_large:
                     self._context.versions.keep(digest, step.view)
         report = " ".join(filter(None, [plan.report, plan.note, "" if plan is self._plan else _FOLLOWED]))
         stands = untouched_from_now(place.path for place in self._places)
@@ -208,7 +208,7 @@ def what_changed(old: str | None, now: Snapshot) -> str:
     """The end of a stale error. `old` is None if the earlier text is not known."""
     if now.data is None:
         return " It has been deleted."
-    if old is None or now.view is None:
+    if old is None or now.is_large or now.view is None:
         return ""
     diff = line_diff(now.place.shown, old, now.view, context=1, limit=_MAX_STALE_DIFF_CHARACTERS)
     return f" What changed:\n{unified(diff)}" if diff else " Only its line endings or encoding changed."

@@ -1,5 +1,6 @@
 """Characters that cannot be seen: finding a text despite them, and naming them when that fails."""
 
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -27,7 +28,10 @@ _LOOKS = _Looks()
 
 def look_of(text: str) -> str:
     """The same for texts that differ only in invisible characters, kinds of space, or how accents join."""
-    return text.translate(_LOOKS)
+    if text.isascii():
+        return text.translate(_LOOKS)
+    # Beyond ASCII, `translate` looks up every character.
+    return re.sub("[^\t\n -~].*", lambda rest: rest[0].translate(_LOOKS), text)
 
 
 def alike_edits(view: str, search: str, replacement: str) -> Iterator[tuple[int, list[Replacement]]]:
@@ -37,7 +41,7 @@ def alike_edits(view: str, search: str, replacement: str) -> Iterator[tuple[int,
     if at < 0:
         return
     lines, typed = view.split("\n"), _offsets(search)
-    steps = narrowed(search, replacement)
+    steps = list(narrowed(search, replacement))
     for _ in range(_MAX_MATCHES):
         index, column = seen.count("\n", 0, at), at - seen.rfind("\n", 0, at) - 1
         text = "\n".join(lines[index : index + search.count("\n") + 1])

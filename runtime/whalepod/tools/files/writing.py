@@ -10,6 +10,7 @@ from ..builtin import builtin
 from ..context import ToolContext
 from .disk import is_respelling
 from .edits import Edited, edit
+from .excerpt import excerpt_around, excerpt_beside
 from .masks import unmasked_edit, unmasked_patch
 from .notebooks import as_stored, changed
 from .patch_format import Patch
@@ -28,12 +29,13 @@ async def create_file(context: ToolContext, path: str, content: str) -> Action:
         new = as_stored(file, content)
         if file.data is None:
             return _creation(file, new)
-        stored, _, bom = file.text()
+        bom = (file.form or file.text()).bom
         _require_seen(context, file)
-        new = new.removeprefix("\ufeff") if bom else new
+        is_verbatim = "\r" in new
+        file, new = excerpt_beside(file, new.removeprefix("\ufeff") if bom else new)
         # Content that spells out CRLF means it. Otherwise each line keeps the ending that it had.
-        if "\r" not in new:
-            new = replace(stored, narrowed(view_of(stored), new))
+        if not is_verbatim and "\r" in (stored := file.text().text):
+            new = replace(stored, narrowed(file.view or "", new))
         return _rewrite(file, new, "Overwrite", f"Overwrote {file.place.shown}.", known=True)
 
     return await Proposal(context, "create_file", path).action(plan)
@@ -51,6 +53,7 @@ async def edit_file(
 
     def plan(file: Snapshot) -> Plan:
         file.existing()
+        file = excerpt_around(file, [search])
         old_text, new_text = unmasked_edit(context.mask, file, search, replace)
         new, where, anchors = changed(
             file, lambda text: edit(text, old_text, new_text, everywhere=replace_all), old_text
@@ -66,6 +69,7 @@ async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
     """Apply a unified diff to one file, for several edits at once. A bare @@ with context lines will do."""
 
     def plan(file: Snapshot) -> Plan:
+        file = excerpt_around(file, [hunk.quote for hunk in Patch(diff).hunks])
         patch = Patch(unmasked_patch(context.mask, file, diff))
         shown = file.place.shown
         if patch.creates and file.data:

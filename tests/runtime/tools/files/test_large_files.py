@@ -1,0 +1,117 @@
+"""A large file is changed through an excerpt: with the result that the whole would give, in little memory."""
+
+import random
+import tracemalloc
+from hashlib import sha256
+
+import pytest
+
+from tests.support.tools import file_caller
+from whalepod.tools.files import snapshot
+from whalepod.workspace import diffs
+from whalepod.workspace.lines import replace, split_lines
+from whalepod_actors.ports.tools import ToolError
+
+FORMS = {
+    "plain": ("utf-8", "\n", "text"),
+    "crlf with a bom": ("utf-8-sig", "\r\n", "año"),
+    "emoji": ("utf-8", "\n", "🐋"),
+    "utf-16": ("utf-16", "\r\n", "ਊĀ"),  # Their bytes hold those of a line end.
+    "gbk": ("gbk", "\n", "这是一行中文的注释"),
+}
+
+
+def numbered(count, word):
+    return [f"    value_{n} = compute({n})  # {word}" for n in range(count)]
+
+
+def stored(lines, form):
+    encoding, ending, _ = FORMS[form]
+    return "".join(line + ending for line in lines).encode(encoding)
+
+
+def patch_of(lines, places):
+    return "".join(f"@@\n {lines[at - 1]}\n-{lines[at]}\n+    changed_{at}\n" for at in places)
+
+
+async def attempt(chat, path, data, tool, **arguments):
+    path.write_bytes(data)
+    chat.context.turn.seen[f"./{path.name}"] = sha256(data).hexdigest()
+    try:
+        result = await chat.call(tool, path=path.name, **arguments)
+    except ToolError as error:
+        return str(error), path.read_bytes()
+    return result.text, result.changes, path.read_bytes()
+
+
+@pytest.mark.parametrize("form", FORMS)
+async def test_an_excerpt_gives_what_the_whole_file_would(tmp_path, work, monkeypatch, form):
+    chance, chat = random.Random(form), file_caller(tmp_path, private=True)
+    lines = numbered(400, FORMS[form][2])
+    data = stored(lines, form)
+    monkeypatch.setattr(snapshot, "_PIECE_BYTES", 200)
+    for at in 1, 396, *chance.sample(range(1, 396), 3):
+        three, other = "\n".join(lines[at : at + 3]), chance.randrange(1, 400)
+        rewritten = [*lines[:at], "new", *lines[at:200], *lines[max(at, 230) :]]
+        for tool, arguments in [
+            ("edit_file", {"search": three, "replace": "one\ntwo"}),
+            ("edit_file", {"search": three.replace("    ", "\t"), "replace": "\tloosely"}),
+            ("edit_file", {"search": three.replace(" =", "\xa0="), "replace": "alike"}),
+            ("edit_file", {"search": three.replace("compute", "computed", 1), "replace": "missing"}),
+            ("edit_file", {"search": three, "replace": "# ... rest of the code unchanged"}),
+            ("edit_file", {"search": "77)", "replace": "ambiguous"}),
+            ("edit_file", {"search": "77)", "replace": "7,\n7)", "replaceAll": True}),
+            ("apply_patch", {"diff": patch_of(lines, [at, other])}),
+            ("apply_patch", {"diff": f"@@ -{at},0 +{at + 1} @@\n+by its number\n"}),
+            ("create_file", {"content": "\n".join(rewritten)}),
+            ("create_file", {"content": "\r\n".join(rewritten)}),
+        ]:
+            outcomes = []
+            for large in 2**20, 0:
+                monkeypatch.setattr(snapshot, "LARGE_BYTES", large)
+                outcomes.append(await attempt(chat, work / "a.py", data, tool, **arguments))
+            assert outcomes[0] == outcomes[1], arguments
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("tool", ["edit_file", "apply_patch", "create_file"])
+async def test_a_change_holds_little_more_than_the_old_and_new_bytes(chat, work, tool, form):
+    lines = numbered(60_000, FORMS[form][2])
+    places = [40_000] if tool == "edit_file" else [1, 30_000, 59_999]
+    after = [f"    changed_{at}" if at in places else line for at, line in enumerate(lines)]
+    arguments = {
+        "edit_file": {"search": lines[40_000], "replace": after[40_000]},
+        "apply_patch": {"diff": patch_of(lines, places)},
+        "create_file": {"content": "\n".join([*after, ""])},
+    }[tool]
+    # What is loaded on first use is no part of it.
+    await attempt(chat, work / "b.py", stored(lines[:50], form), "edit_file", search="_1 ", replace="_x ")
+    data = stored(lines, form)
+    (work / "a.py").write_bytes(data)
+    chat.context.turn.seen["./a.py"] = sha256(data).hexdigest()
+    tracemalloc.start()
+    try:
+        await chat.call(tool, path="a.py", **arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (work / "a.py").read_bytes() == stored(after, form)
+    assert peak < 5 * len(data)
+
+
+def test_texts_compared_a_stretch_at_a_time_give_a_true_diff(monkeypatch):
+    monkeypatch.setattr(diffs, "_STRETCH", 40)
+    chance = random.Random(1)
+    for _ in range(500):
+        lines = [chance.choice(["\n", "a\n", f"{n}\n", f"line {n}\n"]) for n in range(chance.randrange(80))]
+        edited = (chance.choices([line, "", f"{line}new\n", "x"], [20, 1, 1, 1])[0] for line in lines)
+        old, new = "".join(lines), "".join(edited)
+        assert replace(old, diffs.narrowed(old, new)) == new
+        diff, rebuilt, done = diffs.line_diff("./f", old, new), [], 0
+        for hunk in diff.hunks if diff else ():
+            assert hunk.old_start > done
+            rebuilt += lines[done : hunk.old_start - 1]
+            assert len(rebuilt) == hunk.new_start - 1
+            rebuilt += [line for run in hunk.runs if run.kind != "removed" for line in run.lines]
+            done = hunk.old_start - 1 + sum(len(run.lines) for run in hunk.runs if run.kind != "added")
+        assert rebuilt + lines[done:] == split_lines(new)
