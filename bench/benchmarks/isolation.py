@@ -1,6 +1,7 @@
 """What isolation costs: sixteen chats against one, and a new checkout against `git worktree add`.
 
-    python bench/benchmarks/isolation.py [--files 5000 50000] [--ignored-mb 500] [--rounds 5]
+    python bench/benchmarks/isolation.py [--only chats|checkouts] [--rounds 5]
+                                         [--files 5000 50000] [--ignored-mb 500]
 
 Each chat runs one confined command, which writes and takes 2 s. The workspaces have 25 uncommitted changes.
 It fails past 1.3 and 1.5 times, or if a dependency was copied.
@@ -24,6 +25,7 @@ from undo import git, large_repository
 import whalepod
 from whalepod_bench.simulator import Reply, Request, call, simulator_in_thread
 
+PARTS = ("chats", "checkouts")
 CHATS = 16
 MOST_FOR_CHATS = 1.3
 MOST_FOR_A_CHECKOUT = 1.5
@@ -125,9 +127,11 @@ async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) ->
             folder, home=home, base_url=url, api_key=key, mode="auto-approve", max_concurrent=CHATS
         )
 
-    async with runtime_in(project(base / "chats" / "work", FILES_FOR_CHATS, 1)) as runtime:
-        held = [await sixteen_against_one(runtime, chosen.rounds, made=made) for made in (True, False)]
-    for files in chosen.files:
+    held = []
+    if "chats" in chosen.only:
+        async with runtime_in(project(base / "chats" / "work", FILES_FOR_CHATS, 1)) as runtime:
+            held += [await sixteen_against_one(runtime, chosen.rounds, made=made) for made in (True, False)]
+    for files in chosen.files if "checkouts" in chosen.only else ():
         async with runtime_in(
             folder := project(base / f"{files}" / "work", files, chosen.ignored_mb)
         ) as runtime:
@@ -137,6 +141,7 @@ async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) ->
 
 def main() -> str | None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--files", type=int, nargs="*", default=[5_000, 50_000])
     parser.add_argument("--ignored-mb", type=int, default=500)
     parser.add_argument("--rounds", type=int, default=5)

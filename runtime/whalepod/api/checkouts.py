@@ -24,6 +24,7 @@ from ..workspace.checkouts.layout import CheckoutLayout
 
 if TYPE_CHECKING:
     from ..workspace.checkouts.checkout import GitCheckout
+    from ..workspace.checkouts.creation import Creator
     from .core import Core
 
 _UNUSED_SECONDS = 86_400
@@ -35,8 +36,7 @@ class CheckoutKeeper:
     def __init__(self, core: "Core", nursery: trio.Nursery) -> None:
         self._core, self._nursery = core, nursery
         self._making = defaultdict[str, trio.Lock](trio.Lock)
-        self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
-        """Of many that are asked for at once, the first can be at work while the rest are made."""
+        self._creator: Creator | None = None
         self._made: set[CheckoutLayout] = set()
 
     def layout(self, conversation_id: str) -> CheckoutLayout:
@@ -60,15 +60,15 @@ class CheckoutKeeper:
 
     async def ready(self, binding: Binding) -> CheckoutLayout:
         """Make it, unless it is there."""
-        layout = self.layout(binding.checkout)
+        layout, asked = self.layout(binding.checkout), time.perf_counter_ns()
         async with self._making[layout.id]:
             if not layout.exists:
-                from ..workspace.checkouts.creation import create
+                from ..workspace.checkouts.creation import Creator
 
+                self._creator = self._creator or Creator(self.reserve)
                 with await in_thread("make the checkout", partial(_lock, layout)):
                     if not layout.exists:
-                        async with self._cores:
-                            await create(layout, folders_of(binding), partial(self.reserve, layout))
+                        await self._creator.create(layout, tuple(folders_of(binding)), asked)
                         self._made.add(layout)
         return layout
 

@@ -79,7 +79,7 @@ class GitCheckout:
         return [printable(f"./{n[len(prefix) :]}" if n.startswith(prefix) else up + n) for n in names]
 
     async def snapshot(self, *, listing: bool = False) -> TreeSnapshot:
-        return await self._snapshot(self.git, "checkout.index", listing)
+        return await self._snapshot(self.git, listing)
 
     async def state(self) -> CheckoutState:
         tree, rows = (await self.snapshot()).tree, []
@@ -96,19 +96,22 @@ class GitCheckout:
     async def changes(self) -> list[TreeDifference]:
         return await trees.differences(self.git, self.record.base, (await self.snapshot()).tree)
 
-    async def _snapshot(self, git: Git, index: str, listing: bool) -> TreeSnapshot:
+    async def _snapshot(self, git: Git, listing: bool) -> TreeSnapshot:
         """The base's files, also those that are ignored by now, and new ones that are not."""
         layout, record = self.layout, self.record
         sieve = Sieve(layout, Path(record.top), record.copied, takes_secrets=git is self.git)
-        with trees.with_index(git, layout, layout.store / index) as git:
+        with trees.with_index(git, layout, index := self._index_for(git)) as git:
             await git.run("read-tree", "--reset", record.base)
             tree = await trees.take_in(git, sieve)
             left_out = await sieve.left_out(git) if listing else LeftOut([], [])
-            keep_index(git, layout.store / index)
+            keep_index(git, index)
         return TreeSnapshot(tree, left_out)
 
+    def _index_for(self, git: Git) -> Path:
+        return self.layout.checkout_index if git is self.git else self.layout.workspace_index
+
     async def _both(self) -> list[TreeSnapshot]:
-        workspace = partial(self._snapshot, self._workspace, "workspace.index", True)
+        workspace = partial(self._snapshot, self._workspace, True)
         return await together(partial(self.snapshot, listing=True), workspace)
 
     async def unresolved(self) -> list[str]:
@@ -186,9 +189,9 @@ class GitCheckout:
     async def take_over(self, other: "GitCheckout") -> None:
         """Become a copy of another, as for a fork."""
         wanted = (await other.snapshot()).tree
-        for objects in (other.layout.objects, other.layout.store / "objects"):
-            into = self.layout.folder / objects.relative_to(other.layout.folder)
-            await disk.in_thread("copy the checkout", partial(repository.link_objects, [objects], into))
+        await disk.in_thread(
+            "copy the checkout", partial(repository.link_objects_of, other.layout, self.layout)
+        )
         await files.put(self.git, self.layout, await trees.differences(self.git, self.record.base, wanted))
         record = evolve(self.record, base=other.record.base, conflicts=other.record.conflicts)
         await disk.in_thread("copy the checkout", partial(self.layout.write, record))
@@ -284,7 +287,7 @@ class GitCheckout:
                 f"Commit {merge.commit[:7]} is pushed, or is not the branch's tip. A revert can take it back."
             )
             return MergeReport("needs_revert", [], [], merge.id, merge.commit, note=note)
-        now = (await self._snapshot(self._workspace, "workspace.index", False)).tree
+        now = (await self._snapshot(self._workspace, False)).tree
         undone = await trees.merge(self.git, after, now, before)
         if undone.conflicts:
             return self._refusal("changed_since", undone.conflicts)
@@ -329,7 +332,7 @@ class GitCheckout:
             return evolve(report, output=failure.output)
         except Stale:
             # Times may have hidden the change from Git. Without the index it reads every file.
-            (self.layout.store / ("checkout.index" if git is self.git else "workspace.index")).unlink(True)
+            self._index_for(git).unlink(missing_ok=True)
             raise
         return evolve(self._report(status, [each.name for each in changes]), commit=commit)
 

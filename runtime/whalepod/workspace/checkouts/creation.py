@@ -3,13 +3,15 @@
 import os
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
+from attrs import evolve
 
 from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WorkspaceError
@@ -20,29 +22,61 @@ from . import files, repository, trees
 from .layout import CheckoutLayout, Record
 from .repository import Repository
 from .trees import NO_FILE, SUBMODULE, Blob
-from .untracked import Sieve, copy_files
+from .untracked import LeftOut, Sieve, copy_files
 
 _CONVERTED = ":(exclude,attr:!text !crlf !eol !filter !ident !working-tree-encoding)"
 """A pathspec for the files whose bytes on disk may differ from their blob's."""
 _ON_ALL_CORES = ("checkout.workers=0", "checkout.thresholdForParallelism=1000")
 
-
-async def create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Callable[[int], None]) -> None:
-    """`reserve` is given the bytes that it will take, and may refuse. After any failure nothing is left."""
-    git, prefixes = await trio.to_thread.run_sync(repository.find, folders)
-    try:
-        with disk.reporting("make the checkout"):
-            await _create(layout, git._replace(seconds=trees.TIMEOUT_SECONDS), prefixes, reserve)
-    except BaseException:
-        with trio.CancelScope(shield=True), suppress(OSError):
-            await trio.to_thread.run_sync(layout.remove)
-        raise
+Reserve = Callable[[CheckoutLayout, int], None]
+"""Is given the bytes that a checkout will take, and may refuse."""
 
 
-async def _create(
-    layout: CheckoutLayout, git: Git, prefixes: tuple[str, ...], reserve: Callable[[int], None]
-) -> None:
+class Origin(NamedTuple):
+    """The workspace as it was read for one checkout. It serves all that were asked for before it `began`."""
+
+    began: int
+    layout: CheckoutLayout
+    program: str
+    source: Repository
+    record: Record
+    left_out: LeftOut
+    outside_sparse: list[str]
+    size: int
+
+
+class Creator:
+    """Of many checkouts that are asked for at once, only the first reads the workspace."""
+
+    def __init__(self, reserve: Reserve) -> None:
+        self._reserve = reserve
+        self._reading = defaultdict[tuple[Path, ...], trio.Lock](trio.Lock)
+        self._origins: dict[tuple[Path, ...], Origin] = {}
+        self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
+        """So that the first can be at work while the rest are made."""
+
+    async def create(self, layout: CheckoutLayout, folders: tuple[Path, ...], asked: int) -> None:
+        """`asked` is a time of `perf_counter_ns`. After any failure nothing is left."""
+        try:
+            with disk.reporting("make the checkout"):
+                async with self._reading[folders]:
+                    origin = self._origins.get(folders)
+                    if not (origin and origin.began > asked):
+                        self._origins[folders] = await _create(layout, folders, self._reserve)
+                        return
+                async with self._cores:
+                    if not await _create_like(origin, layout, self._reserve):
+                        await _create(layout, folders, self._reserve)
+        except BaseException:
+            with trio.CancelScope(shield=True), suppress(OSError):
+                await trio.to_thread.run_sync(layout.remove)
+            raise
+
+
+async def _create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Reserve) -> Origin:
     """Writing the files takes longest, so all that can is done beside it."""
+    git, prefixes = await trio.to_thread.run_sync(repository.find, folders)
+    git, began, size = git._replace(seconds=trees.TIMEOUT_SECONDS), time.perf_counter_ns(), 0
     steps: list[Any] = await together(
         partial(Repository.read, git),
         partial(git.run, "ls-files", "-z", "--stage", "-v"),
@@ -52,21 +86,13 @@ async def _create(
     entries = [each.partition("\t")[::2] for each in split(steps[1])]
     converted = None if source.converts_line_ends else set(split(steps[2]))
 
-    def prepare() -> None:
-        layout.remove()  # What a crash has left.
-        disk.make_folder(layout.objects)
-        layout.tree.mkdir()
-        layout.unused.touch()
-        source.make_store(layout)
-
     async def lend_objects() -> None:
-        names = [name for _, name in entries]
-        reserve(
-            await trio.to_thread.run_sync(lambda: source.bytes_to_copy(layout) + _size_of(git.top, names))
-        )
+        nonlocal size
+        size = await trio.to_thread.run_sync(_size_of, git.top, [name for _, name in entries])
+        reserve(layout, size + await trio.to_thread.run_sync(source.bytes_to_copy, layout))
         await trio.to_thread.run_sync(source.lend_objects, layout)
 
-    await trio.to_thread.run_sync(prepare)
+    await trio.to_thread.run_sync(_prepare, layout, source)
     sieve = Sieve(layout, git.top, (), takes_secrets=False)
     in_workspace, in_checkout = (
         source.with_its_objects(trees.store_git(git.program, layout, top)) for top in (git.top, layout.tree)
@@ -76,37 +102,73 @@ async def _create(
             nursery.start_soon(lend_objects)
             await trees.set_entries(workspace, _doubtful(entries, converted))
             base = await trees.take_in(workspace, sieve)
-            filling = in_checkout._replace(
-                index_copy=layout.store / "checkout.index", overrides=(*in_checkout.overrides, *_ON_ALL_CORES)
-            )
-            nursery.start_soon(filling.run, "read-tree", "--reset", "-u", base)
+            nursery.start_soon(_fill, in_checkout, layout, base)
             left_out = await sieve.left_out(workspace)
-        keep_index(workspace, layout.store / "workspace.index")
-
-    def furnish() -> tuple[list[str], list[str]]:
-        source.make_clone(layout)
-        repository.exclude_secrets(layout, left_out.files)
-        return copy_files(git.top, layout, left_out.files)
-
-    copied, missing = await trio.to_thread.run_sync(furnish)
+        keep_index(workspace, layout.workspace_index)
+    for prefix in prefixes:
+        if any(prefix.startswith(f"{folder}/") for folder in left_out.folders):
+            raise WorkspaceError(
+                f"An isolated conversation needs a Git repository, and the one at {git.top} ignores "
+                f"{prefix}. Run `git init` there."
+            )
+    record = Record(str(git.top), prefixes, base, tuple(left_out.folders))
     absent = files.absent(git.top, (name for header, name in entries if header[0] in "Ss"))
-    if base == source.head_tree:
-        shutil.copy2(layout.store / "checkout.index", layout.tree / ".git" / "index")
-    else:
-        await index_clone(in_checkout, layout, source.head, absent)
-    record = Record(str(git.top), prefixes, base, tuple(left_out.folders), tuple(copied), tuple(missing))
+    origin = Origin(began, layout, git.program, source, record, left_out, absent, size)
+    await _finish(origin, layout, in_checkout)
+    return origin
 
-    def finish() -> None:
-        for prefix in prefixes:
-            if any(prefix.startswith(f"{folder}/") for folder in left_out.folders):
-                raise WorkspaceError(
-                    f"An isolated conversation needs a Git repository, and the one at {git.top} ignores "
-                    f"{prefix}. Run `git init` there."
-                )
+
+async def _create_like(origin: Origin, layout: CheckoutLayout, reserve: Reserve) -> bool:
+    """False if the first checkout has been removed meanwhile. Its files, which are in use, are not read."""
+
+    def borrow() -> bool:
+        _prepare(layout, origin.source)
+        repository.link_objects_of(origin.layout, layout)
+        with suppress(FileNotFoundError):
+            shutil.copy2(origin.layout.workspace_index, layout.workspace_index)
+        with suppress(FileNotFoundError):
+            return origin.layout.read().base == origin.record.base
+        return False
+
+    if not await trio.to_thread.run_sync(borrow):
+        return False
+    reserve(layout, origin.size)
+    in_checkout = trees.store_git(origin.program, layout, layout.tree)
+    await _fill(in_checkout, layout, origin.record.base)
+    await _finish(origin, layout, in_checkout)
+    return True
+
+
+def _prepare(layout: CheckoutLayout, source: Repository) -> None:
+    layout.remove()  # What a crash has left.
+    disk.make_folder(layout.objects)
+    layout.tree.mkdir()
+    layout.unused.touch()
+    source.make_store(layout)
+
+
+async def _fill(git: Git, layout: CheckoutLayout, tree: str) -> None:
+    git = git._replace(index_copy=layout.checkout_index, overrides=(*git.overrides, *_ON_ALL_CORES))
+    await git.run("read-tree", "--reset", "-u", tree)
+
+
+async def _finish(origin: Origin, layout: CheckoutLayout, in_checkout: Git) -> None:
+    source, record = origin.source, origin.record
+
+    def furnish() -> Record:
+        source.make_clone(layout)
+        repository.exclude_secrets(layout, origin.left_out.files)
+        copied, missing = copy_files(Path(record.top), layout, origin.left_out.files)
+        for prefix in record.prefixes:
             (layout.tree / prefix).mkdir(parents=True, exist_ok=True)
-        layout.write(record)
+        return evolve(record, copied=tuple(copied), missing=tuple(missing))
 
-    await trio.to_thread.run_sync(finish)
+    furnished = await trio.to_thread.run_sync(furnish)
+    if record.base == source.head_tree:
+        shutil.copy2(layout.checkout_index, layout.tree / ".git" / "index")
+    else:
+        await index_clone(in_checkout, layout, source.head, origin.outside_sparse)
+    await trio.to_thread.run_sync(layout.write, furnished)
 
 
 async def index_clone(
@@ -115,7 +177,7 @@ async def index_clone(
     """Give the checkout's own Git an index of `head` that knows the files' times, so that it reads none."""
     if not head or (layout.tree / ".git").is_symlink():
         return
-    with trees.with_index(in_checkout, layout, layout.store / "checkout.index") as git:
+    with trees.with_index(in_checkout, layout, layout.checkout_index) as git:
         assert git.index_copy
         copy, written = git.index_copy, time.time_ns()
         with suppress(FileNotFoundError):

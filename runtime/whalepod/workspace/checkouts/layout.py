@@ -90,6 +90,15 @@ class CheckoutLayout(NamedTuple):
         return self.folder / "store"
 
     @property
+    def checkout_index(self) -> Path:
+        """These two only keep the files' times, so that Git need not read every file."""
+        return self.store / "checkout.index"
+
+    @property
+    def workspace_index(self) -> Path:
+        return self.store / "workspace.index"
+
+    @property
     def unused(self) -> Path:
         """There until its first turn. Till then its conversation may never be stored."""
         return self.folder / "unused"

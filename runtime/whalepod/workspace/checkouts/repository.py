@@ -128,7 +128,7 @@ class Repository(NamedTuple):
         return sum(entry.stat().st_size for each in far for _, entry in _objects_in(each))
 
     def lend_objects(self, layout: CheckoutLayout) -> None:
-        link_objects(self.object_folders(), layout.objects)
+        _link_objects(self.object_folders(), layout.objects)
 
     def make_store(self, layout: CheckoutLayout) -> None:
         inherited = (f"core.{name}" for name in _OF_THE_FILE_SYSTEM)
@@ -179,7 +179,13 @@ def exclude_secrets(layout: CheckoutLayout, copied: Iterable[str]) -> None:
             file.write(os.fsencode(f"{patterns}\n"))
 
 
-def link_objects(sources: Sequence[Path], objects: Path) -> None:
+def link_objects_of(other: CheckoutLayout, layout: CheckoutLayout) -> None:
+    """All that another checkout has. It blocks."""
+    _link_objects([other.objects], layout.objects)
+    _link_objects([other.store / "objects"], layout.store / "objects")
+
+
+def _link_objects(sources: Sequence[Path], objects: Path) -> None:
     """A `git gc` may be moving them meanwhile, so this goes on until it has missed none. It blocks."""
     have, target = {(folder, entry.name) for folder, entry in _objects_in(objects)}, os.fspath(objects)
     missed = True
