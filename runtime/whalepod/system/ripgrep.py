@@ -2,7 +2,6 @@
 
 import os
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -114,6 +113,8 @@ def program(roots: _Workspace) -> str:
 
 
 def from_wheel() -> str | None:
+    import sysconfig
+
     if os.path.isfile(beside_python := os.path.join(sysconfig.get_path("scripts"), _NAME)):
         return beside_python
     from importlib.metadata import distributions
