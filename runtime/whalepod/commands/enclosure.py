@@ -11,9 +11,19 @@ from whalepod_actors.kit import beside
 from whalepod_actors.ports.tools import ToolError
 
 from ..host import Command, Terminal
-from ..system.sandbox import WAYS_ON, Kind, Policy, Prepared, Sandbox, SandboxError, explain_failure
+from ..system.sandbox import (
+    WAYS_ON,
+    Kind,
+    Policy,
+    Prepared,
+    Sandbox,
+    SandboxError,
+    explain_failure,
+    explain_git,
+)
 from ..system.shell import Launch
 from ..workspace.roots import Roots
+from .syntax import parse
 
 _KEPT_BYTES = 16_000
 """Of each end of the output, in which to look for the cause of a failure."""
@@ -65,7 +75,7 @@ class EnclosedTerminal(NamedTuple):
             if prepared:
                 output = (head + tail).decode(errors="replace")
                 with trio.CancelScope(shield=True):  # The result must not be lost.
-                    notes = await trio.to_thread.run_sync(self._notes, prepared, status, output)
+                    notes = await trio.to_thread.run_sync(self._notes, prepared, command.line, status, output)
                 for note in notes:
                     on_output(_bracketed(note))
             return status
@@ -95,8 +105,9 @@ class EnclosedTerminal(NamedTuple):
         except SandboxError as error:
             raise ToolError(f"The command has not run. {error} Run it {WAYS_ON[self.kind]}.") from None
 
-    def _notes(self, prepared: Prepared, status: int | None, output: str) -> list[str]:
-        notes = [explain_failure(prepared, status, output)]
+    def _notes(self, prepared: Prepared, line: str, status: int | None, output: str) -> list[str]:
+        commands = parse(line).commands
+        notes = [explain_failure(prepared, status, output, commands), explain_git(prepared, commands)]
         try:
             discarded = prepared.discarded()
         except SandboxError as error:

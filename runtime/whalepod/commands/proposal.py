@@ -1,7 +1,7 @@
 """Checking a command line before it runs, and saying what it would do."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Literal
 
@@ -22,7 +22,14 @@ SandboxUse = Literal["read_only", "where_needed", "unconfined"]
 
 
 def propose(
-    roots: Roots, line: str, cwd: str | None, run: Runner, *, background: bool, sandbox: SandboxUse | None
+    roots: Roots,
+    line: str,
+    cwd: str | None,
+    run: Runner,
+    *,
+    background: bool,
+    sandbox: SandboxUse | None,
+    notes: Sequence[str] = (),
 ) -> Action:
     """It blocks. Raises `ToolError` for a command that must not run."""
     # The grammar takes milliseconds to load, which a run without commands need not pay.
@@ -60,7 +67,7 @@ def propose(
             raise ToolError("The command has not run: what it names changed meanwhile. Send it again.")
         return await run(place, hands_over, access, progress)
 
-    notes = []
+    notes = [*notes]
     if background:
         notes.append("It keeps running outside the write lock, and what it changes cannot be undone.")
     if secrets:

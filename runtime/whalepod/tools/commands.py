@@ -33,9 +33,7 @@ MAX_TIMEOUT_MS = 30 * 60_000
 MAX_JOB_WAIT_MS = 60_000
 _JOB_START_SECONDS = 1.0
 """Long enough to see a job fail at once, as when its port is taken."""
-_NO_SANDBOX_AFTER_ALL = (
-    "The command has not run: the sandbox does not work on this machine. Send commands without `readOnly`."
-)
+_NOT_READ_ONLY = "It was sent as read-only, but the sandbox does not work here, so what it writes is kept."
 _POLLING_PROGRAMS = {"sleep", "cat", "head", "tail", "grep", "wc", "ls", "stat", "test", "jq", "echo", "date"}
 """They write no file. This decides only whether a line may be repeated, never whether it may run."""
 
@@ -127,6 +125,8 @@ async def _propose(
     settings, sandboxes = context.turn.settings, context.sandboxes
     found = None if why_unwanted(settings, context.terminal) else await sandboxes.find(settings)
     sandbox, diagnosis = (None, found) if isinstance(found, str) else (found, None)
+    # `readOnly` is offered before the trial, which may then fail.
+    counts_on_sandbox = read_only and context.offers_sandbox and not sandbox
 
     async def run_with(place: Place, hands_over: bool, access: Access, progress: Progress) -> ToolResult:
         terminal = context.processes if background else context.terminal or context.processes
@@ -142,19 +142,14 @@ async def _propose(
                 context.turn.conversation_id,
                 at_real_path=hands_over,
             )
-        return told(await run(terminal, place, access, progress))
-
-    def told(result: ToolResult) -> ToolResult:
-        if diagnosis and not result.notice:
-            return result._replace(notice=sandboxes.notice_once(diagnosis))
+        result = await run(terminal, place, access, progress)
+        if counts_on_sandbox:
+            result = result._replace(text=f"{result.text}\n[{_NOT_READ_ONLY}]")
+        # Ahead of undo's notice, which may come with every command.
+        if diagnosis and (notice := sandboxes.notice_once(diagnosis)):
+            return result._replace(notice=notice)
         return result
 
-    async def decline(_: Progress) -> ToolResult:
-        return told(ToolResult(_NO_SANDBOX_AFTER_ALL, ok=False))
-
-    if read_only and diagnosis and context.offers_sandbox:
-        # The model counts on its writes being thrown away.
-        return Action("read", Preview("Run a command", command=line), decline, repeatable=True)
     use: SandboxUse = "read_only" if read_only else "unconfined" if unconfined else "where_needed"
     return await trio.to_thread.run_sync(
         partial(
@@ -165,6 +160,7 @@ async def _propose(
             run_with,
             background=background,
             sandbox=use if sandbox else None,
+            notes=[_NOT_READ_ONLY] * counts_on_sandbox,
         )
     )
 

@@ -11,6 +11,7 @@ import pytest
 
 from tests.runtime.sandbox.conftest import EITHER_OVERLAY
 from tests.support.prerequisites import need
+from whalepod.commands.syntax import parse
 from whalepod.system.sandbox import explain_failure
 
 EVERYDAY = """
@@ -195,7 +196,11 @@ print(user.run("confined", "echo 2 > app/data/c").ok)
         ("confined", "cat ~/notes.txt", "with `unconfined`"),
         ("read_only", "cat missing.txt /usr/missing", None),
         ("read_only", "python -c 'assert 1 == 2'", None),
-        ("read_only", "cat .env; true", None),
+        ("read_only", "cat .env; true", "If a part of this line failed, the sandbox is the likely cause"),
+        ("read_only", "bash -c 'echo > /dev/tcp/127.0.0.1/$PORT' 2>&1 | tail -3", "no network"),
+        ("confined", "touch ~/.bashrc 2>&1 | tail", "can be written"),
+        ("read_only", "echo ECONNREFUSED > log; git diff; grep ECONN log | head", None),
+        ("read_only", "python -c 'print(\"Connection refused\")'", None),
         ("confined", "echo Connection refused; cat .env missing", None),
     ],
 )
@@ -204,5 +209,5 @@ def test_a_failure_is_put_down_to_the_sandbox_only_where_that_is_likely(user, ki
     with socket.create_server(("127.0.0.1", 0)) as server:
         user.environment["PORT"] = str(server.getsockname()[1])
         ran = user.run(kind, line)
-    explanation = explain_failure(ran.prepared, ran.status, ran.output)
+    explanation = explain_failure(ran.prepared, ran.status, ran.output, parse(line).commands)
     assert cause in explanation if cause else explanation is None

@@ -206,6 +206,15 @@ async def test_a_hosts_own_terminal_has_none(tmp_path):
     assert (offers(r.sim.chats[0]), len(r.heard(events.ConfirmationRequired)), given) == (False, 1, [None])
 
 
+async def test_a_failure_that_a_pipe_hides_is_explained_and_so_is_a_part_of_a_repository(tmp_path, user):
+    user.do("git init -q ../project")
+    script = in_turn(shell("cat ~/letter | tail", readOnly=True), shell("git status", readOnly=True))
+    async with rig(tmp_path / "project", script) as r:
+        await r.run()
+    assert "letter is outside the workspace" in r.results[0].result
+    assert ["Git saw no unstaged change" in each.result for each in r.results] == [False, True]
+
+
 async def test_a_blocked_one_is_diagnosed_once_and_commands_ask_until_it_works(tmp_path, user, monkeypatch):
     user.write({"~/blocked": "#!/bin/sh\necho 'bwrap: No permissions to create a namespace' >&2; exit 1"})
     script = in_turn(shell(PROBE, readOnly=True))
@@ -213,8 +222,10 @@ async def test_a_blocked_one_is_diagnosed_once_and_commands_ask_until_it_works(t
         blocking.setattr(trial, "find_program", {"bwrap": str(user.home / "blocked")}.get)
         async with rig(tmp_path, script, approve=yes) as r:
             await r.run()
-            # It was offered before the trial, so the model counts on it.
-            assert ("has not run" in r.results[0].result, (r.work / "made").exists()) == (True, False)
+            # It was offered before the trial, so both the user and the model are told.
+            (asked,) = r.heard(events.ConfirmationRequired)
+            assert "what it writes is kept" in asked.tool_calls[0].preview.note
+            assert ("what it writes is kept" in r.results[0].result, how_it_ran(r)) == (True, "full")
             await r.run()
             (diagnosis,) = notices(r)
             assert "No permissions" in diagnosis

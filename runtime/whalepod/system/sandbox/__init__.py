@@ -4,7 +4,7 @@
 to put before any command, and its environment. All of it blocks, but for `Prepared.wait_until_full`.
 """
 
-from .explanation import WAYS_ON, explain_failure
+from .explanation import WAYS_ON, explain_failure, explain_git
 from .policy import Discarded, Kind, Policy, SandboxError, SecretChecks
 from .sandbox import Prepared, Sandbox
 from .trial import Unavailable, find_sandbox
@@ -20,5 +20,6 @@ __all__ = [
     "SecretChecks",
     "Unavailable",
     "explain_failure",
+    "explain_git",
     "find_sandbox",
 ]

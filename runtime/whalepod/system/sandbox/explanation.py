@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from .paths import is_within
 from .sandbox import Prepared
@@ -31,23 +32,60 @@ _NOT_THERE = re.compile(
     r"|denied|not permitted",
     re.IGNORECASE,
 )
+_NO_PACKAGE = re.compile(
+    r"No module named|Cannot find (?:module|package)|failed to (?:find|load) .*(?:workspace|manifest)"
+    r"|ERR_PNPM_\w*WORKSPACE|go\.(?:mod|work)\b|Non-resolvable parent POM",
+    re.IGNORECASE,
+)
 _PATH = re.compile(r"[\w.~/@+-]*[./][\w.~/@+-]*\w")
 
+# What these print is a file's text, in which an error's words tell nothing.
+_SHOW_TEXT = frozenset(
+    {"cat", "head", "tail", "grep", "rg", "sed", "awk", "sort", "uniq", "cut", "nl", "jq", "echo", "cd", "ls"}
+)
+_GIT_SHOWS_TEXT = frozenset({"log", "show", "diff", "grep", "blame", "status"})
+_LOOK_AT_FILES = frozenset({"status", "diff", "grep"})
 
-def explain_failure(prepared: Prepared, status: int | None, output: str) -> str | None:
-    """Words for the model, with the way on, or None if the sandbox does not seem to be the cause."""
-    if status == 0:
+
+def explain_failure(
+    prepared: Prepared, status: int | None, output: str, commands: Sequence[Sequence[str]] = ()
+) -> str | None:
+    """Words for the model, with the way on, or None if the sandbox does not seem to be the cause.
+
+    `commands` are those of the line. Its status is only the last one's, as in `npm ci | tail`.
+    """
+    if status == 0 and len(commands) < 2:
         return None
-    view = prepared.view
-    if not (
-        cause := next(_causes(view, output[:_READ_CHARACTERS] + "\n" + output[-_READ_CHARACTERS:]), None)
-    ):
+    view, output = prepared.view, output[:_READ_CHARACTERS] + "\n" + output[-_READ_CHARACTERS:]
+    may_be_quoted = status == 0 and all(map(_only_shows_text, commands))
+    causes = chain(() if may_be_quoted else _by_message(view, output), _by_path(view, output))
+    if not may_be_quoted and view.shows_part_of_a_repository and _NO_PACKAGE.search(output):
+        causes = chain(causes, ["the rest of the repository is outside the workspace, and so out of sight"])
+    if not (cause := next(causes, None)):
         return None
-    way_on = WAYS_ON[view.policy.kind]
-    return f"The sandbox is the likely cause: {cause}. If the command needs that, run it again {way_on}."
+    opening = "If a part of this line failed, the" if status == 0 else "The"
+    way_on = f"If the command needs that, run it again {WAYS_ON[view.policy.kind]}."
+    return f"{opening} sandbox is the likely cause: {cause}. {way_on}"
 
 
-def _causes(view: SandboxView, output: str) -> Iterator[str]:
+def explain_git(prepared: Prepared, commands: Sequence[Sequence[str]]) -> str | None:
+    """Where Git would call a repository clean that it has not seen all of."""
+    asks = any(words[:1] == ["git"] and not _LOOK_AT_FILES.isdisjoint(words) for words in commands)
+    if not (asks and prepared.view.shows_part_of_a_repository):
+        return None
+    return (
+        "The rest of this repository is outside the workspace, so Git saw no unstaged change there. "
+        f"To include it, run this {WAYS_ON['read_only']}."
+    )
+
+
+def _only_shows_text(words: Sequence[str]) -> bool:
+    if words[:1] == ["git"]:
+        return not _GIT_SHOWS_TEXT.isdisjoint(words)
+    return not _SHOW_TEXT.isdisjoint(words[:1])
+
+
+def _by_message(view: SandboxView, output: str) -> Iterator[str]:
     if failure := _SET_UP.search(output):
         yield f"it could not start ({failure[0][:300]})"
     if _READ_ONLY.search(output):
@@ -64,6 +102,9 @@ def _causes(view: SandboxView, output: str) -> Iterator[str]:
         yield "a folder that the workspace lends cannot be removed until it has been emptied for good"
     if _CROSS_DEVICE.search(output):
         yield "some folders cannot be renamed or linked across its mounts"
+
+
+def _by_path(view: SandboxView, output: str) -> Iterator[str]:
     complaints = "\n".join(line[:1000] for line in output.splitlines() if _NOT_THERE.search(line))
     for name in list(dict.fromkeys(_PATH.findall(complaints)))[:_MAX_PATHS]:
         path = os.path.realpath(

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ..git import SAFE_CONFIG, TIMEOUT_SECONDS, safe_environment, split
+from ..git import SAFE_CONFIG, TIMEOUT_SECONDS, safe_environment, split, top_of
 from ..spawn import capture_blocking
 from .paths import Version, entries_of, find_program, is_within, text_of, version_of
 from .policy import SandboxError
@@ -96,10 +97,10 @@ class BlockingGit:
 
     def settings(self, folder: str) -> list[Setting]:
         fields = self._run(folder, "config", "--list", "--show-scope", "--show-origin", "-z")
-        settings = []
+        settings, top = [], str(top_of(Path(folder)) or folder)
         for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
             key, has_value, value = entry.partition("\n")
-            file = os.path.join(folder, origin.removeprefix("file:"))
+            file = os.path.join(top, origin.removeprefix("file:"))
             settings.append(Setting(scope, file, key, value if has_value else "true"))
         return settings
 
@@ -109,7 +110,10 @@ class BlockingGit:
 
     def index_without(self, repository: GitFolders, pathspecs: Sequence[str], copy: str) -> bytes | None:
         """The index, marked so that Git does not miss these files. None if it tracks none of them."""
-        if not (names := self._run(repository.top, "ls-files", "-z", "--", *pathspecs)):
+        entries = self._run(repository.top, "ls-files", "--stage", "-z", "--", *pathspecs)
+        # A file in conflict cannot be marked, and Git would then mark none.
+        names = [name for about, _, name in (each.partition("\t") for each in entries) if about[-1] == "0"]
+        if not names:
             return None
         with open(f"{repository.git_dir}/index", "rb") as index, open(copy, "wb") as file:
             file.write(index.read())

@@ -193,6 +193,8 @@ class Toolchains:
         elif settings := text_of(f"{real}/pyvenv.cfg"):
             self.links |= links
             self._add_installation(f"{real}/bin")
+            if not os.path.islink(rules := f"{real}/.gitignore"):
+                self._add(rules)
             self._add_python(f"{real}/bin/python")
             if base := re.search(r"^home *= *(/.*)", settings, re.MULTILINE):
                 self._add_python(f"{base[1].strip()}/python3")

@@ -24,6 +24,8 @@ _DEAD_VARIABLES = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "TMUX", "GIT_CONFIG_GLOBAL", "TMP", "TEMP"),
 )
 _GIT_FILES = (".git", ".gitignore", ".gitattributes")
+_SHARED_ENVIRONMENTS = ("node_modules", ".venv")
+"""A package of a monorepo has these in a folder above it."""
 _KEPT_ROOTS = 64
 _KEPT_VARIABLES = 1024
 
@@ -60,6 +62,10 @@ class SandboxView:
     @property
     def is_confined(self) -> bool:
         return self.policy.kind == "confined"
+
+    @property
+    def shows_part_of_a_repository(self) -> bool:
+        return not self.is_confined and any(not is_within(r.top, *self.roots) for r in self.repositories)
 
     def admit(self, path: str, to: set[str]) -> None:
         if os.path.exists(path):
@@ -99,10 +105,12 @@ class Views:
             for whole, part in zip(found, self._survey(root).take(git, own_home), strict=True):
                 whole += part
         repositories = [GitFolders.at(top, roots) for top in found.repositories]
-        repositories += [
-            GitFolders.above(root, user_home) for root in roots if root not in found.repositories
-        ]
         stand_in = policy.stand_in
+        for root in roots:
+            if root not in found.repositories and (above := GitFolders.above(root, user_home)):
+                repositories.append(above)
+                if not stand_in:
+                    found.environments.extend(_shared_environments(root, above.top))
         lent = stand_in.lent() if stand_in else []
         if stand_in:
             for folder in lent:
@@ -218,6 +226,11 @@ def _folders_above(root: str, top: str) -> Iterator[str]:
     while root != top:
         root = os.path.dirname(root)
         yield root
+
+
+def _shared_environments(root: str, top: str) -> Iterator[str]:
+    paths = (f"{folder}/{name}" for folder in _folders_above(root, top) for name in _SHARED_ENVIRONMENTS)
+    return filter(os.path.isdir, paths)
 
 
 def _beside(top: str, roots: list[str]) -> list[str]:
