@@ -94,7 +94,7 @@ async def test_a_broken_repository_is_an_omitted_item(tmp_path, work):
 async def test_a_git_that_hangs_is_stopped(tmp_path, work, monkeypatch):
     shell(repository(work, {}), "mkfifo .git/pipe; git config include.path pipe")
     monkeypatch.setattr(changes, "MAX_SECONDS", 0.1)
-    monkeypatch.setattr(git, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(git, "move_on_after_awake", lambda seconds: trio.move_on_after(seconds / 100))
     assert "took more than" in (await Briefing(tmp_path).turn()).items[0].note
     assert "took more than" in (await Turn(tmp_path).run("touch a")).notice.text
 
