@@ -12,6 +12,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 import trio
 
+from whalepod_actors.kit import beside
+
 from ..system.certificates import trusting_context
 from ..system.host_calls import in_own_thread
 from .connection import Connection, Incoming
@@ -133,17 +135,18 @@ class Transport:
     async def _connect(self, origin: Origin, addresses: tuple[str, ...]) -> Connection:
         scheme, host, port = origin
         destination, proxy = addresses[0] if addresses else host, None
-        if not is_loopback(destination):
-            proxy = await in_own_thread(lambda: proxy_for(host, port))
-        connection = await (_reach(proxy) if proxy else Connection.open(host, port, addresses))
-        try:
-            if proxy:
-                await self._tunnel(connection, proxy, _with_port(destination, port))
-            if scheme == "https":
-                await connection.start_tls(await self._context(), host)
-        except BaseException:
-            connection.close()
-            raise
+        with contextlib.ExitStack() as unless_ready:
+            # The certificates load while the network is waited for.
+            async with beside(*[self._context] if scheme == "https" else []):
+                if not is_loopback(destination):
+                    proxy = await in_own_thread(lambda: proxy_for(host, port))
+                connection = await (_reach(proxy) if proxy else Connection.open(host, port, addresses))
+                unless_ready.callback(connection.close)
+                if proxy:
+                    await self._tunnel(connection, proxy, _with_port(destination, port))
+                if scheme == "https":
+                    await connection.start_tls(await self._context(), host)
+            unless_ready.pop_all()
         return connection
 
     async def _tunnel(self, connection: Connection, proxy: str, target: str) -> None:
