@@ -219,6 +219,21 @@ async def test_a_pinned_address_is_checked_against_each_name_that_is_asked_for(t
             await status_from("other.invalid")
 
 
+async def test_the_certificates_load_while_the_name_is_looked_up(authority, tls, monkeypatch):
+    loading, load, look_up = threading.Event(), ssl.create_default_context, socket.getaddrinfo
+    context = serving(authority, "localhost")
+
+    def slow_look_up(host, *rest, **options):
+        assert host != "localhost" or loading.wait(30)
+        return look_up("127.0.0.1", *rest, **options)
+
+    monkeypatch.setattr(ssl, "create_default_context", lambda **options: loading.set() or load(**options))
+    async with raw_server(answer(200), tls=context) as server, aclosing(Transport()) as transport:
+        monkeypatch.setattr(socket, "getaddrinfo", slow_look_up)
+        async with transport.send(HttpRequest("GET", f"https://localhost:{server.port}")) as response:
+            assert response.status == 200
+
+
 async def test_look_ups_that_were_given_up_on_leave_the_shared_threads_free(monkeypatch):
     begun, answered, look_up = threading.Semaphore(0), threading.Event(), socket.getaddrinfo
 
