@@ -1,6 +1,7 @@
 """A host's own tools, made from typed functions."""
 
 import copy
+import dataclasses
 import json
 import re
 from collections import Counter
@@ -127,8 +128,6 @@ def _as_json(value: object) -> str:
 
 
 def _plain(value: Any) -> object:
-    import dataclasses
-
     if isinstance(value, Enum):
         return value.value
     if dataclasses.is_dataclass(value):
