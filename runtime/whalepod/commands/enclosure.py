@@ -80,12 +80,10 @@ class EnclosedTerminal(NamedTuple):
                     on_output(_bracketed(note))
             return status
         finally:
-            if self.kind == "read_only":
-                self.later(closing.close)
-            else:
-                # This also takes away what would lead our next Git call astray.
+            if prepared and self.kind == "confined":
                 with trio.CancelScope(shield=True):
-                    await trio.to_thread.run_sync(closing.close)
+                    await trio.to_thread.run_sync(prepared.remove_forbidden)
+            self.later(closing.close)
 
     def _prepare(self, cwd: Path, environment: Mapping[str, str]) -> Prepared:
         roots = tuple(map(str, self.roots.folders.values()))

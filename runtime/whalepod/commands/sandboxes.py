@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from ..system.sandbox import Kind, Sandbox
     from ..system.sandbox.scratch import Scratch
 
+_MAX_UNTIDY = 32
+"""Commands whose folders may wait for their turn to be removed. Each holds a file open."""
+
 
 class Sandboxes:
     """Owns the trial's result, and the conversations' temporary folders."""
@@ -95,9 +98,10 @@ class Sandboxes:
 
     def _later(self, work: Callable[[], None]) -> None:
         async def finish() -> None:
+            is_behind = self._tidying.statistics().tasks_waiting >= _MAX_UNTIDY
             # What is left is swept at the next trial.
             with trio.CancelScope(shield=True), suppress(OSError):
-                await trio.to_thread.run_sync(work, limiter=self._tidying)
+                await trio.to_thread.run_sync(work, limiter=None if is_behind else self._tidying)
 
         self._nursery.start_soon(finish)
 

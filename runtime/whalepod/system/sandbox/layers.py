@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cached_property
 from typing import NamedTuple
 
 from .paths import entries_of, is_opaque, is_within, make_like, mount_points, text_of
@@ -57,8 +58,11 @@ class Layers:
         self.binds: list[Bind] = []
         self._scratch, self._hidden, self._replaced = scratch, hidden, replaced
         self._lent = lent
-        # The kernel lays no overlay on a folder that holds a mount, or one of that overlay's own layers.
-        self._obstacles = [*mount_points(), scratch.path]
+
+    @cached_property
+    def _obstacles(self) -> list[str]:
+        """The kernel lays no overlay on a folder that holds a mount, or one of that overlay's own layers."""
+        return [*mount_points(), self._scratch.path]
 
     def add(self, source: str, target: str, lender: str | None = None) -> None:
         upper = f"{self._scratch.path}/{len(self.overlays) + len(self.binds)}"

@@ -89,8 +89,14 @@ class Prepared:
             found.update(change for change in changes if change.path not in ignored)
         return sorted(found)
 
+    def remove_forbidden(self) -> None:
+        """What would lead our next Git call astray. Unlike the rest of closing, it cannot wait."""
+        for path in self._forbidden:
+            with suppress(OSError):
+                os.unlink(path)
+
     def close(self) -> None:
-        self._remove_forbidden()
+        self.remove_forbidden()
         self._scratch.remove()
 
     def __enter__(self) -> Self:
@@ -100,10 +106,5 @@ class Prepared:
         self.close()
 
     def _inspect(self) -> int:
-        self._remove_forbidden()
+        self.remove_forbidden()
         return self._scratch.size()
-
-    def _remove_forbidden(self) -> None:
-        for path in self._forbidden:
-            with suppress(OSError):
-                os.unlink(path)

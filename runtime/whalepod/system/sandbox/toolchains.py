@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 
@@ -68,10 +67,14 @@ def _locate(place: str, environment: Mapping[str, str], user_home: str) -> str |
 
 def package_caches(environment: Mapping[str, str], user_home: str, *, make: bool) -> list[str]:
     """Those that exist. `make` adds those of installed programs, which could not make their own."""
-    found = []
+    found, folders = [], environment.get("PATH", "").split(os.pathsep)
+
+    def is_installed(program: str) -> bool:
+        return any(os.access(f"{folder}/{program}", os.X_OK) for folder in folders)
+
     for program, places in _CACHES.items():
         for path in filter(None, (_locate(place, environment, user_home) for place in places)):
-            if make and not os.path.lexists(path) and shutil.which(program, path=environment.get("PATH", "")):
+            if make and not os.path.lexists(path) and is_installed(program):
                 try:
                     os.makedirs(path, exist_ok=True)
                 except OSError:
