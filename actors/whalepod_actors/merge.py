@@ -50,6 +50,8 @@ class MergeActor(Actor[Never]):
             self._conversation.working_binding,
         )
         self._phase: MergePhase | None = None
+        self._holder: LockHolder | None = None
+        self._owes_state = True
         self._scope = trio.CancelScope()
 
     @property
@@ -59,6 +61,13 @@ class MergeActor(Actor[Never]):
     def stop(self) -> None:
         self._scope.cancel()
 
+    def give_way(self) -> bool:
+        """End at once if it only measures, and tell whether it does."""
+        if only_measures := isinstance(self.request, m.MeasureCheckout):
+            self._owes_state = False
+            self.stop()
+        return only_measures
+
     async def main(self) -> None:
         request, report = self.request, None
         try:
@@ -66,10 +75,9 @@ class MergeActor(Actor[Never]):
                 report = await self._serve(request)
         finally:
             # Before the answer, so that whoever gets that sees the state that goes with it.
-            with trio.CancelScope(shield=True), suppress(WhalepodError):
-                state = await self._checkouts.state(self._checkout)
-                if state != self._conversation.checkout:
-                    self._ledger.record(events.CheckoutChanged(self._conversation.id, state))
+            if self._owes_state:
+                with trio.CancelScope(shield=True):
+                    await self._measure()
             if not isinstance(request, m.MeasureCheckout):
                 self._ledger.record(
                     events.MergeProgress(self._conversation.id, self.name, "done", report=report)
@@ -86,8 +94,18 @@ class MergeActor(Actor[Never]):
             self.request.fail(error if isinstance(error, WhalepodError) else WhalepodError(describe(error)))
         self._report(m.MergeFinished())
 
+    async def _measure(self) -> None:
+        with suppress(WhalepodError):
+            state = await self._checkouts.state(self._checkout)
+            if state != self._conversation.checkout:
+                self._ledger.record(events.CheckoutChanged(self._conversation.id, state))
+        self._owes_state = False
+
     async def _serve(self, request: m.ForCheckout) -> MergeReport | None:
         if isinstance(request, m.MeasureCheckout):
+            with self._locks.of(self._workspace) as shared:
+                async with shared.measures:
+                    await self._measure()
             return None
         with self._locks.of(self._checkout) as own, self._locks.of(self._workspace) as shared:
             async with self._lease(own):
@@ -178,10 +196,12 @@ class MergeActor(Actor[Never]):
     @asynccontextmanager
     async def _lease(self, lock: WriteLock) -> AsyncIterator[None]:
         holder = LockHolder(self._conversation.id, self.name, "merge", self._now())
-        async with lock.lease(holder, lambda _: self._enter("waiting_lock")):
+        async with lock.lease(holder, lambda other: self._enter("waiting_lock", holder=other)):
             yield
 
-    def _enter(self, phase: MergePhase, output: str = "") -> None:
-        if output or phase != self._phase:
-            self._phase = phase
-            self._ledger.record(events.MergeProgress(self._conversation.id, self.name, phase, output))
+    def _enter(self, phase: MergePhase, output: str = "", holder: LockHolder | None = None) -> None:
+        if output or (phase, holder) != (self._phase, self._holder):
+            self._phase, self._holder = phase, holder
+            self._ledger.record(
+                events.MergeProgress(self._conversation.id, self.name, phase, output, holder=holder)
+            )

@@ -44,7 +44,9 @@ class MergeLine:
 
     def advance(self, next_prompt: Prompt | None) -> None:
         """Start what is due. Only while no turn runs."""
-        if self.is_running:
+        if self._running and self._running.alive:
+            if (next_prompt or self._waiting) and self._running.give_way():
+                self._is_measured = False
             return
         request = next(iter(self._waiting), None)
         if request and not (next_prompt and next_prompt.client_request_id in self._waiting[request]):

@@ -41,6 +41,8 @@ class WriteLock(Actor[Acquire | Release | Shutdown]):
         self.epoch = 0
         self.checks = trio.StrictFIFOLock()
         """The queue of merges that run a check first. It keeps no writer out."""
+        self.measures = trio.StrictFIFOLock()
+        """The queue of checkouts whose work is to be counted. No one waits for that, so it takes one core."""
 
     @property
     def state(self) -> str:

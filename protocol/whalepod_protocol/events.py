@@ -96,6 +96,8 @@ class MergeProgress(ConversationEvent):
     output: str = ""
     report: MergeReport | None = None
     """With `done`, unless it was stopped or refused."""
+    holder: LockHolder | None = None
+    """With `waiting_lock`."""
 
 
 @frozen

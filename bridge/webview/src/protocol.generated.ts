@@ -904,6 +904,7 @@ export interface MergeProgress {
   phase: "waiting_turn" | "queued" | "checking" | "waiting_lock" | "landing" | "done";
   output?: string;
   report?: MergeReport;
+  holder?: LockHolder;
 }
 
 export interface SaveStateChanged {

@@ -11,7 +11,7 @@ from ..merge_words import has_failed, lines_about
 from ..system.streams import is_terminal
 from .conversing import open_chat
 from .ids import SHORT_ID, stored_id
-from .narration import Narrator
+from .narration import Narrator, waiting_for
 from .options import add_merge_options, add_runtime_options
 from .screen import DIM, GREEN, RED, YELLOW, Console
 
@@ -61,8 +61,8 @@ async def run(arguments: argparse.Namespace) -> int:
 
 async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, screen: Console) -> MergeReport:
     def show_progress(event: Event) -> None:
-        if isinstance(event, MergeProgress) and event.phase == "waiting_lock":
-            screen.line("Waiting for the write lock.", DIM)
+        if isinstance(event, MergeProgress) and event.holder:
+            screen.line(waiting_for(event.holder), DIM)
         elif isinstance(event, MergeProgress) and event.phase == "checking" and not event.output:
             screen.line(f"Checking: {arguments.check}", DIM)
 

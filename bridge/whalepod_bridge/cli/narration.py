@@ -10,6 +10,7 @@ from whalepod_protocol.codec import loads
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
 from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
+from whalepod_protocol.workspace import LockHolder
 
 from ..system import keyboard
 from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Console, one_line
@@ -25,6 +26,10 @@ _ANSWERS = {
     "no": Decision(False),
     "": Decision(False),
 }
+
+
+def waiting_for(holder: LockHolder) -> str:
+    return f"Waiting for the write lock, held for: {one_line(holder.activity)}"
 
 
 class Narrator:
@@ -96,9 +101,7 @@ class Narrator:
             case ev.PhaseChanged(phase="retrying"):
                 screen.line(f"Trying again: {event.detail}", YELLOW)
             case ev.PhaseChanged() if event.holder:
-                screen.line(
-                    f"Waiting for the write lock, held for: {one_line(event.holder.activity)}", YELLOW
-                )
+                screen.line(waiting_for(event.holder), YELLOW)
             case ev.PhaseChanged() if event.phase in _PHASES:
                 screen.line(_PHASES[event.phase], DIM)
             case ev.ContextGathered():

@@ -71,7 +71,8 @@ def activity(tab: Tab, width: int) -> Lines:
 def _doing(tab: Tab) -> str:
     phase, answer = tab.state.phase, tab.state.running
     if tab.merging:
-        return _PHASES[tab.merging.phase]
+        holder = tab.merging.holder
+        return _PHASES[tab.merging.phase] + (f": {holder.activity}" if holder else "")
     if tab.errand:
         return tab.errand.label
     if phase:

@@ -37,6 +37,7 @@ class CheckoutKeeper:
         self._core, self._nursery = core, nursery
         self._making = defaultdict[str, trio.Lock](trio.Lock)
         self._creator: Creator | None = None
+        self._measuring = trio.CapacityLimiter(1)
         self._made: set[CheckoutLayout] = set()
 
     def layout(self, conversation_id: str) -> CheckoutLayout:
@@ -130,7 +131,7 @@ class CheckoutKeeper:
 
     def measure_soon(self, layout: CheckoutLayout) -> None:
         """No one waits for it, since a checkout may hold a great many installed files."""
-        self._nursery.start_soon(trio.to_thread.run_sync, layout.measure)
+        self._nursery.start_soon(partial(trio.to_thread.run_sync, layout.measure, limiter=self._measuring))
 
     def reserve(self, layout: CheckoutLayout, size: int) -> None:
         """It does not wait, so each of many that are made at once counts those before it."""

@@ -15,11 +15,12 @@ import { Elapsed, useLasting } from "../ui/time";
 
 const FLICKER_MS = 300;
 
-export function LockWait({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
+/** Who has the write lock, and for what. */
+export function Holder({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
   const t = useTranslate();
   const title = useStore((state) => state.summaries[conversationId]?.title);
   return (
-    <Callout icon={Lock} role="group" aria-label={t("state.waiting_lock")}>
+    <>
       <span>{pid ? t("lockedByProcess", { pid }) : t("lockedByChat", { title: title ?? t("untitled") })}</span>
       <span className="row">
         <code className="grow truncate" title={activity}>
@@ -35,6 +36,15 @@ export function LockWait({ holder: { conversationId, generationId, activity, sin
           </Button>
         </div>
       )}
+    </>
+  );
+}
+
+export function LockWait({ holder }: { holder: LockHolder }) {
+  const t = useTranslate();
+  return (
+    <Callout icon={Lock} role="group" aria-label={t("state.waiting_lock")}>
+      <Holder holder={holder} />
     </Callout>
   );
 }

@@ -11,6 +11,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import { useLayoutEffect, useRef, type ReactNode } from "react";
+import { Holder } from "../chat/Waits";
 import { useTranslate } from "../i18n";
 import type { MergeProgress, MergeReport } from "../protocol.generated";
 import { tell } from "../session/requests";
@@ -61,7 +62,7 @@ function Output({ text }: { text?: string }) {
 function Progress({ progress }: { progress?: MergeProgress }) {
   const t = useTranslate();
   if (!progress || progress.phase === "done") return <Callout role="status">{t("merge.working")}</Callout>;
-  const { conversationId, mergeId, phase, output } = progress;
+  const { conversationId, mergeId, phase, output, holder } = progress;
   return (
     <Callout role="status">
       <div className="buttons">
@@ -72,6 +73,7 @@ function Progress({ progress }: { progress?: MergeProgress }) {
           </Button>
         )}
       </div>
+      {holder && <Holder holder={holder} />}
       <Output text={output} />
     </Callout>
   );
