@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from attrs import define
+from whalepod_protocol.classes import define
 
 from .messages import SlotGranted
 

@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from attrs import frozen
-
 from whalepod_protocol.checkouts import Merge
+from whalepod_protocol.classes import frozen
 from whalepod_protocol.codec import from_plain, to_plain
 from whalepod_protocol.errors import InvalidInput, NotFound
 
