@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -56,6 +57,15 @@ def top_of(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
 
 
+def git_folder(top: str | Path) -> str | None:
+    """Where a repository keeps its HEAD and index. None if `top` is not the top of one. It blocks."""
+    place = os.path.join(top, ".git")
+    if os.path.isfile(place):
+        with suppress(OSError), open(place, "rb") as link:
+            place = os.path.join(top, os.fsdecode(link.read(4096).removeprefix(b"gitdir: ").rstrip(b"\r\n")))
+    return place if os.path.lexists(os.path.join(place, "HEAD")) else None
+
+
 class Git(NamedTuple):
     """Git, run in one folder of a repository."""
 
@@ -66,8 +76,6 @@ class Git(NamedTuple):
     config: Mapping[str, str] = {}
     index_copy: Path | None = None
     """To use in place of the user's index."""
-    refreshes: bool = False
-    """Whether Git may bring the file times in `index_copy` up to date."""
     variables: Mapping[str, str] = {}
     """Added to its environment."""
     mark: int | None = None
@@ -134,10 +142,7 @@ class Git(NamedTuple):
     def _environment(self) -> dict[str, str]:
         environment = (safe_environment(os.environ) if self.mark is None else {}) | dict(self.variables)
         if self.index_copy:
-            environment |= {
-                "GIT_INDEX_FILE": str(self.index_copy),
-                "GIT_OPTIONAL_LOCKS": str(int(self.refreshes)),
-            }
+            environment["GIT_INDEX_FILE"] = str(self.index_copy)
         return environment
 
 

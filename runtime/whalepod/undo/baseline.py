@@ -1,256 +1,250 @@
 """One folder's files just before a command, and what differs from them afterwards.
 
-Clean files are in Git already, so only the others are copied. What Git ignores, and all of a folder outside
-Git, is only listed, but for small files with secrets: those are often the only copy, and hard to make again.
+Stamps tell which files changed. Clean files are in Git already, so only the others are copied. What Git
+ignores, and all of a folder outside Git, is only listed, but for small files with secrets: those are often
+the only copy, and hard to make again.
 """
 
 import os
 import time
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from stat import S_ISREG
 
 import trio
 from attrs import Factory, define
 
-from ..system.git import Git, GitError, together
-from ..workspace.roots import Roots
+from ..system.git import Git, GitError
 from ..workspace.secrets import is_secret
-from . import disk, inventory
+from . import copies, disk
+from .changes import Difference
+from .copies import Copies
 from .disk import Content
-from .inventory import Difference, FolderListing, Inventory, Tree
-from .stamps import MODE, SIZE, WRITTEN, Stamp, file_stamps, is_before, stamp_at
-from .status import Index, Status, Unwatchable, read_index, status, using
-from .tracked import Survey, mode_before, originals, survey
+from .stamps import INODE, MODE, SIZE, Stamp, file_stamps, identity_of
+from .tracked import Repository, Unwatchable, is_blob, originals, signs_of_head, status
+from .tree import Tree, folder_stamp, parent_of
 
 MAX_FILES = 10_000
 MAX_SECRET_BYTES = 2**20
-MAX_CLEAN_ENTRIES = 2000
-"""Up to here, looking at each file ourselves is quicker than starting Git."""
-
-
-class RepositoryState(NamedTuple):
-    """What Git said of a folder, and copies of what it could not give back. It may serve many commands."""
-
-    git: Git
-    status: Status
-    refreshed: Index | None
-    """The index, with the file times that Git found."""
-    surveyed: tuple[Stamp | None, Survey]
-    """It holds for as long as the user's index has that stamp."""
-    dirty: Inventory
-    inner: list[str]
-    """Submodules and other repositories inside this one."""
-    top_level: frozenset[str]
-    tree: Tree | None
-
-    @classmethod
-    async def read(cls, git: Git, roots: Roots, earlier: "RepositoryState | None") -> "RepositoryState":
-        began = time.time_ns()
-        git = await git.disarmed()
-        place = await _git_folder(git)
-        index = await trio.to_thread.run_sync(read_index, place / "index")
-        stamp = index.stamp if index else None
-        surveyed = earlier.surveyed if earlier and earlier.surveyed[0] == stamp else None
-
-        async def look_over() -> None:
-            nonlocal surveyed
-            surveyed = surveyed or (stamp, await survey(private, len(index.data) if index else 0))
-
-        def copy_files(found: Status) -> "RepositoryState":
-            assert surveyed
-            assert private.index_copy
-            folder, known = str(git.folder), surveyed[1]
-            _check_count(len(found.modified) + len(found.untracked))
-            paths = {*found.modified, *found.untracked, *_absolute(folder, known.opaque)}
-            if roots.home.is_relative_to(folder):
-                paths = {path for path in paths if not roots.in_home(Path(path))}
-            inner = [*found.repositories, *_absolute(folder, known.submodules)]
-            inner = [path for path in inner if _is_repository(Path(path))]
-            left_out = {*found.ignored, *inner, os.path.join(folder, ".git"), str(roots.home)}
-            everything = (
-                None if folder in left_out else Tree.walk(folder, left_out, MAX_CLEAN_ENTRIES + len(paths))
-            )
-            stamps = file_stamps(paths, everything or {})
-            # A sparse checkout has any number of opaque names without a file.
-            _check_count(sum(map(bool, stamps.values())))
-            dirty = Inventory(stamps, paths, earlier.dirty if earlier else None, began)
-            # Git makes a lock file in its folder whenever it changes HEAD, the index or the configuration.
-            signs = (git.top / ".git", place, place / "index", place / "reftable", place / "info/exclude")
-            tree = Tree(everything, signs, began) if everything else None
-            refreshed = read_index(private.index_copy)
-            return cls(git, found, refreshed, surveyed, dirty, inner, frozenset(os.listdir(folder)), tree)
-
-        async with using(git, index) as private:
-            found, _ = await together(partial(status, private._replace(refreshes=True)), look_over)
-            assert found
-            return await trio.to_thread.run_sync(copy_files, found)
-
-    @property
-    def size(self) -> int:
-        return self.dirty.size + (len(self.refreshed.data) if self.refreshed else 0)
-
-    def is_unchanged(self) -> bool:
-        """False if only Git can tell. It blocks."""
-        return bool(self.tree and self.tree.is_unchanged())
+_BYTES_A_STAMP = 500
+"""With its path and its blob's name."""
 
 
 @define
 class Differences:
     files: dict[str, Difference] = Factory(dict)
+    blobs: dict[str, tuple[int, str]] = Factory(dict)
+    """The size and blob of those whose earlier content Git has."""
+    secrets: set[bytes | None] = Factory(set)
+    """What the secret files held beforehand, as far as they were copied."""
     head_moved: bool = False
     new_repositories: list[str] = Factory(list)
     failure: Exception | None = None
-    """Why only the files that were known beforehand could be compared."""
+    """Why only the files that were copied or listed beforehand could be compared."""
     lost_caches: list[str] = Factory(list)
     unlisted: dict[str, bool] = Factory(dict)
     """The changed folders that held too much to list, and whether each is gone."""
 
 
 class Baseline:
-    """For one command. Without a `repository` all of the folder is like an ignored one."""
+    """It is carried from one command to the next, so that only what has changed is looked into.
 
-    def __init__(
-        self, folder: Path, home: Path, repository: RepositoryState | None, earlier: Self | None
-    ) -> None:
-        """It blocks."""
-        self.repository, self._folder, self._home = repository, str(folder), home
-        self._ignored = repository.status.ignored if repository else [self._folder]
-        self._listing = listing = FolderListing(self._ignored, self._folder, home)
-        secrets = [path for path, stamp in listing.files.items() if _is_small_secret(path, stamp)]
-        self._loose: Inventory = Inventory(
-            listing.files, secrets, earlier._loose if earlier else None, listing.taken
-        )
-        inner = {*listing.repositories, *(repository.inner if repository else ())}
-        self.inner = sorted(inner - {self._folder})
-        self._unknown = {*listing.unlisted, *listing.caches, *inner}
-        """A file in one of these was not seen beforehand, which does not make it new."""
-        self._taken = time.time_ns()
+    The methods that are not async block. Without a `repository` all of the folder is like an ignored one.
+    """
+
+    def __init__(self, folder: Path, home: Path) -> None:
+        self.folder, self._root, self._home = folder, os.path.join(folder, ""), os.path.join(home, "")
+        self.repository: Repository | None = None
+        self.copies = Copies()
+        self.tree = self._seen = Tree(self._root, self._home, {self._root}, 0)
+        """The copies and the repository's blobs go with this one. `_seen` is the latest look."""
+        self._unknown: list[str] = []
+        """Its paths of which Git has yet to say whether it ignores them."""
+        self._head_in_doubt = False
+        self._is_stale = False
+        """Whether Git has to be asked about all of the folder again."""
 
     @property
     def is_ignored(self) -> bool:
-        return self._ignored == [self._folder]
+        return self._root in self.tree.ignored
 
     @property
     def size(self) -> int:
-        return self._loose.size + (self.repository.size if self.repository else 0)
+        return self.copies.size + _BYTES_A_STAMP * sum(
+            len(each.files) for each in self.tree.listings.values()
+        )
 
     @property
-    def inventories(self) -> list[Inventory]:
-        return [self._loose, self.repository.dirty] if self.repository else [self._loose]
+    def _blobs(self) -> dict[str, str]:
+        return self.repository.blobs if self.repository else {}
 
-    async def compare(self) -> Differences:
+    # Before a command
+
+    def prepare_alone(self) -> bool:
+        """False if that takes `prepare_with_git`."""
+        self._is_stale |= not self.repository.rules.hold() if self.repository else bool(Git.find(self.folder))
+        return not self._is_stale and self._look() and self._catch_up()
+
+    async def prepare_with_git(self) -> None:
+        if not self._is_stale:
+            await self._ask_git()
+            if await trio.to_thread.run_sync(self._catch_up):
+                return
+        git = await trio.to_thread.run_sync(Git.find, self.folder)
+        if repository := git and await Repository.read(git):
+            _check_count(len(repository.status.modified) + repository.status.untracked)
+        await trio.to_thread.run_sync(self._start_from, repository)
+
+    def _catch_up(self) -> bool:
+        self._move_on(self._changed())
+        # Git may find that some of them need no copy.
+        self._is_stale = self._is_stale or len(self.copies.sizes) > MAX_FILES or not self.copies.fill()
+        return not self._is_stale
+
+    def _start_from(self, repository: Repository | None) -> None:
+        ignored = repository.status.ignored if repository else {self._root}
+        tree = Tree(self._root, self._home, ignored, repository.moment if repository else time.time_ns())
+        tree.walk([self._root], self.tree, asked=True)
+        earlier = self.copies.contents
+        for path in tree.changed_since(self.tree) if earlier else ():
+            earlier.pop(path, None)
+        self.repository, self.tree, self.copies, self._is_stale = repository, tree, Copies(), False
+        self._want(path for path in tree.files() if path not in self._blobs)
+        _check_count(len(self.copies.sizes))
+        self.copies.keep(earlier)
+        self.copies.fill()
+
+    # After it
+
+    def compare_alone(self) -> Differences | None:
+        """None if that takes `compare_with_git`."""
+        if self._look() and not any(map(self._blobs.__contains__, self._changed())):
+            return self._differences(Differences())
+        return None
+
+    async def compare_with_git(self) -> Differences:
         found = Differences()
-        if await trio.to_thread.run_sync(self._compare_without_git, found):
-            return found
-        assert self.repository
-        now = None
         try:
-            now = await self._compare_tracked(self.repository, found)
+            found.head_moved = await self._ask_git()
         except (Unwatchable, GitError, OSError) as error:
             found.failure = error
-        await trio.to_thread.run_sync(self._compare_others, self.repository, now, found)
+        await trio.to_thread.run_sync(self._differences, found)
+        if found.blobs and self.repository:
+            try:
+                held = await originals(self.repository.git, found.blobs, copies.MAX_COPIED_BYTES)
+            except GitError as error:
+                held, found.failure = {}, error
+            for path, data in held.items():
+                file = found.files[path]
+                found.files[path] = file._replace(before=file.before and file.before._replace(data=data))
         return found
 
-    def _compare_without_git(self, found: Differences) -> bool:
-        """False if Git has to be asked."""
-        if self.repository and not self.is_ignored and not self.repository.is_unchanged():
-            return False
-        self._compare_loose(self._ignored, found)
-        return True
-
-    async def _compare_tracked(self, old: RepositoryState, found: Differences) -> Status:
-        if not await trio.Path(old.git.top, ".git").exists():
-            raise Unwatchable("its .git is gone")
-        async with using(await old.git.disarmed(), old.refreshed) as git:
-            now = await status(git)
-            modes = {path: each for path, each in now.modified.items() if path not in old.dirty.stamps}
-            if len(modes) + len({*now.untracked} - old.dirty.stamps.keys()) > MAX_FILES:
-                raise Unwatchable(f"a command changed more than {MAX_FILES:,} files")
-            names = {Path(path).relative_to(self._folder).as_posix(): path for path in modes}
-            clean = await originals(git, names, inventory.MAX_COPIED_BYTES)
-        stamps = await trio.to_thread.run_sync(file_stamps, modes)
-        for name, (data, identity, inode) in clean.items():
-            path = names[name]
-            seen = old.tree and old.tree.stamps.get(path)
-            mode = disk.mode_of(seen[MODE]) if seen else mode_before(*modes[path], stamps[path])
-            found.files[path] = Difference(Content(data, mode, identity), stamps[path], identity, inode)
-        found.head_moved = now.head != old.status.head
-        found.new_repositories += [path for path in now.repositories if self._is_new(path)]
-        return now
-
-    def _compare_others(self, old: RepositoryState, now: Status | None, found: Differences) -> None:
-        found.files.update(old.dirty.differences({}))
-        self._compare_loose(now.ignored if now else [], found)
-        for path, stamp in file_stamps(filter(self._is_new, now.untracked if now else ())).items():
-            found.files[path] = Difference(None, stamp)
-        for path, each in found.files.items():
-            if each.now and not each.before:
-                found.files[path] = each._replace(made=self._made_folders(Path(path)))
-
-    def _compare_loose(self, ignored: list[str], found: Differences) -> None:
-        old, now = self._listing, FolderListing(ignored, self._folder, self._home)
-        for path, each in self._loose.differences(now.files):
-            found.files[path] = each._replace(covered=bool(each.before and each.before.data is not None))
-        for path in filter(self._is_new, now.files.keys() - old.files.keys()):
-            covered, made = _is_small_secret(path, now.files[path]), self._made_folders(Path(path))
-            found.files[path] = Difference(None, now.files[path], covered=covered, made=made)
-        found.new_repositories += filter(self._is_new, now.repositories)
-        found.lost_caches = [path for path in old.caches if not os.path.lexists(path)]
+    def _differences(self, found: Differences) -> Differences:
+        changed, old, new = self._changed(), self.tree, self._seen
+        blobs = self._blobs
+        try:
+            unlisted = file_stamps(path for path in changed if not new.stamp(path))
+        except OSError as error:
+            changed = [path for path in changed if parent_of(path) in new.listings]
+            unlisted, found.failure = {}, error
+        changed = [path for path in changed if not (path in blobs and self._is_touched(path, blobs[path]))]
+        unforeseen = {path for path in changed if path not in self.copies.sizes and not new.ignores(path)}
+        if len(unforeseen) > MAX_FILES:
+            found.failure = found.failure or _too_many_changes()
+        # Where the disk ignores case, a file still answers to its old name, and so is not a new one.
+        respelt = {*unlisted.values()} - {None}
+        for path in set(changed) - unforeseen if found.failure else changed:
+            if (now := new.stamp(path)) not in respelt or old.stamp(path):
+                self._compare(path, now or unlisted.get(path), blobs.get(path), found)
+        found.new_repositories = [
+            path for path in new.repositories if path in old.listings or old.missing_folders(path + ".git")
+        ]
+        found.lost_caches += (path for path in old.caches if not os.path.lexists(os.path.dirname(path)))
         for path, stamp in old.unlisted.items():
-            if (present := stamp_at(path)) != stamp:
+            if (present := new.unlisted.get(path) or folder_stamp(path)) != stamp:
                 found.unlisted[path] = present is None
+        found.secrets = self.copies.secrets()
+        self._move_on(changed)
+        return found
 
-    def _is_new(self, path: str) -> bool:
-        """A file that has only stopped being ignored, or being in a repository of its own, is not."""
-        if path in self._loose.stamps or (self.repository and path in self.repository.dirty.stamps):
+    def _is_touched(self, path: str, blob: str) -> bool:
+        """Whether a clean file has a new stamp and nothing else."""
+        old, new = self.tree.stamp(path), self._seen.stamp(path)
+        if not (old and new and S_ISREG(new[MODE]) and (old[MODE], old[SIZE]) == (new[MODE], new[SIZE])):
             return False
-        while len(path) >= len(self._folder) and path not in self._unknown:
-            path, name = os.path.split(path)
-            if not name:
-                break
-        return path not in self._unknown
+        return is_blob(path, new[SIZE], blob)
 
-    def _made_folders(self, path: Path) -> int:
-        folders = path.parents[: len(path.relative_to(self._folder).parts) - 1]
-        old = self.repository
-        new = [str(folder) not in self._listing.folders for folder in folders]
-        if old and old.tree:
-            new = [
-                each and str(folder) not in old.tree.stamps for each, folder in zip(new, folders, strict=True)
-            ]
-        elif old and folders and folders[-1].name in old.top_level:
-            # Git does not see empty folders, but one is old if its parent has not been written to.
-            new = [
-                each and self._was_written(folder.parent)
-                for each, folder in zip(new, folders[:-1], strict=False)
-            ]
-        return [*new, False].index(False)
+    def _compare(self, path: str, now: Stamp | None, blob: str | None, found: Differences) -> None:
+        old, tree = self.tree.stamp(path), self._seen
+        covered = bool(old and blob) or path in self.copies.sizes
+        if not covered and tree.is_cache(path) and tree.ignores(path):
+            found.lost_caches += [path] * (now is None)
+        elif old:
+            mark = identity_of(old)
+            before = self.copies.contents.get(path) or Content(None, disk.mode_of(old[MODE]), mark)
+            found.files[path] = Difference(before, now, mark, old[INODE], old[SIZE], covered)
+            if blob:
+                found.blobs[path] = old[SIZE], blob
+        # One that was in a cache, or in a repository of its own, is not new for being seen.
+        elif now and (made := self.tree.missing_folders(path)) is not None:
+            found.files[path] = Difference(None, now, covered=_needs_copy(tree, path, now), made=made)
 
-    def _was_written(self, folder: Path) -> bool:
-        stamp = stamp_at(folder)
-        return bool(stamp and not is_before(stamp[WRITTEN], self._taken))
+    # Both times
+
+    def _look(self) -> bool:
+        """False if there is something to ask Git."""
+        self._seen = Tree(self._root, self._home, self.tree.ignored, time.time_ns())
+        self._unknown = self._seen.walk([self._root], self.tree, asked=False)
+        self._head_in_doubt = bool(self.repository and not self.repository.refs.hold())
+        return not (self._unknown or self._head_in_doubt)
+
+    async def _ask_git(self) -> bool:
+        """Whether HEAD has moved."""
+        unknown, self._unknown, old = self._unknown, [], self.repository
+        if not (old and (unknown or self._head_in_doubt)):
+            return False
+        refs = await trio.to_thread.run_sync(signs_of_head, old.git)
+        if unknown:
+            now = await status(await old.git.disarmed(), unknown)
+            if now.untracked - len(self.copies.sizes) > MAX_FILES:
+                raise _too_many_changes()
+            head, self._seen.ignored, self._unknown = now.head, {*self._seen.ignored, *now.ignored}, unknown
+        else:
+            head = (await old.git.head()).strip()
+        self.repository = old._replace(status=old.status._replace(head=head), refs=refs)
+        return head != old.status.head
+
+    def _changed(self) -> list[str]:
+        self._seen.walk((path for path in self._unknown if path.endswith(os.sep)), self.tree, asked=True)
+        return [*self._seen.changed_since(self.tree)]
+
+    def _move_on(self, changed: list[str]) -> None:
+        """A file that has changed is copied from here on, as if Git had called it modified."""
+        old, tree = self.tree, self._seen
+        for path in changed:
+            self.copies.drop(path)
+            self._blobs.pop(path, None)
+            self._is_stale |= path.endswith(".gitignore") and not tree.ignores(parent_of(path))
+        self._is_stale |= not {*old.repositories} <= {*tree.repositories} or not tree.listings
+        self.tree = tree
+        self._want(changed)
+
+    def _want(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if (stamp := self.tree.stamp(path)) and _needs_copy(self.tree, path, stamp):
+                self.copies.want(path, stamp[SIZE], secret=is_secret(path))
 
 
-async def _git_folder(git: Git) -> Path:
-    if await trio.Path(git.top, ".git").is_dir():
-        return git.top / ".git"
-    return Path(os.fsdecode((await git.run("rev-parse", "--absolute-git-dir")).removesuffix(b"\n")))
-
-
-def _absolute(folder: str, names: Iterable[str]) -> list[str]:
-    return [os.path.join(folder, name.replace("/", os.sep)) for name in names]
-
-
-def _is_repository(folder: Path) -> bool:
-    return not disk.behind_link(folder / ".git") and os.path.exists(folder / ".git")
-
-
-def _is_small_secret(path: str, stamp: Stamp) -> bool:
-    return stamp[SIZE] <= MAX_SECRET_BYTES and is_secret(path)
+def _needs_copy(tree: Tree, path: str, stamp: Stamp) -> bool:
+    return not tree.ignores(path) or (
+        stamp[SIZE] <= MAX_SECRET_BYTES and is_secret(path) and not tree.is_cache(path)
+    )
 
 
 def _check_count(files: int) -> None:
     if files > MAX_FILES:
         raise Unwatchable(f"more than {MAX_FILES:,} files there are modified, untracked or filtered")
+
+
+def _too_many_changes() -> Unwatchable:
+    return Unwatchable(f"a command changed more than {MAX_FILES:,} files")

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
+from typing import NamedTuple
 
 from ..system.platform import born_ns
-from . import disk, inventory
+from . import copies, disk
 from .disk import Content
-from .inventory import Difference
 from .journal import Change, Uncovered
 from .report import NO_COPY, NOT_FOR_REDO
 from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, identity_of, is_before
@@ -19,13 +19,30 @@ MAX_HASHED_BYTES = 2**30
 _MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy"
 
 
+class Difference(NamedTuple):
+    """A file that a command may have changed."""
+
+    before: Content | None
+    now: Stamp | None
+    identity: str = ""
+    """Of what was there before; likewise `inode` and `size`."""
+    inode: int = 0
+    size: int | None = None
+    covered: bool = True
+    """False if undo can do no more than name it, or move it back."""
+    made: int = 0
+    """How many of the nearest folders are new."""
+
+
 class CommandChanges:
     def __init__(self, files: Mapping[str, Difference], started: int) -> None:
         self.steps: list[Change] = []
         self.uncovered: list[Uncovered] = []
         self.irreversible: dict[str, list[Path]] = defaultdict(list)
         """By reason."""
-        self._started, self._to_read, self._to_hash = started, inventory.MAX_COPIED_BYTES, MAX_HASHED_BYTES
+        self.contents: dict[str, Content] = {}
+        """What was read, so that the next command need not read it again."""
+        self._started, self._to_read, self._to_hash = started, copies.MAX_COPIED_BYTES, MAX_HASHED_BYTES
         self._inodes = {each.inode for each in files.values()}
         self._kept = {each.before.data for each in files.values() if each.before} - {None}
         sources = {each.identity: each for each in files.values() if each.before}
@@ -82,6 +99,7 @@ class CommandChanges:
             with suppress(OSError):
                 if content := disk.read(path):
                     self._to_read -= 0 if is_free else stamp[SIZE]
+                    self.contents[str(path)] = content
                     return content
         return Content(None, disk.mode_of(stamp[MODE]), identity_of(stamp))
 

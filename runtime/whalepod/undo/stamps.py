@@ -1,7 +1,8 @@
 """What a file's status tells without reading it: whether it changed, whether it moved, and how old it is."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable
 from functools import cache
 from operator import attrgetter
 from stat import S_ISDIR
@@ -28,23 +29,39 @@ def stamp_at(path: str | os.PathLike[str]) -> Stamp | None:
         return None
 
 
-def file_stamps(paths: Iterable[str], known: Mapping[str, Stamp] = {}) -> dict[str, Stamp | None]:
-    """None for a folder, and for a path that leads through a link. The `known` are not looked at again."""
+def stamps_in(folder: str, names: Iterable[str]) -> list[Stamp]:
+    """A command waits for this twice for each file, so the way to the folder is looked up only once."""
+    if os.stat not in os.supports_dir_fd:
+        return [stamp_of(os.lstat(folder + name)) for name in names]
+    descriptor, lstat = os.open(folder, os.O_RDONLY), os.lstat
+    try:
+        return [stamp_of(lstat(name, dir_fd=descriptor)) for name in names]
+    finally:
+        os.close(descriptor)
+
+
+def file_stamps(paths: Iterable[str]) -> dict[str, Stamp | None]:
+    """None for a folder, and for a path that leads through a link."""
     is_real = cache(lambda folder: os.path.realpath(folder) == folder)
-    found = (
-        (path, known.get(path) or (stamp_at(path) if is_real(os.path.dirname(path)) else None))
-        for path in paths
-    )
+    found = ((path, stamp_at(path) if is_real(os.path.dirname(path)) else None) for path in paths)
     return {path: None if not stamp or S_ISDIR(stamp[MODE]) else stamp for path, stamp in found}
 
 
-def identity(inode: int, size: int, written_ns: int) -> str:
-    """What a file keeps when it is renamed. The numbers are cut as Git's index cuts them."""
-    return f"file {inode % 2**32} {size % 2**32} {written_ns}"
+class Signs:
+    """Some paths, whether or not anything is there, whose change would outdate what is found out next."""
+
+    def __init__(self, paths: Iterable[os.PathLike[str]]) -> None:
+        moment = time.time_ns()
+        self._stamps = {path: stamp_at(path) for path in map(os.fspath, paths)}
+        self._settled = all(is_settled(stamp, moment) for stamp in self._stamps.values() if stamp)
+
+    def hold(self) -> bool:
+        return self._settled and all(stamp_at(path) == stamp for path, stamp in self._stamps.items())
 
 
 def identity_of(stamp: Stamp) -> str:
-    return identity(stamp[INODE], stamp[SIZE], stamp[WRITTEN])
+    """What a file keeps when it is renamed. Undo data holds it in this form."""
+    return f"file {stamp[INODE] % 2**32} {stamp[SIZE] % 2**32} {stamp[WRITTEN]}"
 
 
 def is_before(file_time_ns: int, moment_ns: int) -> bool:

@@ -1,113 +1,172 @@
-"""The exact bytes that a clean, tracked file had before a command, which are not always Git's blob."""
+"""What only Git knows of a folder: what it ignores, and which files it could give back byte for byte."""
 
 import os
 import re
-import stat
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from hashlib import file_digest, new
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from ..system.git import Git, split, together
+from ..system.git import Git, git_folder, split, together
+from ..system.platform import READ_FLAGS
 from . import disk
-from .disk import LINK, mode_of
-from .stamps import MODE, Stamp, identity
+from .stamps import SIZE, Signs, stamp_at
 
 _MAX_INDEX_TO_READ_FILES = 2**19
 """About 5,000 files."""
+_ATTEMPTS = 3
 
-_CONVERTED = ":(exclude,attr:!filter !ident !working-tree-encoding)"
+# Git before 2.42 looks up the wrong attributes if all pathspecs lie in one folder. This one matches nothing.
+_FROM_THE_TOP = ":(top).git"
+_NOT_CONVERTED = ":(attr:!filter !ident !working-tree-encoding)"
 _MARKED_AS_TEXT = ":(exclude,attr:!text !eol !crlf)"
-_NOT_FILTERED = ":(attr:!filter)"
 # Git does not say which line ends a binary file has, though it converts them if the file is marked as text.
-_MIXED = re.compile(rb"(?:^|\0)i/\S* +w/(?:mixed |-text +attr/text(?!=auto))[^\t]*\t([^\0]*)")
-_INDEX_ENTRY = re.compile(
-    rb"\d+ (\w+) 0\t([^\0]*)\0  .*\n  mtime: (\d+):(\d+)\n  .*\tino: (\d+)\n  .*\n  size: (\d+)\t.*\n"
-)
+_MIXED = re.compile(r"(?:^|\0)i/\S* +w/(?:mixed |-text +attr/text(?!=auto))[^\t]*\t([^\0]*)")
+# Any other letter is a conflict, assume-unchanged or skip-worktree.
+_WATCHED = re.compile(r"(?:^|\0)H 1[02]\d+ (\w+) 0\t([^\0]*)")
 
 
-class Original(NamedTuple):
-    data: bytes | None
-    """None unless the bytes are known for certain, and fit."""
-    identity: str
-    inode: int
+class Unwatchable(Exception):
+    """Its text says why."""
 
 
-class Survey(NamedTuple):
-    """What Git's status does not tell of an index."""
+class Status(NamedTuple):
+    head: bytes
+    modified: list[str]
+    """Tracked files that differ from the index."""
+    untracked: int
+    ignored: set[str]
+    """A folder's path ends in a separator."""
 
-    opaque: list[str]
-    """Files whose bytes, or whose changes, Git cannot give: they are copied like dirty ones."""
-    submodules: list[str]
+
+class Repository(NamedTuple):
+    """What Git said of a folder. It serves every command until one of the `rules` changes."""
+
+    git: Git
+    status: Status
+    blobs: dict[str, str]
+    """By path, for the clean files whose exact bytes Git has."""
+    moment: int
+    """One before Git was asked."""
+    rules: Signs
+    """The index, and the files outside the folder that say what is ignored."""
+    refs: Signs
+    """While these hold, HEAD has not moved."""
+
+    @classmethod
+    async def read(cls, git: Git) -> Self:
+        git = await git.disarmed()
+        place = _place(git)
+        for _ in range(_ATTEMPTS):
+            moment, index = time.time_ns(), stamp_at(place / "index")
+            rules, refs = Signs([place / "index", *_rule_files(git, place)]), signs_of_head(git)
+            found, blobs = await together(
+                partial(status, git), partial(_blobs, git, index[SIZE] if index else 0)
+            )
+            assert isinstance(found, Status)
+            assert isinstance(blobs, dict)
+            # Otherwise a file could be clean by one index, and have the blob of another.
+            if stamp_at(place / "index") == index:
+                for path in found.modified:
+                    blobs.pop(path, None)
+                return cls(git, found, blobs, moment, rules, refs)
+        raise Unwatchable("another program keeps changing Git's index")
 
 
-async def survey(git: Git, index_size: int) -> Survey:
-    calls = [
-        partial(git.run, "ls-files", "-z", "-v", "--stage"),
-        partial(git.run, "ls-files", "-z", "--", _CONVERTED),
-    ]
+def signs_of_head(git: Git) -> Signs:
+    """Git makes a lock file in its folder whenever it moves HEAD."""
+    place = _place(git)
+    return Signs([git.top / ".git", place, place / "reftable"])
+
+
+def _place(git: Git) -> Path:
+    if place := git_folder(git.top):
+        return Path(place)
+    raise Unwatchable("its .git is gone or damaged")
+
+
+def _rule_files(git: Git, place: Path) -> Iterable[Path]:
+    shared = place.parent.parent if place.parent.name == "worktrees" else place
+    yield from (shared / "config", shared / "info/exclude")
+    for folder in (git.folder, *git.folder.parents)[: git.prefix.count("/")]:
+        yield from (folder / ".git", folder.parent / ".gitignore")
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
+    yield from (settings / "config", Path(os.path.expanduser("~/.gitconfig")))
+    yield git.top / os.path.expanduser(git.config.get("core.excludesfile", settings / "ignore"))
+
+
+async def status(git: Git, paths: Collection[str] = ()) -> Status:
+    """Of at least these `paths`, by default of all. `git` is disarmed."""
+    folder, top = os.path.join(git.folder, ""), os.path.join(git.top, "")
+    names = [path.removeprefix(folder).removesuffix(os.sep).replace(os.sep, "/") for path in paths]
+    # A command line is short.
+    scope = [f":(literal){name}" for name in names] if len(names) < 50 and sum(map(len, names)) < 4000 else []
+    listing = await git.run(
+        *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+        *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all", "--", *(scope or ".")),
+    )
+    found = Status(b"", [], listing.count(b"\0? "), set())
+    for entry in split(listing):
+        if (kind := entry[0]) == "!":
+            path = top + entry[2:].replace("/", os.sep)
+            found.ignored.add(folder if path.endswith(os.sep) and folder.startswith(path) else path)
+        elif kind in "1u" and entry[3] != ".":
+            found.modified.append(top + entry.split(" ", 8 if kind == "1" else 10)[-1].replace("/", os.sep))
+        elif entry.startswith("# branch.oid") and not entry.endswith("(initial)"):
+            found = found._replace(head=entry.split()[-1].encode())
+    return found
+
+
+async def _blobs(git: Git, index_size: int) -> dict[str, str]:
+    if not index_size:
+        return {}
+    scope = ["--", _NOT_CONVERTED, _FROM_THE_TOP]
+    calls = [partial(git.run, "ls-files", "-z", "-v", "--stage", *scope)]
     # Only reading a file tells that its line ends are mixed, which is too slow in a large tree.
     if index_size <= _MAX_INDEX_TO_READ_FILES:
         everything = git.config.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0", "")
-        scope = [_NOT_FILTERED] if everything else [_NOT_FILTERED, _MARKED_AS_TEXT]
-        calls.append(partial(git.run, "ls-files", "-z", "--eol", "--", *scope))
-    entries, converted, *line_ends = await together(*calls)
-    entries = b"\0" + entries
-    # Lower case is assume-unchanged, and S is skip-worktree.
-    unwatched = re.findall(rb"\0[a-zS] 1[02][^\t]*\t([^\0]*)", entries)
-    mixed = _MIXED.findall(b"".join(line_ends))
-    submodules = re.findall(rb"\0. 160000 [^\t]*\t([^\0]*)", entries)
-    return Survey(
-        split(converted) + list(map(os.fsdecode, unwatched + mixed)), list(map(os.fsdecode, submodules))
-    )
+        calls.append(
+            partial(git.run, "ls-files", "-z", "--eol", *scope, *[_MARKED_AS_TEXT] * (not everything))
+        )
+    entries, *line_ends = map(os.fsdecode, await together(*calls))
+    folder, mixed = os.path.join(git.folder, ""), set(_MIXED.findall("".join(line_ends)))
+    watched = _WATCHED.findall(entries)
+    return {folder + name.replace("/", os.sep): blob for blob, name in watched if name not in mixed}
 
 
-async def originals(git: Git, names: Collection[str], room: int) -> dict[str, Original]:
-    """By name. The smallest `room` bytes of them are read."""
-    if not names:
-        return {}
-    # A command line is short, so many names are picked from the whole list instead.
-    scope = [f":(literal){name}" for name in names] if sum(map(len, names)) < 4000 and len(names) < 50 else []
-    listing = await git.run("ls-files", "-z", "--stage", "--debug", "--", *scope)
-    wanted = set(map(os.fsencode, names))
-    entries, found = [], {}
-    for blob, name, seconds, nanoseconds, inode, size in _INDEX_ENTRY.findall(listing):
-        if name in wanted:
-            entries.append((int(size), blob, os.fsdecode(name)))
-            mark = identity(int(inode), int(size), int(seconds) * 10**9 + int(nanoseconds))
-            found[os.fsdecode(name)] = Original(None, mark, int(inode))
+def is_blob(path: str, size: int, blob: str) -> bool:
+    """Whether a regular file holds just that. It blocks."""
+    kind, header = "sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size
+    with suppress(OSError), open(os.open(path, READ_FLAGS), "rb") as file:
+        return file_digest(file, lambda: new(kind, header, usedforsecurity=False)).hexdigest() == blob
+    return False
+
+
+async def originals(git: Git, files: Mapping[str, tuple[int, str]], room: int) -> dict[str, bytes | None]:
+    """What the smallest `room` bytes of these files held, given each one's size and blob."""
     chosen = []
-    for size, blob, name in sorted(entries):
+    for path, (size, blob) in sorted(files.items(), key=lambda item: item[1]):
         if size <= disk.MAX_FILE_BYTES and (room := room - size) >= 0:
-            chosen.append((size, blob, name))
-    output = await git.run("cat-file", "--batch", stdin=b"".join(blob + b"\n" for _, blob, _ in chosen))
-    offset = 0
-    for size, _, name in chosen:
+            chosen.append((path, size, blob))
+    if not chosen:
+        return {}
+    output = await git.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for *_, blob in chosen).encode())
+    offset, found = 0, {}
+    for path, size, _ in chosen:
         start = output.index(b"\n", offset) + 1
         length = output[offset:start].split()[-1]
-        if not length.isdigit():
-            offset = start
-            continue
-        offset = start + int(length) + 1
-        found[name] = found[name]._replace(data=_as_checked_out(output[start : offset - 1], size))
+        offset = start + int(length) + 1 if length.isdigit() else start
+        found[path] = _as_checked_out(output[start : offset - 1], size) if length.isdigit() else None
     return found
 
 
 def _as_checked_out(blob: bytes, size: int) -> bytes | None:
-    """The index knows the working file's size, which tells whether none or all of its lines had CRLF."""
+    """The working file's size tells whether none or all of its lines had CRLF."""
     if len(blob) == size:
         return blob
     if len(blob) + blob.count(b"\n") == size:
         return blob.replace(b"\n", b"\r\n")
     return None
-
-
-def mode_before(old: int, new: int, now: Stamp | None) -> int | None:
-    """Git knows only whether a file was executable. The other bits are taken to be what they are now."""
-    if stat.S_ISLNK(old):
-        return LINK
-    if now is None or not stat.S_ISREG(now[MODE]):
-        return 0o755 if old & stat.S_IXUSR else None
-    mode = mode_of(now[MODE])
-    if old == new:
-        return mode
-    return mode | (mode & 0o444) >> 2 if old & stat.S_IXUSR else mode & ~0o111

@@ -1,28 +1,31 @@
 """Finding what a command changes, in every folder and repository of the workspace."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import trio
 
 from ..storage.recent import Recent
-from ..system.git import Git, GitError
+from ..system.git import GitError
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
-from .baseline import Baseline, Differences, RepositoryState
+from .baseline import Baseline, Differences
 from .changes import CommandChanges
 from .report import NOT_TRACKED, listed
-from .status import Unwatchable
+from .tracked import Unwatchable
 
 MAX_REPOSITORIES = 32
+_TROUBLE = (Unwatchable, GitError, OSError)
 
 
 class Watch:
     def __init__(self, roots: Roots, remembered: Recent[Baseline]) -> None:
-        """`remembered` has the latest of each folder. What has not changed since is taken from it."""
+        """A baseline is taken out of `remembered` for the command, and put back only if all went well."""
         self._roots, self._remembered = roots, remembered
         self._baselines: dict[Path, Baseline] = {}
         self._tried: set[Path] = set()
+        self._found: dict[Path, Differences] = {}
         self._started = 0
         self.changes = CommandChanges({}, 0)
         self.gaps: list[str] = []
@@ -39,77 +42,96 @@ class Watch:
         return any(not baseline.is_ignored for baseline in self._baselines.values())
 
     async def start(self) -> None:
-        async with trio.open_nursery() as nursery:
-            for folder in self._roots.folders.values():
-                nursery.start_soon(self._start_in, folder, nursery)
-        for folder, baseline in self._baselines.items():
-            self._remembered.put(str(folder), baseline, baseline.size)
+        folders = [*self._roots.folders.values()]
+        while folders and (waiting := await trio.to_thread.run_sync(self._prepare_alone, folders)):
+            async with trio.open_nursery() as nursery:
+                for baseline in waiting:
+                    nursery.start_soon(self._prepare_with_git, baseline)
+            folders = [Path(path) for each in waiting for path in each.tree.repositories]
         self._started = time.time_ns()
 
     async def finish(self) -> None:
-        found: dict[Path, Differences] = {}
-
-        async def compare(folder: Path) -> None:
-            try:
-                found[folder] = await self._baselines[folder].compare()
-            except OSError as error:
-                found[folder] = Differences(failure=error)
-
-        async with trio.open_nursery() as nursery:
-            for folder in self._baselines:
-                nursery.start_soon(compare, folder)
-        for folder, differences in found.items():
-            self._take_note(folder, differences)
-        self.gaps.sort()
-        # Roots may nest, and then the one that covers a file has the last word.
-        files = sorted(
-            (item for each in found.values() for item in each.files.items()), key=lambda f: f[1].covered
-        )
-        if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
-            self.changes = await trio.to_thread.run_sync(CommandChanges, dict(files), self._started)
+        if waiting := await trio.to_thread.run_sync(self._compare_alone):
+            async with trio.open_nursery() as nursery:
+                for baseline in waiting:
+                    nursery.start_soon(self._compare_with_git, baseline)
+            await trio.to_thread.run_sync(self._conclude)
 
     def secret_contents(self) -> set[bytes | None]:
         """Those that `changes` may hold. A secret file's content is as secret under another name."""
-        steps = self.changes.steps
-        sides = [(each.path, side.data) for each in steps for side in (each.before, each.after) if side]
-        found = {data for path, data in sides if is_secret(path)}
-        sizes = {len(data) for _, data in sides if data}
-        for baseline in self._baselines.values() if sizes else ():
-            found.update(*(inventory.secrets(sizes) for inventory in baseline.inventories))
-        return found
+        sides = (side for each in self.changes.steps if is_secret(each.path) for side in each[1:3] if side)
+        return {side.data for side in sides}.union(*(each.secrets for each in self._found.values()))
 
-    async def _start_in(self, folder: Path, nursery: trio.Nursery) -> None:
-        if folder in self._tried:
-            return
-        self._tried.add(folder)
+    def _prepare_alone(self, first: Iterable[Path]) -> list[Baseline]:
+        """Those folders, and the repositories inside them. Gives the ones that need Git. It blocks."""
+        waiting, folders = [], [*first]
+        for folder in folders:
+            if folder in self._tried:
+                continue
+            self._tried.add(folder)
+            try:
+                if len(self._tried) > MAX_REPOSITORIES:
+                    raise Unwatchable(f"the workspace holds more than {MAX_REPOSITORIES} repositories")
+                baseline = self._remembered.get(str(folder)) or Baseline(folder, self._roots.home)
+                self._remembered.drop(str(folder))
+                if baseline.prepare_alone():
+                    self._watch(baseline)
+                    folders += map(Path, baseline.tree.repositories)
+                else:
+                    waiting.append(baseline)
+            except _TROUBLE as error:
+                self._give_up(folder, error)
+        return waiting
+
+    async def _prepare_with_git(self, baseline: Baseline) -> None:
         try:
-            if len(self._tried) > MAX_REPOSITORIES:
-                raise Unwatchable(f"the workspace holds more than {MAX_REPOSITORIES} repositories")
-            self._baselines[folder] = baseline = await self._baseline_of(folder)
-        except (Unwatchable, GitError, OSError) as error:
-            self._give_up(folder, error)
-            return
+            await baseline.prepare_with_git()
+        except _TROUBLE as error:
+            self._give_up(baseline.folder, error)
+        else:
+            self._watch(baseline)
+
+    def _watch(self, baseline: Baseline) -> None:
+        self._baselines[baseline.folder] = baseline
         if baseline.is_ignored:
             reason = "it is not in a Git repository, or Git is not installed"
             reason = "Git ignores that folder" if baseline.repository else reason
-            self._give_up(folder, reason, ", outside its repositories," if baseline.inner else "")
-        for inner in baseline.inner:
-            nursery.start_soon(self._start_in, Path(inner), nursery)
+            but = ", outside its repositories," if baseline.tree.repositories else ""
+            self._give_up(baseline.folder, reason, but)
 
-    async def _baseline_of(self, folder: Path) -> Baseline:
-        earlier, home = self._remembered.get(str(folder)), self._roots.home
-        known = earlier.repository if earlier else None
+    def _compare_alone(self) -> list[Baseline]:
+        """Gives the ones that need Git. It blocks."""
+        for folder, baseline in self._baselines.items():
+            try:
+                if found := baseline.compare_alone():
+                    self._found[folder] = found
+            except OSError as error:
+                self._found[folder] = Differences(failure=error)
+        if not (waiting := [each for folder, each in self._baselines.items() if folder not in self._found]):
+            self._conclude()
+        return waiting
 
-        def without_asking_git() -> Baseline | Git:
-            if known and known.is_unchanged():
-                return Baseline(folder, home, known, earlier)
-            return Git.find(folder) or Baseline(folder, home, None, earlier)
+    async def _compare_with_git(self, baseline: Baseline) -> None:
+        try:
+            self._found[baseline.folder] = await baseline.compare_with_git()
+        except OSError as error:
+            self._found[baseline.folder] = Differences(failure=error)
 
-        found = await trio.to_thread.run_sync(without_asking_git)
-        if isinstance(found, Baseline):
-            return found
-        repository = await RepositoryState.read(found, self._roots, known)
-        return await trio.to_thread.run_sync(Baseline, folder, home, repository, earlier)
+    def _conclude(self) -> None:
+        """It blocks."""
+        # Roots may nest, and then the one that covers a file has the last word.
+        files = sorted(
+            (item for each in self._found.values() for item in each.files.items()), key=lambda f: f[1].covered
+        )
+        if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
+            self.changes = CommandChanges(dict(files), self._started)
+        for folder, found in self._found.items():
+            self._take_note(folder, found)
+            if not found.failure:
+                baseline = self._baselines[folder]
+                baseline.copies.keep(self.changes.contents)
+                self._remembered.put(str(folder), baseline, baseline.size)
+        self.gaps.sort()
 
     def _take_note(self, folder: Path, found: Differences) -> None:
         if found.failure:

@@ -8,7 +8,7 @@ import pytest
 
 from tests.runtime.undo.test_commands import assert_round_trip
 from tests.support.repository import Turn, repository, shell, tree, write
-from whalepod.undo import inventory, journal
+from whalepod.undo import journal
 
 pytestmark = pytest.mark.usefixtures("small_limits")
 
@@ -155,7 +155,7 @@ async def test_a_cache_or_an_earlier_loss_holds_nothing_back(tmp_path, work, com
 async def test_an_ignored_folder_that_is_too_large_to_list_counts_as_lost(
     tmp_path, work, monkeypatch, script
 ):
-    monkeypatch.setattr(inventory, "MAX_LISTED", 1)
+    monkeypatch.setattr("whalepod.undo.tree.MAX_LISTED", 1)
     repository(work, {".gitignore": "data", "data/a": "1", "data/b": "2"})
     let_the_clock_tick()
     turn = Turn(tmp_path)

@@ -1,7 +1,6 @@
 """What watching a command shows, costs and leaves behind."""
 
 import os
-import tempfile
 
 import pytest
 import trio
@@ -91,13 +90,3 @@ async def test_a_commit_that_changes_no_file_is_seen(tmp_path, work):
     let_the_clock_tick()
     await turn.run("git add -A; git commit -qm second")
     assert "HEAD moved" in (await turn.undo()).note
-
-
-async def test_no_copy_of_the_index_is_on_disk_while_a_command_runs(tmp_path, work, monkeypatch):
-    scratch = tmp_path / "scratch"
-    write(scratch, {"whalepod-index-killed/index": "1", "whalepod-index-in-use/index": "1"})
-    os.utime(scratch / "whalepod-index-killed", (0, 0))
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    repository(work, {"a": "1"})
-    async with Turn(tmp_path).log.command():
-        assert os.listdir(scratch) == ["whalepod-index-in-use"]
