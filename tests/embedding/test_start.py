@@ -17,6 +17,7 @@ OUR_MODULES = """
     whalepod.api.furnishing whalepod.api.hooks.turn whalepod.api.merges whalepod.commands.syntax
     whalepod.storage.export whalepod.storage.importer whalepod.system.sandbox whalepod.tools.files.planning
     whalepod.tools.files.proposal whalepod.tools.mcp.server whalepod.tools.web.pages
+    whalepod.undo.baseline whalepod.undo.net whalepod.undo.rewind whalepod.undo.watch
     whalepod.workspace.checkouts.checkout whalepod_protocol.replies whalepod_protocol.requests
 """
 HOSTS = {

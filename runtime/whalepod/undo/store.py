@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 from attrs import evolve
@@ -19,11 +20,11 @@ from ..storage.recent import Recent
 from ..system.disk import in_thread, make_folder, reporting
 from ..text.redaction import Redactor
 from ..workspace.roots import Roots
-from .baseline import Baseline
 from .journal import MAX_TURN_BYTES, Journal
-from .listing import net_changes
-from .selection import Selection
 from .turn import TurnUndo
+
+if TYPE_CHECKING:
+    from .baseline import Baseline
 
 MAX_STORE_BYTES = 512 * 2**20
 MAX_MEMORY_BYTES = 64 * 2**20
@@ -44,7 +45,7 @@ class UndoStore:
         self._redactor = redactor or Redactor()
         self._private: dict[str, tuple[str, Journal]] = {}
         """By generation, each with its conversation."""
-        self._baselines = Recent[Baseline](MAX_REMEMBERED_BYTES, _MAX_REMEMBERED)
+        self._baselines: Recent[Baseline] = Recent(MAX_REMEMBERED_BYTES, _MAX_REMEMBERED)
 
     def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnUndo:
         """It costs nothing until the turn changes something."""
@@ -53,6 +54,8 @@ class UndoStore:
 
     async def undo(self, roots: Roots, request: UndoRequest, editor: Editor | None = None) -> UndoOutcome:
         """Unless it is a preview, the caller holds the write lock. Once writing, it is not cancelled."""
+        from .selection import Selection
+
         journals = await self._journals(request.generation_ids)
         if not journals:
             return UndoOutcome(UndoReport([], [], [], _NO_DATA), [])
@@ -66,6 +69,8 @@ class UndoStore:
     async def changes(
         self, roots: Roots, turns: Iterable[str], recorded: Iterable[tuple[FileChange, bool]], *, diffs: bool
     ) -> list[NetChange]:
+        from .listing import net_changes
+
         journals = [*(await self._journals(turns)).values()]
         return await trio.to_thread.run_sync(partial(net_changes, recorded, journals, roots, diffs=diffs))
 

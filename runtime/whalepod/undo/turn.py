@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mappi
 from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -19,12 +20,14 @@ from ..system.git import Git
 from ..workspace.roots import Roots
 from ..workspace.secrets import is_secret
 from . import disk
-from .baseline import Baseline
 from .disk import LINK, Content
 from .journal import RUNNING, Change, Journal
 from .report import listed
 from .shown import file_changes
-from .watch import Watch
+
+if TYPE_CHECKING:
+    from .baseline import Baseline
+    from .watch import Watch
 
 _UNFINISHED = "A command was running when Whalepod stopped, so what it changed cannot be undone."
 
@@ -39,7 +42,7 @@ class Effects:
 
 class TurnUndo:
     def __init__(
-        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: Recent[Baseline]
+        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: "Recent[Baseline]"
     ) -> None:
         self._begin, self._roots, self._editor, self._baselines = begin, roots, editor, baselines
         self._reported: set[str] = set()
@@ -67,6 +70,8 @@ class TurnUndo:
     @asynccontextmanager
     async def command(self) -> AsyncIterator[Effects]:
         """Wraps a command, under the write lock. Trouble here is a notice, and never stops the command."""
+        from .watch import Watch
+
         effects, watch, started = Effects(), Watch(self._roots, self._baselines), time.time()
         await watch.start()
         if watch.has_repository:
@@ -111,7 +116,7 @@ class TurnUndo:
         with suppress(OSError):
             self._journal.note(RUNNING, _UNFINISHED)
 
-    def _keep(self, watch: Watch, saved: Collection[Path], effects: Effects) -> None:
+    def _keep(self, watch: "Watch", saved: Collection[Path], effects: Effects) -> None:
         effects.changes = file_changes(watch.changes.steps, watch.secret_contents(), self._roots)
         effects.steps = watch.changes.steps
         warnings = watch.gaps + [
