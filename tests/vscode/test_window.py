@@ -152,6 +152,26 @@ def test_line_150_is_numbered_150_and_the_file_goes_on(window, sim, work):
     assert number.bounding_box()["y"] == line.bounding_box()["y"]
 
 
+def test_add_file_takes_the_file_of_a_diff_and_the_text_of_an_untitled_tab(window, sim, work):
+    (work / "far.py").write_text("".join(f"far_{number} = {number}\n" for number in range(1, 41)))
+    _, after = change_and_open(window, sim, call("edit_file", path="far.py", search="= 40", replace="= -1"))
+    after.get_by_text("far_39").click()
+    window.command("Whalepod: Add File to Whalepod")
+    attached = window.chat.get_by_label("Attachments").get_by_role("listitem")
+    expect(attached).to_have_count(1)
+    window.command("File: New Untitled Text File")
+    expect(window.page.get_by_role("tab", name="Untitled-1")).to_be_visible()
+    window.page.locator(".editor-instance .view-lines").click()
+    window.page.keyboard.insert_text("Never saved")
+    window.command("Whalepod: Add File to Whalepod")
+    expect(attached).to_have_count(2)
+    window.command("View: Revert and Close Editor")
+    sim.script = Reply("Both seen.")
+    window.send("Look")
+    window.expect_answer("Both seen.")
+    assert re.search("far_2 = 2.*Never saved", sim.chats[-1].messages[-1]["content"], re.DOTALL)
+
+
 def test_a_large_new_file_is_counted_whole(window, sim):
     content = "".join(f"value_{number} = {number} + {number}\n" for number in range(6000))
     changes, after = change_and_open(window, sim, call("create_file", path="big.py", content=content))

@@ -3,7 +3,7 @@ import { insert, openFile, openLink, saveFile } from "./chat/actions";
 import { attachExcerpt, attachFile, selectedIn } from "./chat/attachments";
 import { Attention } from "./chat/attention";
 import { ChatView, type PageRequest, VIEW_ID } from "./chat/view";
-import { DiffViewer } from "./diff/viewer";
+import { changedPath, DiffViewer } from "./diff/viewer";
 import { log, reportingErrors } from "./log";
 import { Supervisor } from "./runtime/supervisor";
 
@@ -18,10 +18,7 @@ export function activate(context: vscode.ExtensionContext): void {
       case "vscode/openDiff":
         return diffs.open(request.path, request.diff);
       case "vscode/openFile":
-        return openFile(
-          await (await supervisor.editor()).resolve(request.path, await chat.conversationId),
-          request.line,
-        );
+        return openFile(await fileInChat(request.path), request.line);
       case "vscode/insert":
         return insert(request.text);
       case "vscode/openLink":
@@ -39,6 +36,10 @@ export function activate(context: vscode.ExtensionContext): void {
     }
   }
 
+  async function fileInChat(shown: string) {
+    return (await supervisor.editor()).resolve(shown, await chat.conversationId);
+  }
+
   /** Opens the chat, to learn which conversation the file is for. */
   async function nameInChat(uri: vscode.Uri) {
     await chat.open();
@@ -53,8 +54,15 @@ export function activate(context: vscode.ExtensionContext): void {
     await chat.open(...excerpts.map((excerpt) => attachExcerpt(uri, shown, excerpt)));
   }
 
+  /** A diff leaves most lines out, so its tab stands for the file itself. */
+  async function addFile(given: vscode.Uri) {
+    const changed = changedPath(given);
+    const uri = changed ? await fileInChat(changed) : given;
+    await chat.open(await attachFile(uri, await nameInChat(uri)));
+  }
+
   async function addFiles(uris: vscode.Uri[]) {
-    for (const uri of uris) await reportingErrors(async () => chat.open(await attachFile(uri, await nameInChat(uri))));
+    for (const uri of uris) await reportingErrors(() => addFile(uri));
   }
 
   const commands: Record<string, (...args: unknown[]) => unknown> = {

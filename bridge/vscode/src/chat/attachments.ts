@@ -11,6 +11,10 @@ const MAX_SNAPSHOT_MB = 40;
 export async function attachFile(uri: vscode.Uri, shown: string | undefined): Promise<FromExtension> {
   if (shown) return byPath(uri, shown);
   const name = posix.basename(uri.path);
+  // No file system has an untitled file, a log or a notebook's cell.
+  if (vscode.workspace.fs.isWritableFileSystem(uri.scheme) === undefined) {
+    return snapshot(name, Buffer.from((await vscode.workspace.openTextDocument(uri)).getText()));
+  }
   if ((await vscode.workspace.fs.stat(uri)).size > MAX_SNAPSHOT_MB * 2 ** 20) {
     throw new Error(vscode.l10n.t("{0} is larger than {1} MB, and cannot be attached.", name, MAX_SNAPSHOT_MB));
   }

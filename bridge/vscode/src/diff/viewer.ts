@@ -6,6 +6,9 @@ import { sidesOf } from "./sides";
 
 const SCHEME = "whalepod-change";
 
+/** If this is a side of one of our diffs, the conversation's name for the file that changed. */
+export const changedPath = (uri: vscode.Uri) => (uri.scheme === SCHEME ? uri.fragment : undefined);
+
 /** Shows a recorded change in the native diff editor. Today's disk is never read. */
 export class DiffViewer {
   private readonly texts = new Map<string, string>();
@@ -28,7 +31,8 @@ export class DiffViewer {
     const change = createHash("sha256").update(path).update(JSON.stringify(diff)).digest("hex").slice(0, 16);
     const uris = Object.entries(sides).map(([side, text]) => {
       this.texts.set(`${change}-${side}`, text);
-      return vscode.Uri.from({ scheme: SCHEME, path: posix.join("/", path), query: `${change}-${side}` });
+      const query = `${change}-${side}`;
+      return vscode.Uri.from({ scheme: SCHEME, path: posix.join("/", path), query, fragment: path });
     });
     const title = vscode.l10n.t("{0} (Whalepod's change)", posix.basename(path));
     await vscode.commands.executeCommand("vscode.diff", ...uris, title, { preserveFocus: true });
