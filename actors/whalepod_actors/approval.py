@@ -40,6 +40,7 @@ async def authorise(
             verdict.reason,
             scopes=tuple(map(allowing.coverage, offers)),
             conversation_only=turn.log.private,
+            cause=verdict.cause,
             id=call.id,
             function=events.Function(call.name, call.arguments),
         )

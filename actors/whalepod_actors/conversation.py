@@ -222,7 +222,8 @@ class ConversationActor(Actor[m.ToConversation]):
                 if generation and running:
                     generation.halt("user_cancelled")
                     self._hold_queue()
-                message.answer(running or self._merges.stop(generation_id))
+                undos = [undoing for undoing in self._undos if undoing.stop(generation_id)]
+                message.answer(running or bool(undos) or self._merges.stop(generation_id))
             case m.Decide() | m.AnswerSpending():
                 if generation is None or generation.name != message.generation_id:
                     raise NotFound("That generation is not running.").coded("not_running")

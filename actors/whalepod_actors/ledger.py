@@ -151,4 +151,7 @@ class Ledger:
         self.unsaved_because = str(error or "")
         if self.saved != (error is None):
             self.saved = error is None
-            self._publish(SaveStateChanged(self.state.conversation.id, self.saved, self.unsaved_because))
+            cause = error.cause if error else None
+            self._publish(
+                SaveStateChanged(self.state.conversation.id, self.saved, self.unsaved_because, cause)
+            )

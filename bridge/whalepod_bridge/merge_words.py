@@ -15,6 +15,11 @@ def has_failed(report: MergeReport) -> bool:
     return report.status in _FAILURES
 
 
+def model_can_resolve(report: MergeReport) -> bool:
+    """Of a merge. An update is no help against unsaved text or an ignored file in the way."""
+    return report.status == "conflict" and report.obstacle in (None, "markers")
+
+
 def lines_about(report: MergeReport) -> list[str]:
     """A headline, the files and the note. The output of a check or a commit is not among them."""
     names = [*(f"{path} (conflict)" for path in report.conflicts if report.status != "commit_failed")]

@@ -75,9 +75,10 @@ class UndoChanged(GenerationEvent):
 
 @frozen
 class UndoWaiting(ConversationEvent):
-    """An undo or redo waits for the write lock."""
+    """An undo or redo waits for the write lock. Meanwhile its id stops it, as a generation's would."""
 
     holder: LockHolder
+    undo_id: str = ""
 
 
 @frozen
@@ -104,6 +105,7 @@ class MergeProgress(ConversationEvent):
 class SaveStateChanged(ConversationEvent):
     saved: bool
     error: str = ""
+    cause: Cause | None = None
 
 
 # One generation, from start to end

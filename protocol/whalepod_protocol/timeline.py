@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from .classes import define, frozen
 from .diffs import LineDiff, WithDiff
+from .errors import Cause
 from .lifecycle import ToolStatus
 from .looks import ToolKind, stored_look
 from .rules import Coverage
@@ -79,6 +80,8 @@ class Question:
     """What "always" can cover here, widest first."""
     conversation_only: bool = False
     """No rule can be saved for the workspace, as the conversation is private."""
+    cause: Cause | None = None
+    """Set if `reason` says why there was no review."""
 
     @property
     def assessment(self) -> str:
@@ -141,3 +144,4 @@ class Notice:
         "review_failed",
     ]
     text: str
+    cause: Cause | None = None

@@ -200,7 +200,7 @@ def test_a_key_with_no_keyring_to_hold_it_is_said_to_last_only_for_the_process(o
     chat = open_chat(api_key=None, host=whalepod.Host())
     chat.page.get_by_label("API key").fill(chat.sim.key)
     chat.button("Save key").click()
-    expect(chat.page.get_by_text("lasts only until Whalepod exits")).to_be_visible()
+    expect(chat.page.get_by_text("it lasts until Whalepod exits")).to_be_visible()
 
 
 def test_the_first_run_offers_to_import(open_chat, tmp_path):

@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import evolve
 
 from whalepod_protocol.classes import frozen
+from whalepod_protocol.errors import Cause
 from whalepod_protocol.settings import Mode
 from whalepod_protocol.timeline import Risk
 
@@ -41,6 +42,8 @@ class Verdict:
         "very_low"
     )
     reason: str = ""
+    cause: Cause | None = None
+    """Why there was no review."""
 
     @property
     def is_sure(self) -> bool:

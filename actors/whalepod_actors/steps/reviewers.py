@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import trio
 
 from whalepod_protocol.codec import dumps, from_plain
-from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.errors import Cause, InvalidInput, WhalepodError, shown_cause
 from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Call
@@ -48,33 +48,35 @@ _PROGRESS = f"""You are Whalepod's progress reviewer. A coding agent has worked 
 
 
 async def _review(turn: Assignment, purpose: Purpose, system: str, facts: dict[str, Any]) -> dict[str, Any]:
-    """The reviewer's object. Raises `ReviewFailed`."""
+    """The reviewer's object. Raises `ReviewFailed` or `ModelError`."""
     # A subagent's progress is judged by its own task, but only the user's words can justify a change.
     asked = turn.log.root if purpose == "security_review" else turn.log
     text = turn.redact(dumps({"userRequest": clip(task_of(asked.messages), 6_000), **facts}).decode())
     try:
         return await ask_reviewer(turn, purpose, system, text)
-    except (ReviewFailed, ModelError) as error:
-        raise ReviewFailed(str(error)) from None
+    except (ReviewFailed, ModelError):
+        raise
     except Exception as error:
         log.exception("a review crashed")
         raise ReviewFailed(describe(error)) from None
 
 
-def _report(turn: Assignment, reviewer: str, failure: ReviewFailed) -> str:
+def _report(turn: Assignment, reviewer: str, failure: WhalepodError) -> Notice:
     text = turn.redact(f"The {reviewer} review failed. {failure}")
-    turn.log.notify(Notice("review_failed", text))
-    return text
+    turn.log.notify(notice := Notice("review_failed", text, shown_cause(failure, turn.redact)))
+    return notice
 
 
 def _verdict_in(answer: dict[str, Any]) -> Verdict:
     needed = ("risk", "confidence") if answer.get("decision") == "approve" else ("decision",)
     if missing := [name for name in needed if not answer.get(name)]:
-        raise ReviewFailed(f"The model's verdict has no {missing[0]}.")
+        raise ReviewFailed(f"The model's verdict has no {missing[0]}.").coded("review_unreadable")
     try:
-        return from_plain(answer, Verdict)
+        return from_plain(answer | {"cause": None}, Verdict)
     except InvalidInput as error:
-        raise ReviewFailed(f"The model's verdict cannot be read: {error}") from None
+        raise ReviewFailed(f"The model's verdict cannot be read: {error}").coded(
+            "review_unreadable"
+        ) from None
 
 
 async def evidence_of(action: Action) -> str:
@@ -135,7 +137,9 @@ class ChangeReviewer:
     async def _deliberate(self, call: Call, action: Action, evidence: str, verdict: Ask[Verdict]) -> None:
         preview = action.preview
         if len(preview.command) > MAX_ACTION_LENGTH:
-            verdict.answer(Verdict(reason="The command is too long to review."))
+            verdict.answer(
+                Verdict(reason="The command is too long to review.", cause=Cause("review_too_long", {}))
+            )
             return
         # A command is the model's own text, and a mask in it could hide what it does.
         mask = self._turn.workspace.mask
@@ -149,8 +153,9 @@ class ChangeReviewer:
         }
         try:
             verdict.answer(_verdict_in(await _review(self._turn, "security_review", _CHANGE, facts)))
-        except ReviewFailed as failure:
-            verdict.answer(Verdict(reason=_report(self._turn, "change", failure)))
+        except (ReviewFailed, ModelError) as failure:
+            notice = _report(self._turn, "change", failure)
+            verdict.answer(Verdict(reason=notice.text, cause=notice.cause))
 
 
 async def is_incomplete(turn: Assignment, text: str) -> bool:
@@ -158,7 +163,7 @@ async def is_incomplete(turn: Assignment, text: str) -> bool:
     facts = {"lastCalls": outline(turn.log.answer.tool_calls[-10:]), "finalText": clip(text, 4_000)}
     try:
         answer = await _review(turn, "completion_review", _COMPLETION, facts)
-    except ReviewFailed as failure:
+    except (ReviewFailed, ModelError) as failure:
         _report(turn, "completion", failure)
         answer = {}
     turn.log.enter("working")
@@ -177,7 +182,7 @@ async def advise(turn: Assignment, deliver: Callable[[str], None]) -> None:
     }
     try:
         advice = (await _review(turn, "progress_review", _PROGRESS, facts)).get("advice")
-    except ReviewFailed as failure:
+    except (ReviewFailed, ModelError) as failure:
         _report(turn, "progress", failure)
         return
     if isinstance(advice, str) and advice.strip():

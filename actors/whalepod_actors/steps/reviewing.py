@@ -48,14 +48,16 @@ async def ask_reviewer(turn: Assignment, purpose: Purpose, system: str, text: st
             reply = await attempt(turn, purpose, request, heard := _Answer(deadline))
         if deadline.cancelled_caught:
             seconds = THINKING_TIMEOUT_SECONDS if thinks or heard.has_thought else TIMEOUT_SECONDS
-            raise ReviewFailed(f"The model had not answered after {seconds:g} seconds.")
+            raise ReviewFailed(f"The model had not answered after {seconds:g} seconds.").coded(
+                "review_slow", seconds=f"{seconds:g}"
+            )
         if reply.finish == "stop" or not (heard.has_thought or reply.usage.reasoning_tokens):
             return _object_in("" if reply.calls else heard.answer)
         if thinks:
             raise ReviewFailed(
                 f"The model spent all {request.max_output:,} tokens on thinking. In its entry in the "
                 "settings, have `fieldsByEffort` turn thinking off at the effort `none`."
-            )
+            ).coded("review_only_thought")
         thinkers.add(model)
 
 
@@ -67,5 +69,7 @@ def _object_in(answer: str) -> dict[str, Any]:
         # Servers without a JSON mode like to wrap the object in a code fence.
         found: dict[str, Any] = loads(answer[answer.find("{") : answer.rfind("}") + 1])
     except InvalidInput:
-        raise ReviewFailed("The model did not answer with a JSON object.") from None
+        raise ReviewFailed("The model did not answer with a JSON object.").coded(
+            "review_unreadable"
+        ) from None
     return found

@@ -889,6 +889,7 @@ export interface UndoWaiting {
   type: "undoWaiting";
   conversationId: string;
   holder: LockHolder;
+  undoId?: string;
 }
 
 export interface CheckoutChanged {
@@ -912,6 +913,7 @@ export interface SaveStateChanged {
   conversationId: string;
   saved: boolean;
   error?: string;
+  cause?: Cause;
 }
 
 export interface GenerationAccepted {
@@ -1449,6 +1451,7 @@ export interface Approval {
   reason?: string;
   scopes?: Coverage[];
   conversationOnly?: boolean;
+  cause?: Cause;
   id: string;
   function: Function;
   subagentId?: string;
@@ -1466,6 +1469,7 @@ export interface Usage {
 export interface Notice {
   code: "compacted" | "trimmed" | "nudged" | "advised" | "undo_unavailable" | "mcp_unavailable" | "settings_problem" | "sandbox_unavailable" | "hook" | "sent_back" | "review_failed";
   text: string;
+  cause?: Cause;
 }
 
 export interface OpenDocument {
@@ -1583,6 +1587,7 @@ export interface Question {
   reason?: string;
   scopes?: Coverage[];
   conversationOnly?: boolean;
+  cause?: Cause;
 }
 
 export interface Preview {

@@ -6,7 +6,7 @@ from whalepod import Chat
 from whalepod_protocol.skills import Skill
 from whalepod_protocol.text import fenced
 
-from ..merge_words import has_failed, lines_about
+from ..merge_words import has_failed, lines_about, model_can_resolve
 from . import shapes
 from .rpc import Json
 
@@ -35,6 +35,6 @@ async def merge(chat: Chat, check: str, *, commit: bool) -> str:
     report = await chat.merge(commit=commit, check=check or None)
     headline, *rest = lines_about(report)
     parts = [headline, fenced("\n".join(rest)), fenced(report.output if has_failed(report) else "")]
-    if report.status == "conflict" and report.obstacle in (None, "markers"):
+    if model_can_resolve(report):
         parts.append(f"To have the model resolve them, run `whalepod merge {chat.id} --update`.")
     return "\n\n".join(filter(None, parts))

@@ -157,6 +157,8 @@ async def stop(_: ChatSession, tab: Tab, number: str) -> None:
             raise InvalidInput(f"No subagent {number} is running.")
     elif tab.merging:
         await tab.chat.stop(tab.merging.merge_id)
+    elif tab.errand and tab.errand.undo_id:
+        await tab.chat.stop(tab.errand.undo_id)
     elif tab.errand and tab.errand.stoppable:
         tab.errand.task.cancel()
     elif tab.state.running:

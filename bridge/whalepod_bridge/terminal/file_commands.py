@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
-from whalepod import InvalidInput
+from whalepod import InvalidInput, NotFound
 from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.text import fenced
 from whalepod_protocol.workspace import FileChange
 
-from ..merge_words import has_failed, lines_about
+from ..merge_words import has_failed, lines_about, model_can_resolve
 from .cards import change_card, change_title, output_card
 from .commands import command, words_in
 from .painting import line, note, styled
@@ -22,10 +23,6 @@ _CHANGE_NOTES = {
     "partly": "Part of it has been undone.",
     "superseded": "These lines have been changed again since.",
     "mixed": "This includes what others changed in between.",
-}
-_MERGE_ADVICE = {
-    "conflict": "/update has this chat resolve them.",
-    "needs_revert": "Give the command again to add a commit that reverts it.",
 }
 
 
@@ -111,32 +108,49 @@ async def merge(session: ChatSession, tab: Tab, given: str) -> None:
     if check.startswith("-"):
         raise InvalidInput("Give a command to check with as it is, as in: /merge --commit npm test")
     merging = partial(tab.chat.merge, commit=check != given, check=check or None)
-    session.start_errand(tab, "Merging", _report(session, tab, merging))
+    session.start_errand(tab, "Merging", _merge(session, tab, merging))
+
+
+async def _merge(session: ChatSession, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
+    _tell(session, tab, report := await act())
+    if model_can_resolve(report):
+        tab.say("/update has this chat resolve them.", "yellow")
 
 
 @command("/unmerge")
 async def unmerge(session: ChatSession, tab: Tab, _: str) -> None:
     """Take the last merge back."""
-    undoing = partial(tab.chat.undo_merge, revert=tab.to_confirm == "needs_revert")
-    session.start_errand(tab, "Taking the merge back", _report(session, tab, undoing))
+    session.start_errand(
+        tab, "Taking the merge back", _unmerge(session, tab, tab.to_confirm == "needs_revert")
+    )
+
+
+async def _unmerge(session: ChatSession, tab: Tab, revert: bool) -> None:
+    _tell(session, tab, report := await tab.chat.undo_merge(revert=revert))
+    if report.status == "needs_revert":
+        tab.say("Give the command again to add a commit that reverts it.", "yellow")
 
 
 @command("/update")
 async def update(session: ChatSession, tab: Tab, _: str) -> None:
     """Bring the workspace into this chat's checkout."""
-    session.start_errand(tab, "Updating the checkout", _report(session, tab, tab.chat.update_checkout))
+    session.start_errand(tab, "Updating the checkout", _update(session, tab))
 
 
-async def _report(session: ChatSession, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
-    report = await act()
+async def _update(session: ChatSession, tab: Tab) -> None:
+    _tell(session, tab, report := await tab.chat.update_checkout(resolve=False))
+    session.print_notes()
+    with suppress(NotFound):  # There is no conflict.
+        await tab.chat.resolve_conflicts(report)
+
+
+def _tell(session: ChatSession, tab: Tab, report: MergeReport) -> None:
     tab.to_confirm = report.status
     headline, *details = lines_about(report)
     tab.say(headline, "red" if has_failed(report) else "green")
     tab.notes += note("\n".join(details), "")
     if has_failed(report):
         tab.notes += output_card(report.output, session.screen.width, session.folds)
-    if advice := _MERGE_ADVICE.get(report.status):
-        tab.say(advice, "yellow")
 
 
 async def run_shell(session: ChatSession, tab: Tab, typed: str, *, attach: bool) -> None:

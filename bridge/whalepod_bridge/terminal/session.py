@@ -208,6 +208,11 @@ class ChatSession:
         self._live = None
         self._stale.set()
 
+    def print_notes(self) -> None:
+        """A frame puts the transcript before the notes. This gets them ahead of the next turn."""
+        self.refresh()
+        self._draw()
+
     async def _draw_frames(self) -> None:
         while True:
             self._stale.clear()

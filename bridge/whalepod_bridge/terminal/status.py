@@ -52,7 +52,7 @@ def activity(tab: Tab, width: int) -> Lines:
     if doing := _doing(tab):
         now = time.monotonic()
         hint = f" · {now - tab.began:.0f} s" if tab.state.running else ""
-        if hint or tab.merging or not tab.errand or tab.errand.stoppable:
+        if hint or tab.merging or not tab.errand or tab.errand.stoppable or tab.errand.undo_id:
             hint += " · Esc stops"
         spinner = styled(f"{_SPINNER[int(now * 8) % len(_SPINNER)]} ", "cyan")
         lines.append(line(spinner, one_line(doing, width - 2 - len(hint)), styled(hint, "dim"), width=width))

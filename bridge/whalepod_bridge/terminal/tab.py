@@ -27,6 +27,8 @@ class Errand(NamedTuple):
     task: "asyncio.Task[None]"
     stoppable: bool
     """Cancelling the task ends the work. Of an undo it would end only the wait."""
+    undo_id: str = ""
+    """Set once an undo waits for the write lock, where the runtime can stop it."""
 
 
 class Tab:
@@ -115,7 +117,7 @@ class Tab:
                 self.show_output(event.output)
             case ev.UndoWaiting() if self.errand:
                 label = f"Waiting for the write lock: {event.holder.activity}"
-                self.errand = self.errand._replace(label=label)
+                self.errand = self.errand._replace(label=label, undo_id=event.undo_id)
             case ev.SaveStateChanged(saved=False):
                 self.say(f"Not saved: {event.error}", "red")
         self.state.apply(event)

@@ -8,6 +8,7 @@ import trio
 from attrs import frozen
 
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.errors import Cause
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import Notice
 
@@ -103,7 +104,9 @@ async def furnish(core: "Core", context: ToolContext) -> Furnishings:
             await in_thread("note the set-up", lambda: save(layout.furnished, done))
             if done.failure:
                 text = f"The checkout's set-up command failed. {done.failure}"
-                notices.append(Notice("settings_problem", text))
+                notices.append(
+                    Notice("settings_problem", text, Cause("setup_failed", {"detail": done.failure}))
+                )
     done = done or _Furnished()
     missing = await trio.to_thread.run_sync(files.absent, layout.tree, absent)
     facts = notes.Facts(

@@ -13,7 +13,7 @@ from whalepod_actors.ports.hooks import Notify
 from whalepod_actors.rules.failure import TurnFailed
 from whalepod_actors.rules.notes import note
 from whalepod_protocol.codec import dumps, loads
-from whalepod_protocol.errors import InvalidInput, reason_of
+from whalepod_protocol.errors import Cause, InvalidInput, reason_of
 from whalepod_protocol.text import clip
 from whalepod_protocol.timeline import Notice
 
@@ -55,7 +55,8 @@ class Output:
                 "bad_output", f"The answer does not fit its schema, after {MAX_RETRIES + 1} tries: {fault}"
             )
         self._retries += 1
-        notify(Notice("sent_back", f"The answer does not fit its schema ({self._retries}): {fault}"))
+        text = f"The answer does not fit its schema ({self._retries}): {fault}"
+        notify(Notice("sent_back", text, Cause("unfit_answer", {"detail": fault})))
         # The schema again, as compaction may have taken the first.
         return f"{note(f'Your answer was refused: {quote(fault)}')}\n{self.request}"
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from whalepod_actors.ports.tools import ToolError
+from whalepod_protocol.errors import Cause
 from whalepod_protocol.settings import Settings
 from whalepod_protocol.timeline import Notice
 
@@ -36,6 +37,8 @@ class Sandboxes:
         self._diagnosis = home / "no-sandbox.txt"
         """There while the last trial, of any runtime, has failed. It holds what the user has been told."""
         self._found: dict[bool, Sandbox | str] = {}
+        self._causes: dict[str, Cause | None] = {}
+        """By diagnosis."""
         self._trying = trio.Lock()
         self._tidying = trio.CapacityLimiter(1)
         """Many threads that remove files would keep the interpreter from those whom someone waits for."""
@@ -65,7 +68,8 @@ class Sandboxes:
         if isinstance(found, Unavailable):
             with suppress(OSError):
                 self._diagnosis.touch()
-            return f"{found.reason} {found.remedy}"
+            self._causes[diagnosis := f"{found.reason} {found.remedy}"] = found.cause
+            return diagnosis
         try:
             self._diagnosis.unlink(missing_ok=True)
             self._temp = self._temp or Scratch(str(self._home))
@@ -78,7 +82,8 @@ class Sandboxes:
             if self._diagnosis.read_bytes() == (told := diagnosis.encode(errors="replace")):
                 return None
             self._diagnosis.write_bytes(told)
-        return Notice("sandbox_unavailable", f"Commands run without a sandbox: {diagnosis}")
+        text = f"Commands run without a sandbox: {diagnosis}"
+        return Notice("sandbox_unavailable", text, self._causes.get(diagnosis))
 
     def around(
         self,

@@ -3,9 +3,10 @@
 import { FileMinus, FilePen, FilePlus, Redo2, Undo2 } from "lucide-react";
 import { LockWait } from "../chat/Waits";
 import { useTranslate } from "../i18n";
+import { tell } from "../session/requests";
 import type { LineDiff, NetChange } from "../protocol.generated";
 import type { Scope } from "../state/store";
-import { IconButton } from "../ui/buttons";
+import { Button, IconButton } from "../ui/buttons";
 import { Size } from "./Size";
 import { useUndoUnderWay } from "./undo";
 
@@ -61,13 +62,17 @@ export function FileUndoButtons({ state, undo }: { state: ChangeState; undo: (re
 export function UndoWait({ scope }: { scope: Scope }) {
   const t = useTranslate();
   const underWay = useUndoUnderWay(scope);
-  if (!underWay?.holder || underWay.generationId !== scope.generationId) return null;
+  if (!underWay?.waiting || underWay.generationId !== scope.generationId) return null;
+  const { conversationId, holder, undoId = "" } = underWay.waiting;
   return (
     <div className="undo-wait stack small" role="status">
       <span className="row">
-        <span className="spinner" /> {t("undoWaits")}
+        <span className="spinner" /> <span className="grow">{t("undoWaits")}</span>
+        <Button onClick={() => tell({ type: "cancelGeneration", conversationId, generationId: undoId })}>
+          {t("cancel")}
+        </Button>
       </span>
-      <LockWait holder={underWay.holder} />
+      <LockWait holder={holder} />
     </div>
   );
 }

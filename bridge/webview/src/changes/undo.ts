@@ -1,9 +1,9 @@
 import { create } from "zustand";
 import { translate as t } from "../i18n";
-import type { LockHolder, UndoChanged, UndoWaiting } from "../protocol.generated";
-import { request } from "../session/requests";
+import type { UndoChanged, UndoWaiting } from "../protocol.generated";
+import { Refused, request } from "../session/requests";
 import { useQuery } from "../session/useQuery";
-import { attempt, confirm, toast } from "../state/feedback";
+import { complain, confirm, toast } from "../state/feedback";
 import type { Scope } from "../state/store";
 
 /** Without either, all of the scope. */
@@ -14,7 +14,7 @@ export interface Part {
 
 interface Undos {
   /** By conversation id. There is one at a time, so that a second click cannot act on what the first did. */
-  underWay: Record<string, (Scope & { holder?: LockHolder }) | undefined>;
+  underWay: Record<string, (Scope & { waiting?: UndoWaiting }) | undefined>;
   /** How often each turn and each conversation has been undone or redone, by its id. */
   counts: Record<string, number>;
 }
@@ -35,7 +35,7 @@ function countUndo({ conversationId, generationId = conversationId }: Scope) {
 export function noteUndo(event: UndoChanged | UndoWaiting) {
   if (event.type === "undoChanged") return countUndo(event);
   const undo = useUndos.getState().underWay[event.conversationId];
-  if (undo) setUnderWay(event.conversationId, { ...undo, holder: event.holder });
+  if (undo) setUnderWay(event.conversationId, { ...undo, waiting: event });
 }
 
 export const useUndoUnderWay = (scope?: Scope) => useUndos(({ underWay }) => underWay[scope?.conversationId ?? ""]);
@@ -52,12 +52,12 @@ export function useChanges(scope: Scope | undefined, what: { diffs?: boolean; pa
 export function undo(scope: Scope, redo: boolean, part: Part = {}) {
   if (useUndos.getState().underWay[scope.conversationId]) return;
   setUnderWay(scope.conversationId, scope);
-  attempt(
-    carryOut(scope, redo, part).finally(() => {
+  void carryOut(scope, redo, part)
+    .catch((error) => (error instanceof Refused && error.failure.cause?.code === "undo_stopped") || complain(error))
+    .finally(() => {
       setUnderWay(scope.conversationId, undefined);
       countUndo(scope);
-    }),
-  );
+    });
 }
 
 async function carryOut({ conversationId, generationId }: Scope, redo: boolean, part: Part) {

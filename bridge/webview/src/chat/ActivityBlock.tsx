@@ -21,8 +21,10 @@ export const ActivityBlock = memo(
     const calls = steps.filter(isCall);
     const asking = calls.find(({ status }) => status === "awaiting_confirmation");
     const active = asking ?? calls.find(({ status }) => status === "pending" || status === "running");
-    const failed = calls.filter(({ status }) => status === "error").length;
-    const rejected = calls.filter(({ status }) => status === "rejected").length;
+    // Beside the name of a call that is under way, a count would read as that call's outcome.
+    const counted = active ? [] : calls;
+    const failed = counted.filter(({ status }) => status === "error").length;
+    const rejected = counted.filter(({ status }) => status === "rejected").length;
 
     const shown = active ?? (calls.length === 1 ? calls[0] : undefined);
     const summary =

@@ -1,6 +1,6 @@
 import { Info, RotateCcw } from "lucide-react";
 import { ChangedFiles } from "../changes/ChangedFiles";
-import { useTranslate } from "../i18n";
+import { useLanguage, useTranslate, wordNotice } from "../i18n";
 import type { Message } from "../protocol.generated";
 import { useChat, useStore, type Tab } from "../state/store";
 import { CopyButton, IconButton } from "../ui/buttons";
@@ -42,6 +42,7 @@ function Footer({ tab, message }: { tab: Tab; message: Message }) {
 
 export function Answer({ tab, message, latest }: { tab: Tab; message: Message; latest: boolean }) {
   const t = useTranslate();
+  const language = useLanguage();
   const status = message.generationStatus ?? (message.role === "error" ? "error" : "completed");
   const running = status === "running";
   const working = !!useChat(tab, (chat) => running && !chat.phase);
@@ -57,9 +58,9 @@ export function Answer({ tab, message, latest }: { tab: Tab; message: Message; l
     >
       {!!message.context?.length && <ContextList items={message.context} />}
       <AnswerBody turn={turnOf(tab, message)} message={message} segments={segments} working={working} />
-      {message.notices?.map(({ code, text }, index) => (
+      {message.notices?.map((notice, index) => (
         <p key={index} className="notice small muted">
-          <Info /> {t(`notice.${code}`, { text })}
+          <Info /> {wordNotice(notice, language)}
         </p>
       ))}
       {running ? (

@@ -2,7 +2,8 @@
 
 import { AppWindow, CircleDollarSign, Clock, FolderSymlink, Lock, SaveOff, ShieldAlert } from "lucide-react";
 import { host } from "../host";
-import { useTranslate } from "../i18n";
+import { useLanguage, useTranslate } from "../i18n";
+import { explain } from "../i18n/errors";
 import { useFormat } from "../i18n/format";
 import type { Binding, Folder, LockHolder } from "../protocol.generated";
 import { tell } from "../session/requests";
@@ -137,6 +138,7 @@ export function Waits({ tab }: { tab: Tab }) {
   const t = useTranslate();
   const phase = useChat(tab, (chat) => chat.phase);
   const unsaved = useChat(tab, (chat) => !chat.saved);
+  const language = useLanguage();
   const saveError = useChat(tab, (chat) => chat.saveError);
   const status = useStore((state) => statusOf(state, tab));
   const queued = useLasting(status === "queued", FLICKER_MS);
@@ -148,7 +150,7 @@ export function Waits({ tab }: { tab: Tab }) {
           <span>
             <strong>{t("notSaved")}</strong> {t("notSavedText")}
           </span>
-          {saveError && <span className="muted">{saveError}</span>}
+          {saveError && <span className="muted">{explain(saveError, language)}</span>}
         </Callout>
       )}
       <OtherWorkspace tab={tab} />

@@ -1,6 +1,7 @@
 // The runtime's fold (whalepod_protocol/fold.py), as far as people see its result. Pure: it shares all that is unchanged.
 // tests/protocol/test_folds.py feeds both the same streams.
 
+import type { Failure } from "../i18n/errors";
 import {
   LIVE_OUTPUT_LENGTH,
   type Conversation,
@@ -27,7 +28,7 @@ export interface Chat extends Conversation {
   running?: Message;
   phase?: PhaseChanged;
   saved: boolean;
-  saveError?: string;
+  saveError?: Failure;
   withheldMode?: ConversationLoaded["withheldMode"];
 }
 
@@ -60,7 +61,11 @@ export function apply(chat: Chat, event: RuntimeEvent): Chat {
     case "queueChanged":
       return { ...chat, queue: event.queue };
     case "saveStateChanged":
-      return { ...chat, saved: event.saved, saveError: event.error };
+      return {
+        ...chat,
+        saved: event.saved,
+        saveError: event.error ? { error: event.error, cause: event.cause } : undefined,
+      };
     case "checkoutChanged":
       return { ...chat, checkout: event.checkout };
     case "conversationUpdated":
@@ -127,10 +132,10 @@ function applyToTurn(chat: Chat, answer: Message, event: RuntimeEvent): Chat {
       if (event.toolCalls[0]?.subagentId) return chat;
       return change({
         toolCalls: event.toolCalls.reduce(
-          (calls, { id, preview, canAlwaysAllow, risk, reason, scopes, conversationOnly }) =>
+          (calls, { id, preview, canAlwaysAllow, risk, reason, scopes, conversationOnly, cause }) =>
             move(calls, id, {
               status: "awaiting_confirmation",
-              question: { preview, canAlwaysAllow, risk, reason, scopes, conversationOnly },
+              question: { preview, canAlwaysAllow, risk, reason, scopes, conversationOnly, cause },
             }),
           answer.toolCalls,
         ),

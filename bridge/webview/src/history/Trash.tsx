@@ -5,7 +5,7 @@ import { useFormat } from "../i18n/format";
 import type { Trashed } from "../protocol.generated";
 import { request } from "../session/requests";
 import { useQuery } from "../session/useQuery";
-import { attempt, confirm, toast } from "../state/feedback";
+import { attempt, confirm, retract, toast } from "../state/feedback";
 import { openConversation } from "../tabs/actions";
 import { Button } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
@@ -21,6 +21,7 @@ function Entry({ entry, refresh }: { entry: Trashed; refresh: () => void }) {
   async function restore() {
     await request({ type: "restoreConversation", conversationId });
     const open = { label: t("open"), run: () => openConversation(conversationId, title) };
+    retract(t("deleted", { title }));
     toast({ text: t("restoredChat", { title }), action: open });
   }
   async function erase() {

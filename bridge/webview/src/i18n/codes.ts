@@ -122,9 +122,9 @@ export const CODES = {
     "只读取，不修改也不运行任何内容。",
   ],
   "modeHint.default": [
-    "Asks before each change, command and web request.",
-    "Pregunta antes de cada cambio, comando y acceso a la web.",
-    "每次修改、运行命令或访问网页前都会询问。",
+    "Asks before each change, web request and command, unless the sandbox keeps that read-only.",
+    "Pregunta antes de cada cambio, acceso a la web y comando, salvo si el entorno aislado lo limita a leer.",
+    "每次修改、访问网页或运行命令前都会询问，沙箱中的只读命令除外。",
   ],
   "modeHint.auto-approve": [
     "A second model request lets routine work through. The rest asks.",
@@ -167,8 +167,8 @@ export const CODES = {
     "{masked} 保存在 VS Code 的机密存储中。",
   ],
   "key.memory": [
-    "There is no keyring, so {masked} lasts only until Whalepod exits.",
-    "No hay llavero, así que {masked} solo dura hasta que se cierre Whalepod.",
-    "系统没有钥匙串，{masked} 仅在 Whalepod 退出前有效。",
+    "The key {masked} is in use. With no keyring to keep it in, it lasts until Whalepod exits.",
+    "Se usa la clave {masked}. Como no hay llavero donde guardarla, dura hasta que se cierre Whalepod.",
+    "正在使用密钥 {masked}。系统没有钥匙串，它仅在 Whalepod 退出前有效。",
   ],
 } as const satisfies Phrases;

@@ -58,6 +58,7 @@ export const CAUSES: Wordings = {
   key_missing: [
     "No hay clave de API para {server}. Introdúcela en Ajustes.",
     "没有用于 {server} 的 API 密钥。请在设置中输入。",
+    "There is no API key for {server}. Enter it in Settings.",
   ],
   key_refused: [
     "{server} rechazó la clave de API. Comprueba que esté completa y no revocada.",
@@ -210,7 +211,46 @@ export const CAUSES: Wordings = {
   ],
   file_unreadable: ["No se puede adjuntar {name} ({detail}).", "无法添加 {name}（{detail}）。"],
 
+  // Notices. Each follows its notice's own phrase.
+  review_slow: ["El modelo no había respondido tras {seconds} segundos.", "模型在 {seconds} 秒后仍未回答。"],
+  review_only_thought: [
+    "El modelo gastó todos sus tokens en pensar. En su entrada de la configuración, haz que fieldsByEffort desactive el razonamiento con el esfuerzo none.",
+    "模型把所有 token 都用于思考。请在设置中该模型的条目里，用 fieldsByEffort 在强度为 none 时关闭思考。",
+  ],
+  review_unreadable: ["No se pudo leer el veredicto del modelo.", "无法读取模型的结论。"],
+  review_too_long: ["El comando es demasiado largo para revisarlo.", "命令太长，无法审查。"],
+  setup_failed: ["falló el comando que prepara la copia de trabajo. {detail}", "检出目录的准备命令失败。{detail}"],
+  hook_objects: ["Un hook objeta: {detail}", "钩子提出异议：{detail}"],
+  unfit_answer: ["La respuesta no se ajusta a su esquema: {detail}", "回答不符合其 schema：{detail}"],
+  mcp_untrusted: [
+    "{name} no se inicia en un espacio de trabajo sin confianza.",
+    "{name} 不会在不受信任的工作区中启动。",
+  ],
+  mcp_down: ["{name} no está disponible: {detail}", "{name} 不可用：{detail}"],
+  mcp_starting: ["{name} aún se está iniciando.", "{name} 仍在启动。"],
+  mcp_too_many: [
+    "{name} tiene más herramientas de las que caben, y se omiten {count}.",
+    "{name} 的工具超出大小限制，已略去 {count} 个。",
+  ],
+  mcp_no_tool: [
+    "{name} no tiene la herramienta {tool}, que su entrada activa o desactiva.",
+    "{name} 没有工具 {tool}，但其条目对它做了启用或停用设置。",
+  ],
+  no_bubblewrap: [
+    "bubblewrap no está instalado. Instálalo, por ejemplo con «sudo apt install bubblewrap».",
+    "未安装 bubblewrap。请安装，例如运行“sudo apt install bubblewrap”。",
+  ],
+  no_sandbox_here: [
+    "Este sistema no tiene ninguno. En Windows, ejecuta Whalepod en WSL 2.",
+    "此系统没有沙箱。在 Windows 上，请在 WSL 2 中运行 Whalepod。",
+  ],
+  sandbox_untried: [
+    "El de macOS es experimental y está desactivado. Pruébalo con «whalepod config sandbox on».",
+    "macOS 的沙箱仍属实验性，默认关闭。可运行“whalepod config sandbox on”试用。",
+  ],
+
   // The disk and the workspace
+  undo_stopped: ["Se detuvo, y ningún archivo ha cambiado.", "已停止，没有文件被更改。"],
   disk: ["No se pudo leer o escribir en el disco: {detail}", "无法读写磁盘：{detail}"],
   damaged: ["{path} está dañado, o es de una versión más reciente.", "{path} 已损坏，或来自更新的版本。"],
   in_use: ["Otro Whalepod está usando esto. Prueba cuando termine.", "另一个 Whalepod 正在使用它。请等其结束后再试。"],

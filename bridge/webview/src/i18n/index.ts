@@ -1,6 +1,8 @@
+import type { Notice } from "../protocol.generated";
 import { getState, useStore, type State } from "../state/store";
 import { CHAT } from "./chat";
 import { CODES } from "./codes";
+import { explain } from "./errors";
 import { HISTORY } from "./history";
 import { MERGING } from "./merging";
 import { PLAN } from "./plan";
@@ -52,3 +54,9 @@ export const translate: Translate = (key, values) => TRANSLATORS[languageOf(getS
 
 export const useLanguage = () => useStore(languageOf);
 export const useTranslate = () => TRANSLATORS[useLanguage()];
+
+/** A notice's code says what kind of thing happened, and its cause the rest. In English its text says both. */
+export function wordNotice({ code, text, cause }: Notice, language: Language): string {
+  const detail = cause && language !== "en" ? explain({ error: text, cause }, language) : text;
+  return TRANSLATORS[language](`notice.${code}`, { text: detail });
+}

@@ -8,7 +8,7 @@ import type { Incoming } from "../host/host";
 import { translate } from "../i18n";
 import { dismissResult, noteMerge } from "../merging/actions";
 import { PROTOCOL_VERSION, type RuntimeEvent } from "../protocol.generated";
-import { attempt, complain } from "../state/feedback";
+import { attempt, complain, retract } from "../state/feedback";
 import { currentTab, getState, setState, showScreen, tabOf, updateTab } from "../state/store";
 import { forget, newChat, openConversation } from "../tabs/actions";
 import { noteStatuses, noteTurnEnded, watchStatuses } from "../tabs/attention";
@@ -91,6 +91,7 @@ function onEvent(event: RuntimeEvent) {
 
 function resume() {
   setState({ connection: "open", connectionDetail: undefined });
+  retract(translate("notConnected"));
   loadOpenChats();
   attempt(watchStatuses());
   deliver();

@@ -14,6 +14,11 @@ export function dismiss(id: string) {
   setState(({ toasts }) => ({ toasts: toasts.filter((each) => each.id !== id) }));
 }
 
+/** For a toast that has stopped being true. */
+export function retract(text: string) {
+  setState(({ toasts }) => ({ toasts: toasts.filter((each) => each.text !== text) }));
+}
+
 export const describe = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export function complain(error: unknown) {

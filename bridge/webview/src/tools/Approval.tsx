@@ -4,7 +4,7 @@ import { Diff, OpenDiffButton } from "../changes/Diff";
 import type { Turn } from "../chat/actions";
 import { askingCalls } from "../chat/fold";
 import { focusComposer } from "../composer/focus";
-import { useTranslate } from "../i18n";
+import { useLanguage, useTranslate, wordNotice } from "../i18n";
 import type { ExecuteToolCall, Question, ToolCall } from "../protocol.generated";
 import { request } from "../session/requests";
 import { endEdit, keepEdit, useEdit } from "../state/edits";
@@ -31,11 +31,13 @@ interface Props extends Turn {
 
 function ApprovalCard({ conversationId, generationId, call, question, asker }: Props) {
   const t = useTranslate();
-  const { preview, scopes = [], conversationOnly, risk, reason } = question;
+  const { preview, scopes = [], conversationOnly, risk, reason = "", cause } = question;
+  const language = useLanguage();
+  const review = cause ? wordNotice({ code: "review_failed", text: reason, cause }, language) : reason;
   const { path, details } = describeCall(call, t);
   const folder = preview.cwd === "./" ? undefined : preview.cwd;
   const askedBy = asker && t("subagent.asks", { name: describeCall(asker, t).subject });
-  const remarks = [askedBy, folder && t("inFolder", { folder }), preview.note, reason];
+  const remarks = [askedBy, folder && t("inFolder", { folder }), preview.note, review];
   const subject = { conversationId, kind: "call", id: call.toolCallId } as const;
   const note = useEdit(subject)?.text ?? "";
   const setNote = (text: string) => keepEdit({ ...subject, initial: "", text });

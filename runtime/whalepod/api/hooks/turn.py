@@ -12,6 +12,7 @@ from whalepod_actors.rules.failure import Refused, TurnFailed
 from whalepod_actors.rules.notes import note
 from whalepod_protocol.codec import loads
 from whalepod_protocol.diffs import unified
+from whalepod_protocol.errors import Cause
 from whalepod_protocol.hooks import HookEvent
 from whalepod_protocol.text import clip, first_of
 from whalepod_protocol.timeline import Notice, Question
@@ -86,7 +87,8 @@ class LocalHooks:
         if self._sent_back == MAX_SENT_BACK:
             raise TurnFailed("hook", f"A hook still objects after {MAX_SENT_BACK} more tries: {shown}")
         self._sent_back += 1
-        notify(Notice("sent_back", f"A hook sent the model back to work ({self._sent_back}): {shown}"))
+        text = f"A hook sent the model back to work ({self._sent_back}): {shown}"
+        notify(Notice("sent_back", text, Cause("hook_objects", {"detail": shown})))
         return _quoted("You are not done: a hook objects. Deal with this, and answer again.", objection)
 
     def _hooks(self, event: HookEvent, tool: str = "") -> list[Hook]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from whalepod_protocol.errors import Cause
+
 from ..spawn import capture_blocking
 from .backend import Backend
 from .bubblewrap import Bubblewrap
@@ -55,6 +57,7 @@ _KERNEL_SWITCHES = {
 class Unavailable:
     reason: str
     remedy: str
+    cause: Cause | None = None
 
 
 def find_sandbox(
@@ -65,16 +68,24 @@ def find_sandbox(
     if sys.platform.startswith("linux"):
         if not (program := program or find_program("bwrap")):
             return Unavailable(
-                "bubblewrap is not installed.", "Install it, for example with `sudo apt install bubblewrap`."
+                "bubblewrap is not installed.",
+                "Install it, for example with `sudo apt install bubblewrap`.",
+                Cause("no_bubblewrap", {}),
             )
         backends = list(_bubblewraps(program))
     elif sys.platform != "darwin":
-        return Unavailable("There is no sandbox for this system.", "On Windows, run Whalepod in WSL 2.")
+        return Unavailable(
+            "There is no sandbox for this system.",
+            "On Windows, run Whalepod in WSL 2.",
+            Cause("no_sandbox_here", {}),
+        )
     elif macos:
         backends = [Seatbelt(program) if program else Seatbelt()]
     else:
         return Unavailable(
-            "The sandbox for macOS is experimental, and off.", "Try it with `whalepod config sandbox on`."
+            "The sandbox for macOS is experimental, and off.",
+            "Try it with `whalepod config sandbox on`.",
+            Cause("sandbox_untried", {}),
         )
     faults = []
     for backend in backends:

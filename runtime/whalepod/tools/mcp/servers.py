@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import trio
 
 from whalepod_actors.ports.tools import Tool
+from whalepod_protocol.errors import Cause
 from whalepod_protocol.settings import McpServer, Settings
 from whalepod_protocol.status import ActorStatistics
 from whalepod_protocol.timeline import Notice
@@ -82,7 +83,8 @@ class McpServers:
         if not trusted:
             self.reconcile()
             news = "is not started in a workspace that is not trusted"
-            return Offer([], tuple(_notice(name, news) for name in self._entries(conversation_id)))
+            causes = (Cause("mcp_untrusted", {"name": name}) for name in self._entries(conversation_id))
+            return Offer([], tuple(_notice(news, cause) for cause in causes))
         if not (actors := self.start(conversation_id)):
             return Offer([], ())
         from .tool import McpTool
@@ -119,14 +121,20 @@ class McpServers:
 
 
 def _notices(actor: ServerActor) -> Iterator[Notice]:
-    if actor.problem or actor.catalog is None:
-        yield _notice(actor.name, f"is not available: {actor.problem or 'it is still starting'}")
+    name, problem = actor.name, actor.problem
+    if problem:
+        yield _notice(f"is not available: {problem}", Cause("mcp_down", {"name": name, "detail": problem}))
+        return
+    if actor.catalog is None:
+        yield _notice("is not available: it is still starting", Cause("mcp_starting", {"name": name}))
         return
     if count := actor.catalog.left_out:
-        yield _notice(actor.name, f"has more tools than fit the size limit, so {count} are left out")
-    for name in actor.catalog.not_found:
-        yield _notice(actor.name, f"has no tool {name!r:.80}, which its entry turns on or off")
+        news = f"has more tools than fit the size limit, so {count} are left out"
+        yield _notice(news, Cause("mcp_too_many", {"name": name, "count": str(count)}))
+    for tool in actor.catalog.not_found:
+        news = f"has no tool {tool!r:.80}, which its entry turns on or off"
+        yield _notice(news, Cause("mcp_no_tool", {"name": name, "tool": tool[:80]}))
 
 
-def _notice(server: str, news: str) -> Notice:
-    return Notice("mcp_unavailable", f"The MCP server {server} {news}.")
+def _notice(news: str, cause: Cause) -> Notice:
+    return Notice("mcp_unavailable", f"The MCP server {cause.values['name']} {news}.", cause)
