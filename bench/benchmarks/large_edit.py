@@ -27,6 +27,7 @@ FORMS = {
     "utf-16": ("utf-16", "\r\n", "a remark"),
     "gbk": ("gbk", "\n", "这是一行中文的注释"),
 }
+KEY = "sk-simulator"
 STEPS = ("edit", "undo", "patch", "overwrite", "replaceAll")
 
 
@@ -58,14 +59,15 @@ async def overwrite(base: Path, content: str) -> None:
 
 
 async def converse(base: Path, step: str, url: str) -> None:
-    options = {"home": base / "home", "base_url": url, "api_key": "sk-simulator", "allow": ["edits"]}
+    options = {"home": base / "home", "base_url": url, "api_key": KEY, "allow": ["edits"]}
     async with whalepod.open_runtime(base / "work", **options) as runtime:
         if step == "undo":
-            chat = await runtime.chat((await runtime.history()).conversations[0].id)
+            chat = runtime.chat((await runtime.history()).summaries[0].id)
             await chat.changes()
             await chat.undo_all()
         else:
-            await (await runtime.new_conversation()).run(step)
+            outcome = await (await runtime.new_conversation()).run(step)
+            assert outcome.status == "completed", outcome
 
 
 def measure(base: Path, step: str, url: str, form: str, megabytes: int) -> None:
@@ -93,7 +95,8 @@ def main(forms: list[str], megabytes: int) -> None:
         "replaceAll": call("edit_file", path="big.py", search="compute", replace="work_it", replaceAll=True),
     }
     print(f"{'':8}" + "".join(f"{step:>22}" for step in STEPS))
-    with simulator_in_thread({step: [Reply(calls=[each])] for step, each in calls.items()}) as simulator:
+    script = {step: [Reply(calls=[each])] for step, each in calls.items()}
+    with simulator_in_thread(script, key=KEY) as simulator:
         for form in forms:
             with tempfile.TemporaryDirectory() as base:
                 Path(base, "work").mkdir()

@@ -95,11 +95,14 @@ class Journal:
         with suppress(FileNotFoundError), self._opened("rb") as stream:
             self._catch_up(stream)
 
-    def content(self, kept: Kept | None) -> Content | None:
+    def content(self, kept: Kept | None, at_hand: Content | None = None) -> Content | None:
+        """If the bytes are those of a content `at_hand`, they are not held twice."""
         if kept is None:
             return None
         if kept.digest not in self._blobs:
             return Content(None, kept.mode, kept.digest)
+        if at_hand and at_hand.data is not None and at_hand.digest == kept.digest:
+            return Content(at_hand.data, kept.mode)
         offset, size = self._blobs[kept.digest]
         with self._opened("rb") as stream:
             stream.seek(offset)
@@ -108,6 +111,10 @@ class Journal:
             if sha256(original).hexdigest() == kept.digest:
                 return Content(original, kept.mode)
         raise OSError(0, _UNKNOWN_KEY if SEAL in data else "its undo data is damaged")
+
+    def size_of(self, kept: Kept | None) -> int:
+        """As it is stored, or 0 if it is not."""
+        return self._blobs[kept.digest][1] if kept and kept.digest in self._blobs else 0
 
     def own_steps(self, path: Path) -> list[Step]:
         return [step for step in self.steps[path] if step.author in ("tool", "command")]

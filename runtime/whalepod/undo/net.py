@@ -14,7 +14,7 @@ from .disk import LINK, Content
 from .hunks import Hunks
 from .journal import Journal, Step
 from .rewind import CHANGED_SINCE, Conflict, same, step_back
-from .shown import diff_of
+from .shown import MAX_DIFFED_FILE_BYTES, diff_of
 
 
 class _Span(NamedTuple):
@@ -54,7 +54,9 @@ class NetFile:
 
     @cached_property
     def hunks(self) -> Hunks | None:
-        return None if self.is_mixed else _hunks_of(self.name, _Span(self.before, self.after))
+        if self._is_large or self.is_mixed:
+            return None
+        return _hunks_of(self.name, _Span(self.before, self.after))
 
     @cached_property
     def hunk_states(self) -> dict[str, ChangeState]:
@@ -80,6 +82,13 @@ class NetFile:
         assert self.hunks
         span = _Span(self.after, self.before) if redo else _Span(self.before, self.after)
         return _switched(self.hunks, span, now, ids, "applied" if redo else "reverted")
+
+    @property
+    def _is_large(self) -> bool:
+        """Too large for a diff, which is told without reading it."""
+        last = self.journals[-1]
+        steps = last.own_steps(self.path)
+        return bool(steps) and last.size_of(steps[-1].after) > 2 * MAX_DIFFED_FILE_BYTES
 
     def _is_withdrawn(self, journal: Journal) -> bool:
         if self.path in journal.split:

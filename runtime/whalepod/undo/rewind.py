@@ -108,12 +108,14 @@ class Rewind:
             wanted = switch.apply(now)
         elif last.author == self._author:
             # Done already, unless a crash came between writing it down and doing it.
-            before = self._journal.content(last.before)
+            before = self._journal.content(last.before, now)
             if same(now, before) or (before and before.data is None and now is None):
-                wanted = self._journal.content(last.after)
+                wanted = self._journal.content(last.after, now)
         else:
             for step in reversed(steps):
-                wanted = step_back(wanted, *map(self._journal.content, (step.before, step.after)))
+                before, after = (self._journal.content(side, wanted) for side in (step.before, step.after))
+                wanted = step_back(wanted, before, after)
+                del before, after  # Either may be large.
         if same(now, wanted):
             return None
         if path in self._unsaved:
