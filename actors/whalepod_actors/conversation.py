@@ -33,6 +33,7 @@ from .undo import UndoActor
 from .write_lock import WriteLocks
 
 RESTART_BUDGET = 3
+SHELVE_SECONDS = 5
 
 
 class ConversationActor(Actor[m.ToConversation]):
@@ -139,6 +140,8 @@ class ConversationActor(Actor[m.ToConversation]):
                 if self._generation is None:
                     self._merges.advance(self._next_prompt)
                 self._line_up()
+                if not (self.has_mail or self._generation or self._undos or self._merges.has_work):
+                    await self._wait_in_line()
                 await self._handle(await self.receive())
             self._line_up()
             if await self._ledger.settle():
@@ -155,6 +158,14 @@ class ConversationActor(Actor[m.ToConversation]):
                 message = await self.receive()
             if not waiting.cancelled_caught:
                 await self._handle(message)
+
+    async def _wait_in_line(self) -> None:
+        """If that takes long, then without the history in memory, since thousands may be waiting."""
+        if self._ledger.can_shelve:
+            with trio.move_on_after(SHELVE_SECONDS):
+                await self.until_mail()
+            if not self.has_mail:
+                await self._ledger.shelve_until(self.until_mail)
 
     def stopped(self, error: Exception | None) -> None:
         reason = describe(error) if error else "The runtime closed."
@@ -361,7 +372,7 @@ class ConversationActor(Actor[m.ToConversation]):
             prompt=prompt,
             settings=settings.of(conversation),
             mode=lambda: settings.mode_of(conversation),
-            log=TurnLog(self._ledger, str(uuid4()), self._slots.recount_soon),
+            log=TurnLog(self._ledger, str(uuid4()), lambda: self._slots.note_asking(self)),
             gateway=self._gateway,
             open_workspace=ports.workspaces.open,
             locks=self._locks,

@@ -156,10 +156,13 @@ class Actor(Generic[M]):
     async def receive(self) -> M:
         if self._mail:
             await trio.lowlevel.checkpoint()
-        while not self._mail:
-            await self._receiver.park()
+        await self.until_mail()
         self._handled += 1
         return self._mail.popleft()
+
+    async def until_mail(self) -> None:
+        while not self._mail:
+            await self._receiver.park()
 
     def refuse_mail(self, error: Exception) -> None:
         while self._mail:

@@ -1,8 +1,8 @@
 """Where everything that happens in a conversation is written down: folded, published and journalled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import get_args
+from typing import cast, get_args
 
 import trio
 from attrs import evolve
@@ -15,7 +15,7 @@ from whalepod_protocol.history import Summary
 from whalepod_protocol.journal import PrivateRecord, QueueRecord, Record
 
 from .kit import log
-from .ports.store import Claim
+from .ports.store import Claim, ShelvingClaim
 
 CHECKPOINT_SECONDS = 0.2
 RETRY_SECONDS = 2.0
@@ -35,6 +35,8 @@ class Ledger:
         self.state = State(claim.conversation)
         self.saved = True
         self.unsaved_because = ""
+        self.is_shelved = False
+        """Whether `state` lacks its messages, which the store has."""
         self._claim = claim
         self._publish, self._on_status = publish, on_status
         self._backlog: list[Record] = []
@@ -103,6 +105,22 @@ class Ledger:
             self._backlog.clear()
             self._note_saved(None)
             return True
+
+    @property
+    def can_shelve(self) -> bool:
+        all_settled = 0 < self.state.unchanged == len(self.state.conversation.messages)
+        return all_settled and hasattr(self._claim, "shelve")
+
+    async def shelve_until(self, needed: Callable[[], Awaitable[object]]) -> None:
+        """Nothing may be recorded meanwhile. After a `StorageError` the messages are still missing."""
+        claim = cast(ShelvingClaim, self._claim)
+        async with self._writing:
+            claim.shelve()
+        self.state, self.is_shelved = State(evolve(self.state.conversation, messages=[])), True
+        await needed()
+        async with self._writing:
+            messages = await claim.unshelve()
+        self.state, self.is_shelved = State(evolve(self.state.conversation, messages=messages)), False
 
     def _apply(self, record: Record | Event) -> None:
         self._changed = True

@@ -4,8 +4,10 @@ A holder that waits for others, as a turn does for its subagents, lends them its
 runs on it, and the rest stand in line for more.
 """
 
+import heapq
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
+from itertools import count
 from typing import NamedTuple
 
 import trio
@@ -18,16 +20,26 @@ from .messages import SlotGranted
 ANNOUNCE_SECONDS = 0.5
 
 
+class _Place(NamedTuple):
+    since: int
+    arrival: int
+    holder: SlotHolder
+
+
 class Slots:
     """The line changes as it is called, so a grant never answers a wish that is out of date."""
 
     def __init__(self, cap: int, publish: Callable[[WaitingForSlot], None]) -> None:
         self._cap, self._publish = cap, publish
         self._running: set[SlotHolder] = set()
-        self._waiting: dict[SlotHolder, int] = {}
+        self._waiting: dict[SlotHolder, _Place] = {}
+        self._places: list[_Place] = []
+        """A heap. It also holds places that have been left, until they come to the top."""
+        self._arrivals = count()
         self._loans: list[Loan] = []
         self._lenders = trio.lowlevel.ParkingLot()
         self._awaiting_user = 0
+        self._stirred: set[SlotHolder] = set()
         self._admitter = trio.lowlevel.ParkingLot()
         self._recount_due = trio.Event()
 
@@ -46,13 +58,17 @@ class Slots:
             self._running.discard(holder)
             self._end(loan for loan in self._loans if loan.is_due and loan.borrower is holder)
             if self._awaiting_user:
-                self.recount_soon()
+                self._recount_due.set()
         if since is None or holder in self._running:
             self._waiting.pop(holder, None)
         else:
             if self._awaiting_user and holder not in self._waiting and not self._has_room():
                 self._announce_to(holder)
-            self._waiting[holder] = since
+            place = self._waiting.get(holder)
+            if place is None or place.since != since:
+                arrival = place.arrival if place else next(self._arrivals)
+                self._waiting[holder] = place = _Place(since, arrival, holder)
+                heapq.heappush(self._places, place)
         self._admitter.unpark()
 
     def resize(self, cap: int) -> None:
@@ -68,13 +84,15 @@ class Slots:
             await trio.lowlevel.checkpoint()
 
     def _next(self) -> SlotHolder | None:
-        if not self._waiting:
+        while self._places and self._waiting.get(self._places[0].holder) is not self._places[0]:
+            heapq.heappop(self._places)
+        if not self._places:
             return None
         lent = self._lent(self._loans)
         for borrower, lender in _lenders_of(self._loans).items():
             if borrower in self._waiting and lender not in lent:
                 return borrower
-        return min(self._waiting, key=self._waiting.__getitem__) if self._has_room() else None
+        return self._places[0].holder if self._has_room() else None
 
     def _has_room(self) -> bool:
         return self._in_use(self._loans) < self._cap
@@ -117,17 +135,19 @@ class Slots:
 
     # Telling those in line
 
-    def recount_soon(self) -> None:
-        """A holder has begun or ceased to wait for the user."""
+    def note_asking(self, holder: SlotHolder) -> None:
+        """It has begun or ceased to wait for the user."""
+        self._stirred.add(holder)
         self._recount_due.set()
 
     async def keep_announcing(self) -> None:
-        """Tell those in line that slots wait for the user. Not at once: most approvals come quickly."""
+        """Tell those in line that slots wait for the user. Only once a wait lasts: most are short."""
         while True:
             await self._recount_due.wait()
+            self._recount_due, self._stirred = trio.Event(), set()
             await trio.sleep(ANNOUNCE_SECONDS)
-            self._recount_due = trio.Event()
-            awaiting_user = sum(holder.state == "waiting_user" for holder in self._running)
+            asking = {holder for holder in self._running if holder.state == "waiting_user"}
+            awaiting_user = len(asking) if asking - self._stirred else 0
             if awaiting_user != self._awaiting_user:
                 self._awaiting_user = awaiting_user
                 for holder in self._waiting:

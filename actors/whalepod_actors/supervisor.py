@@ -82,6 +82,11 @@ class Supervisor(Actor[ToSupervisor]):
         ledger = self._ledger_of(conversation_id)
         return ledger is None or ledger.saved
 
+    def is_shelved(self, conversation_id: str) -> bool:
+        """Whether its state lacks its messages, as after a long wait for a slot. Any request brings them."""
+        ledger = self._ledger_of(conversation_id)
+        return ledger is not None and ledger.is_shelved
+
     def state_of(self, conversation_id: str) -> State | None:
         """Its live state, while that is ahead of the store. Pass on only a `detached` copy of any of it."""
         ledger = self._ledger_of(conversation_id)

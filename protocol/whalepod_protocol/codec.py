@@ -62,7 +62,9 @@ def from_plain(plain: object, shape: "TypeForm[T]") -> T:
 
 def dumps(plain: object) -> bytes:
     try:
-        return orjson.dumps(plain)
+        data = orjson.dumps(plain)
+        # orjson leaves some 4 KiB of room behind the shortest text, and many are kept: a copy has none.
+        return data if len(data) > 65_536 else memoryview(data).tobytes()
     except TypeError:
         # A lone surrogate, from a file name or a broken paste, must never make a conversation unsavable.
         return _SURROGATE.sub("\ufffd", json.dumps(plain, ensure_ascii=False, separators=(",", ":"))).encode()

@@ -92,10 +92,19 @@ class Life:
                 unsynced.clear()
                 await real.settle(conversation, unchanged)
 
+        async def unshelve():
+            await self._reaches_disk()
+            return await real.unshelve()
+
         async with world.disk.claim(conversation_id) as real:
             try:
                 yield SimpleNamespace(
-                    conversation=real.conversation, journal=real.journal, append=append, settle=settle
+                    conversation=real.conversation,
+                    journal=real.journal,
+                    append=append,
+                    settle=settle,
+                    shelve=real.shelve,
+                    unshelve=unshelve,
                 )
             finally:
                 with trio.CancelScope(shield=True):

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
 from whalepod_protocol.classes import frozen
-from whalepod_protocol.history import Conversation, Page, Summary, Trashed
+from whalepod_protocol.history import Conversation, Message, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 
 
@@ -34,6 +34,16 @@ class Claim(Protocol):
 
     async def delete(self) -> None:
         """Move the settled conversation to the trash, or fail and change nothing. It is the last call."""
+
+
+class ShelvingClaim(Claim, Protocol):
+    """What a claim may add, so that a conversation that waits long for a slot keeps no history in memory."""
+
+    def shelve(self) -> None:
+        """Let go of the settled messages. Only `append` is called before `unshelve`."""
+
+    async def unshelve(self) -> list[Message]:
+        """The settled messages, which are the claimant's to change."""
 
 
 class Listing(NamedTuple):

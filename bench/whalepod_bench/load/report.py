@@ -48,7 +48,7 @@ def build_report(record: Record) -> Json:
         if prompt_tokens
         else None,
         "cost_usd": cost if record.priced and cost else None,
-        "resources": resources.summarise(record.samples) if record.samples else None,
+        "resources": resources.summarise(record.samples, len(record.turns)) if record.samples else None,
         "series": resources.series(record.samples, record.started_at) if record.samples else None,
         "model_series": tokens.series(record.timed, record.started_at, record.ended_at)
         if record.timed

@@ -40,13 +40,14 @@ def _open_files(process: psutil.Process) -> int:
     return process.num_fds()
 
 
-def summarise(samples: Sequence[Sample]) -> Json:
+def summarise(samples: Sequence[Sample], turns: int) -> Json:
     first, last = samples[0], samples[-1]
     levels = {
         name: [getattr(each, name) for each in samples] for name in ("rss_mib", "threads", "open_files")
     }
     return {
         "cpu_s": last.cpu_s - first.cpu_s,
+        "cpu_ms_per_turn": 1000 * (last.cpu_s - first.cpu_s) / turns if turns else None,
         "cpu_percent": _cpu_percent(first, last),
         "machine_busy": max(
             0, 1 - (last.machine_idle_s - first.machine_idle_s) / max(last.at - first.at, 0.1)

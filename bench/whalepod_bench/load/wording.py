@@ -35,6 +35,7 @@ FIGURES = {
     "cache_hit_rate": "Prompt tokens cached",
     "cost_usd": "Cost, USD",
     "resources.cpu_s": "CPU, seconds",
+    "resources.cpu_ms_per_turn": "CPU a turn, ms",
     "resources.cpu_percent": "CPU, % of a core",
     "resources.machine_busy": "Whole machine busy",
     "resources.peak.rss_mib": "Peak memory, MiB",

@@ -53,6 +53,8 @@ class Answers:
         """The conversations whose events this client gets."""
         self.topics = {"settings"}
         """What this client is sent unasked, at each change."""
+        self.running = {a.generation_id: a.conversation_id for a in runtime.activity() if a.generation_id}
+        """Each running turn's conversation."""
         self.turns_followed: set[str] = set()
         self._turns_loaded: set[str] = set()
         self._status_changes: dict[str, StatusChange] = {}
@@ -285,9 +287,8 @@ class Answers:
         return replies.MergeResult(*astuple(report, recurse=False))
 
     def _running(self, generation_id: str) -> Chat:
-        for activity in self._runtime.activity():
-            if activity.generation_id == generation_id:
-                return self._runtime.chat(activity.conversation_id)
+        if conversation_id := self.running.get(generation_id):
+            return self._runtime.chat(conversation_id)
         raise NotFound("That generation is not running.").coded("not_running")
 
 

@@ -1,6 +1,7 @@
 """Accepts connections on loopback. Whatever one of them does, the others and the runtime carry on."""
 
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
@@ -21,6 +22,7 @@ log = logging.getLogger("whalepod.bridge")
 
 MAX_FRAME_BYTES = 48 * 1024 * 1024
 ELSEWHERE_SECONDS = 1
+MOST_ELSEWHERE_SECONDS = 15
 HANDSHAKE_SECONDS = 10
 
 
@@ -52,10 +54,13 @@ async def open_bridge(
 async def _follow_other_processes(runtime: Runtime) -> None:
     """Each window of an editor has a runtime of its own, on the same store."""
     while True:
+        before = time.process_time()
         # A store that cannot be read is reported by the requests that need it.
         with suppress(WhalepodError):
             await runtime.look_elsewhere()
-        await trio.sleep(ELSEWHERE_SECONDS)
+        # A look lists the store's folders. With thousands of conversations it gets a fiftieth of the time.
+        pause = 50 * (time.process_time() - before)
+        await trio.sleep(min(max(ELSEWHERE_SECONDS, pause), MOST_ELSEWHERE_SECONDS))
 
 
 class _Listener(NamedTuple):

@@ -106,6 +106,10 @@ class Session:
 
     def hear(self, event: ev.Event) -> None:
         answers = self._answers
+        if isinstance(event, ev.GenerationAccepted):
+            answers.running[event.generation_id] = event.conversation_id
+        elif isinstance(event, ev.Terminal):
+            answers.running.pop(event.generation_id, None)
         if event.conversation_id in answers.followed:
             self._outbox.put_event(event)
             if isinstance(event, ev.GenerationAccepted):

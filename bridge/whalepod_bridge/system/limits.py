@@ -8,7 +8,7 @@ _OPEN_FILES = 10_240
 
 
 def raise_open_file_limit() -> None:
-    """Each queued conversation holds an open file, and the usual limit is as low as 256."""
+    """Sixteen turns with their commands and servers open many, and the usual limit is as low as 256."""
     if sys.platform != "win32":
         import resource
 

@@ -303,8 +303,12 @@ class Core:
 
     async def recover(self, only: str | None = None) -> list[Drafts]:
         drafts = []
-        for conversation_id in await self.store.unsettled():
-            if only in (None, conversation_id):
+        ids = [only] if only and self.supervisor.is_awake(only) else await self.store.unsettled()
+        for conversation_id in (each for each in ids if only in (None, each)):
+            state = self.supervisor.state_of(conversation_id)
+            if state and self.supervisor.is_shelved(conversation_id):
+                drafts += views.drafts_of(state.conversation)
+            else:
                 # It is alive elsewhere, or unreadable, which the history list reports.
                 with suppress(WhalepodError):
                     conversation = await self.supervisor.request(conversation_id, m.Recover())

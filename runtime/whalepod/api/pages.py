@@ -1,5 +1,6 @@
 """Reading a conversation by pages: from its actor while that is awake, and otherwise from the store."""
 
+from whalepod_actors import messages as m
 from whalepod_protocol.history import Conversation, Page
 
 from ..storage.paging import page_of
@@ -8,10 +9,13 @@ from .core import Core
 
 async def current_page(core: Core, conversation_id: str, before: int | None) -> Page:
     """As of the instant that this returns, so events go on from it."""
-    while (state := core.supervisor.state_of(conversation_id)) is None:
-        if stored := await _stored_page(core, conversation_id, before):
+    while True:
+        if core.supervisor.is_shelved(conversation_id):
+            await core.supervisor.request(conversation_id, m.Recover())
+        elif state := core.supervisor.state_of(conversation_id):
+            return page_of(state.conversation, before)
+        elif stored := await _stored_page(core, conversation_id, before):
             return stored
-    return page_of(state.conversation, before)
 
 
 async def _stored_page(core: Core, conversation_id: str, before: int | None) -> Page | None:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from whalepod_protocol.history import Conversation
+from attrs import evolve
+
+from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.journal import Record
 
 from ..masking.masker import Masker
@@ -60,12 +62,25 @@ class FileClaim:
     async def delete(self) -> None:
         await in_thread("delete the conversation", self._delete)
 
+    def shelve(self) -> None:
+        self.conversation = evolve(self._history.conversation, messages=[])
+        if self._history.stamp:
+            self._history = self._history._replace(conversation=self.conversation, sizes=())
+
+    async def unshelve(self) -> list[Message]:
+        if self._history.stamp:
+            self._history = await in_thread("open the conversation", self._read)
+        return copy_of(self._history.conversation).messages
+
+    def _read(self) -> StoredHistory:
+        recent, stamp = self._recent.get(self._id), Stamp.of(self._path.stat())
+        return recent if recent and recent.stamp == stamp else repair.load(self._layout, self._id)
+
     def _load(self) -> StoredHistory:
         checkpoint = self._layout.checkpoint(self._id)
         origin = read_origin(checkpoint) or self._unstored.get(self._id)
         with suppress(FileNotFoundError):
-            recent, stamp = self._recent.get(self._id), Stamp.of(self._path.stat())
-            return recent if recent and recent.stamp == stamp else repair.load(self._layout, self._id)
+            return self._read()
         if origin is not None:
             return StoredHistory(origin)
         with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ import trio
 from whalepod_actors.ports.store import Claim, Leftovers, Listing
 from whalepod_protocol.errors import Busy
 from whalepod_protocol.fold import State
-from whalepod_protocol.history import Conversation, Page, Summary, Trashed
+from whalepod_protocol.history import Conversation, Message, Page, Summary, Trashed
 from whalepod_protocol.journal import Record
 
 from .conversations import copy_of, is_blank, leftovers_of, mentions, newest_first
@@ -147,6 +147,13 @@ class _MemoryClaim:
         stored.conversation = copy_of(conversation, sharing=stored.conversation.messages[:unchanged])
         stored.journal = []
         stored.settled = not is_blank(conversation)
+
+    def shelve(self) -> None:
+        self.conversation = self._stored.conversation
+
+    async def unshelve(self) -> list[Message]:
+        await trio.lowlevel.checkpoint()
+        return copy_of(self._stored.conversation).messages
 
     async def delete(self) -> None:
         await trio.lowlevel.checkpoint()

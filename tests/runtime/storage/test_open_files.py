@@ -57,7 +57,8 @@ def locks(tmp_path):
     "plainly", [False, True], ids=["linked", "a file each, as earlier versions take them"]
 )
 def test_each_lock_is_held_until_it_is_released_or_its_holder_is_killed(locks, plainly):
-    take, count = FileLock.take if plainly else locks.take, 9_000 if sys.platform == "win32" else 50
+    take = FileLock.take if plainly else locks.take
+    count = 8_300 if sys.platform == "win32" and not plainly else 50  # Descriptors end at 8,192 there.
     first, *rest = (locks.folder / f"{n}.lock" for n in (0, 1, 2, count - 1))
     with held_elsewhere(locks.folder, count):
         take(first, "Taken.").release()
