@@ -94,7 +94,6 @@ async def test_the_line_hears_nothing_of_approvals_that_are_many_but_quick(autoj
     slots.line_up(asker, 1)
     slots.line_up(Holder(), 2)
     for asker.state in ["waiting_user", "running"] * 20 + ["waiting_user"]:
-        await trio.sleep(0)
         slots.note_asking(asker)
         await trio.sleep(ANNOUNCE_SECONDS * 0.6)
     assert told == []
