@@ -43,7 +43,7 @@ class ShelvingClaim(Claim, Protocol):
         """Let go of the settled messages. Only `append` is called before `unshelve`."""
 
     async def unshelve(self) -> list[Message]:
-        """The settled messages, which are the claimant's to change."""
+        """The settled messages, as `conversation` had them."""
 
 
 class Listing(NamedTuple):

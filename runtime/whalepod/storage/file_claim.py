@@ -70,7 +70,7 @@ class FileClaim:
     async def unshelve(self) -> list[Message]:
         if self._history.stamp:
             self._history = await in_thread("open the conversation", self._read)
-        return copy_of(self._history.conversation).messages
+        return list(self._history.conversation.messages)
 
     def _read(self) -> StoredHistory:
         recent, stamp = self._recent.get(self._id), Stamp.of(self._path.stat())
