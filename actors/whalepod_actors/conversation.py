@@ -326,12 +326,18 @@ class ConversationActor(Actor[m.ToConversation]):
             prompt = turns.admit(
                 state, send.prompt, send.seen, steerable=bool(generation and generation.steerable)
             )
-            await self._ledger.commit(*self._title_without_secrets(prompt), journal.PromptQueued(prompt))
+            await self._store(send, *self._title_without_secrets(prompt), journal.PromptQueued(prompt))
             if generation and prompt.task == "guide":
                 generation.halt("steered")
         elif released := turns.release_draft(state, send.prompt):
-            await self._ledger.commit(released)
+            await self._store(send, released)
         return turns.position_of(state, request_id)
+
+    async def _store(self, send: m.Send, *records: journal.Record) -> None:
+        chosen = [events.ConversationUpdated(self.name, self._ports.now(), choices=send.choices)]
+        await self._ledger.commit(*(chosen if send.choices else ()), *records)
+        if send.choices:
+            self._settings.note_mode_chosen(self.name)
 
     def _title_without_secrets(self, prompt: Prompt) -> list[events.ConversationUpdated]:
         """A first prompt gives the title, which must not show even the start of a key."""

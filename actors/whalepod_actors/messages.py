@@ -58,6 +58,8 @@ class Send(Ask[int]):
     """One that replaces a turn and has no text repeats that turn's."""
     seen: Seen | None = None
     """The turns that it may drop; None for any."""
+    choices: Choices | None = None
+    """They are stored with the prompt, or not at all."""
 
 
 @define(slots=False)

@@ -62,8 +62,8 @@ class Answers:
     def is_slow(self, request: rq.ClientMessage) -> bool:
         """Whether it is answered beside the requests that follow it, rather than ahead of them."""
         if isinstance(request, rq.SendMessage):
-            # These two take a step of their own first, during which a later prompt could overtake.
-            return not request.choices and not request.attachments
+            # These take a step of their own first, during which a later prompt could overtake.
+            return not request.attachments
         if isinstance(request, rq.NewConversation):
             return self._runtime.settings.isolated if request.isolated is None else request.isolated
         return isinstance(request, _SLOW)
@@ -265,9 +265,9 @@ class Answers:
             chat = runtime.chat(request.conversation_id)
         else:
             chat = runtime.chat_started_by(request_id, request.text, isolated=request.isolated)
-        if request.choices:
-            await chat.choose(request.choices)
-        return await self._submit(chat, request_id, request.text, attachments=request.attachments)
+        return await self._submit(
+            chat, request_id, request.text, attachments=request.attachments, choices=request.choices
+        )
 
     async def _submit(self, chat: Chat, request_id: str, text: str = "", **fields: Any) -> Answer:
         if not request_id:

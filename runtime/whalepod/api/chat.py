@@ -176,11 +176,13 @@ class Chat:
         source: str | None = None,
         replacing: str | None = None,
         seen: Seen | None = None,
+        choices: Choices | None = None,
     ) -> int:
         """Queue a prompt and give its place, for a host that follows `runtime.events` and needs no `Turn`.
 
         A `request_id` that is sent again starts nothing twice, even after a crash. `source` is the turn to
         guide or continue. `replacing` is the turn to retry; given `seen`, it drops only turns that are in it.
+        `choices` are as for `choose`, and are stored in one step with the prompt.
         """
         if not request_id:
             raise InvalidInput("The prompt's request id is empty.")
@@ -192,7 +194,7 @@ class Chat:
             source_generation_id=source,
             replacing=replacing,
         )
-        return await self._core.submit(self.id, prompt, seen)
+        return await self._core.submit(self.id, prompt, seen, choices)
 
     async def _turn(
         self, text: str, seen: Seen | None = None, output: Output | None = None, **fields: Any

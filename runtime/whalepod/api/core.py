@@ -199,7 +199,9 @@ class Core:
         text = text or _STAND_INS.get(fields.get("task", ""), "")
         return Prompt(request_id or str(uuid4()), text, now(), **fields)
 
-    async def submit(self, conversation_id: str, prompt: Prompt, seen: Seen | None = None) -> int:
+    async def submit(
+        self, conversation_id: str, prompt: Prompt, seen: Seen | None = None, choices: Choices | None = None
+    ) -> int:
         """Queue a prompt, and give its place."""
         if self.store.is_private(conversation_id) and any(
             each.kind == "image" and not is_private(each.id) for each in prompt.attachments
@@ -213,7 +215,7 @@ class Core:
             prompt = evolve(prompt, attachments=tuple(located))
         await self.attachments.use(conversation_id, prompt.attachments)
         self._tracing.note_sender(conversation_id, prompt.client_request_id)
-        return await self.supervisor.request(conversation_id, m.Send(prompt, seen))
+        return await self.supervisor.request(conversation_id, m.Send(prompt, seen, choices))
 
     async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
         if attachment.kind != "path":
