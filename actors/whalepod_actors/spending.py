@@ -19,6 +19,7 @@ class Spending:
         self._budget = budget or math.inf
         self._allowed = self._limit = limit or math.inf
         self._one_at_a_time = trio.Lock()
+        self._uncounted_model = ""
         self.question: Ask[bool] | None = None
 
     @property
@@ -27,6 +28,8 @@ class Spending:
 
     async def mind(self) -> None:
         """Call it before each request. All who reach the limit together get one answer."""
+        if self._uncounted_model:
+            self.refuse_unknown_cost(self._uncounted_model)
         if self._spent < min(self._allowed, self._budget):
             return
         async with self._one_at_a_time:
@@ -36,6 +39,10 @@ class Spending:
             raise TurnFailed(
                 "spending_limit", f"The turn reached its spending limit, at ${spent:.4f}."
             ).coded("spent", dollars=f"{spent:.4f}")
+
+    def note_unknown_cost(self, model: str) -> None:
+        """For a tool's request. The call keeps its result, and the next request is refused."""
+        self._uncounted_model = model
 
     def refuse_unknown_cost(self, model: str) -> None:
         """Call it when a request's cost cannot be counted. That matters only under a budget or a limit."""

@@ -182,7 +182,10 @@ class ToolCallActor(Actor[Decide]):
         if news := self._repeats.judge(call, action, result, turn.lock.epoch, trio.current_time() - began):
             self._outcome = ("completed" if news.ok else "cancelled" if news.stopped else "error", news)
         else:
-            self._outcome = ("rejected", ToolResult(notes.SAME_RESULT, usage=result.usage))
+            self._outcome = (
+                "rejected",
+                ToolResult(notes.SAME_RESULT, usage=result.usage, uncounted_model=result.uncounted_model),
+            )
         return True
 
     async def _change(self, action: Action) -> ToolResult:
@@ -232,6 +235,8 @@ class ToolCallActor(Actor[Decide]):
         turn.log.enter("working", by=call.id)
         if result.usage:
             turn.log.spend("vision_analysis", result.usage)
+        if result.uncounted_model:
+            turn.spending.note_unknown_cost(result.uncounted_model)
         if result.notice:
             turn.log.notify(result.notice)
 

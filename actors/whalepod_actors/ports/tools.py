@@ -30,6 +30,8 @@ class ToolResult(NamedTuple):
     """SHA-256, by `./` path, of the files whose present content the model now knows."""
     images: tuple[Attachment, ...] = ()
     usage: Usage | None = None
+    uncounted_model: str = ""
+    """One that it asked, at a cost that is not known. A turn with a budget or a spending limit then fails."""
     notice: Notice | None = None
     approved: bool = False
     """It is the content of a secret file that the user let the model read, so it is not masked."""

@@ -1,5 +1,6 @@
 """`analyze_images`: a model without vision asks one that has it."""
 
+from functools import partial
 from typing import Annotated
 
 from whalepod_actors.ports.model import Collector, ModelError, ModelRequest
@@ -53,11 +54,12 @@ async def analyze_images(
             )
         except ModelError as error:
             return ToolResult(f"{name} could not look at the images. {error}", ok=False)
+        paid = partial(ToolResult, usage=reply.usage, uncounted_model="" if reply.cost_is_known else name)
         if not (text := collector.answer):
-            return ToolResult(f"{name} gave no answer.", ok=False, usage=reply.usage)
+            return paid(f"{name} gave no answer.", ok=False)
         cut = "\nThe answer was cut short. Ask something narrower." if reply.finish == "length" else ""
         if left_out := len(distinct) - len(images):
             cut += f"\nIt saw only the latest {MAX_IMAGES} images, and not the {left_out} before them."
-        return ToolResult(delimit(f"{name} on the images", text) + cut, usage=reply.usage)
+        return paid(delimit(f"{name} on the images", text) + cut)
 
     return Action("read", Preview(f"Look at {', '.join(image.name for image in images)}", note=question), run)
