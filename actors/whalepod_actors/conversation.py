@@ -88,9 +88,10 @@ class ConversationActor(Actor[m.ToConversation]):
             self._merges = MergeLine(self._ledger, self._start_merge)
             self._has_woken = True
             try:
-                async with beside(self._ledger.keep_flushing) as self._nursery:
-                    await self._recover()
-                    await self._work_until_settled()
+                await self._recover()
+                while not await self._work():
+                    # Thousands may be in line, so each waits with no task beside it and no history.
+                    await self._ledger.shelve_until(self.until_mail)
             finally:
                 self._merges.stop()
                 if self._ledger.state.running:
@@ -132,7 +133,15 @@ class ConversationActor(Actor[m.ToConversation]):
         if self._next_prompt and not self.restarts:
             self._ledger.record(journal.QueueHeld(True))
 
-    async def _work_until_settled(self) -> None:
+    async def _work(self) -> bool:
+        try:
+            async with beside(self._ledger.keep_flushing) as self._nursery:
+                return await self._work_until_settled()
+        finally:
+            del self._nursery
+
+    async def _work_until_settled(self) -> bool:
+        """False if it leaves off early, to be shelved."""
         while True:
             while (
                 self.has_mail or self._generation or self._undos or self._next_prompt or self._merges.has_work
@@ -140,12 +149,12 @@ class ConversationActor(Actor[m.ToConversation]):
                 if self._generation is None:
                     self._merges.advance(self._next_prompt)
                 self._line_up()
-                if not (self.has_mail or self._generation or self._undos or self._merges.has_work):
-                    await self._wait_in_line()
+                if await self._waits_long_in_line():
+                    return False
                 await self._handle(await self.receive())
             self._line_up()
             if await self._ledger.settle():
-                return
+                return True
             # The trash takes the history alone, so it would lack the turns that are only in the journal.
             self._refuse_deletes(
                 StorageError(f"Nothing was deleted. {self._ledger.unsaved_because}").coded(
@@ -153,19 +162,18 @@ class ConversationActor(Actor[m.ToConversation]):
                 )
             )
             if self._closing:
-                return
+                return True
             with trio.move_on_after(RETRY_SECONDS) as waiting:
                 message = await self.receive()
             if not waiting.cancelled_caught:
                 await self._handle(message)
 
-    async def _wait_in_line(self) -> None:
-        """If that takes long, then without the history in memory, since thousands may be waiting."""
-        if self._ledger.can_shelve:
-            with trio.move_on_after(SHELVE_SECONDS):
-                await self.until_mail()
-            if not self.has_mail:
-                await self._ledger.shelve_until(self.until_mail)
+    async def _waits_long_in_line(self) -> bool:
+        if self.has_mail or self._generation or self._undos or self._merges.has_work:
+            return False
+        with trio.move_on_after(SHELVE_SECONDS):
+            await self.until_mail()
+        return not self.has_mail and self._ledger.can_shelve
 
     def stopped(self, error: Exception | None) -> None:
         reason = describe(error) if error else "The runtime closed."

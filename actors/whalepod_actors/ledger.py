@@ -108,18 +108,17 @@ class Ledger:
 
     @property
     def can_shelve(self) -> bool:
-        all_settled = 0 < self.state.unchanged == len(self.state.conversation.messages)
-        return all_settled and hasattr(self._claim, "shelve")
+        all_settled = self.state.unchanged == len(self.state.conversation.messages)
+        all_written = not (self._backlog or self._writing.locked())
+        return all_settled and all_written and hasattr(self._claim, "shelve")
 
     async def shelve_until(self, needed: Callable[[], Awaitable[object]]) -> None:
-        """Nothing may be recorded meanwhile. After a `StorageError` the messages are still missing."""
+        """Nothing else may use the ledger meanwhile. After a `StorageError` the messages stay missing."""
         claim = cast(ShelvingClaim, self._claim)
-        async with self._writing:
-            claim.shelve()
+        claim.shelve()
         self.state, self.is_shelved = State(evolve(self.state.conversation, messages=[])), True
         await needed()
-        async with self._writing:
-            messages = await claim.unshelve()
+        messages = await claim.unshelve()
         self.state, self.is_shelved = State(evolve(self.state.conversation, messages=messages)), False
 
     def _apply(self, record: Record | Event) -> None:
