@@ -62,7 +62,7 @@ class Assignment:
     @asynccontextmanager
     async def in_workspace(self) -> AsyncIterator[None]:
         """Sets `workspace` and `lock`. Opening can fail or be stopped, so it is part of the turn."""
-        facts = self.log.facts(self.settings)
+        facts = self.log.facts(self.settings)._replace(output_schema=self.prompt.output_schema)
         with self.locks.of(facts.binding) as self.lock:
             self.workspace = await self.open_workspace(facts)
             yield

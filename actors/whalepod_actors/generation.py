@@ -11,6 +11,7 @@ from whalepod_protocol import events
 from whalepod_protocol.errors import NotFound, WorkspaceError, shown_cause
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.lifecycle import StopReason
+from whalepod_protocol.text import unfenced
 from whalepod_protocol.timeline import Notice
 from whalepod_protocol.transcript import Call
 
@@ -54,6 +55,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         self._nudged = False
         self._cut_text = ""
         """The start of an answer that reached the output limit."""
+        self._output = ""
 
     @property
     def state(self) -> str:
@@ -99,7 +101,7 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
         ids, now = self._turn.log.ids, self._turn.now()
         terminal: events.Terminal
         if self._completed:
-            terminal = events.StreamDone(*ids, "completed", now)
+            terminal = events.StreamDone(*ids, "completed", now, output=self._output)
         elif error is None or self._stop_reason:
             reason = self._stop_reason or "shutdown"
             terminal = events.StreamDone(
@@ -211,6 +213,8 @@ class Generation(Actor[m.Decide | m.AnswerSpending]):
             hooks = turn.workspace.hooks
             if objection := await hooks.on_answer(answer, turn.log.notify) if hooks else "":
                 turn.log.tell_model(objection)
+            elif turn.prompt.output_schema:
+                self._output = turn.redact(unfenced(answer).strip())
             return not objection
         if self._nudged:
             raise TurnFailed(

@@ -242,6 +242,8 @@ class StreamDone(GenerationEvent):
     at: int
     reason: StopReason | None = None
     saved: bool = True
+    output: str = ""
+    """If the prompt had an `outputSchema` and the turn completed: the JSON that fits it, as text."""
 
 
 @frozen

@@ -79,6 +79,8 @@ class Prompt:
     editing: bool = False
     """Someone is changing it. It keeps its place, so those behind it wait too."""
     max_rounds: int | None = None
+    output_schema: str = ""
+    """The text of a JSON Schema that the answer must fit."""
 
 
 @define

@@ -46,6 +46,8 @@ class SendMessage(Request):
     attachments: tuple[Attachment, ...] = ()
     choices: Choices | None = None
     isolated: bool | None = None
+    max_rounds: int | None = None
+    output_schema: dict[str, Any] | None = None
 
 
 @frozen

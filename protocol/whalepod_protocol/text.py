@@ -2,6 +2,8 @@
 
 import re
 
+_FENCE = re.compile(r"^[ \t]*```+\w*[ \t]*\r?$", re.MULTILINE)
+
 
 def clip(text: str, length: int) -> str:
     """Both ends of a long text, and how much is missing between them."""
@@ -15,6 +17,12 @@ def fenced(text: str, language: str = "") -> str:
     """A code block that `text` cannot close, or nothing for no text."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
+
+
+def unfenced(text: str) -> str:
+    """Its only code block, or else all of it."""
+    parts = _FENCE.split(text)
+    return parts[1] if len(parts) == 3 else text
 
 
 def first_of(names: list[str], most: int) -> str:

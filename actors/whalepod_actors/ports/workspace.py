@@ -39,6 +39,8 @@ class TurnFacts(NamedTuple):
     subagent_id: str = ""
     """Set for a subagent, which has `seen` only what it has read itself."""
     may_write: bool = True
+    output_schema: str = ""
+    """The prompt's."""
 
 
 class Context(NamedTuple):

@@ -282,6 +282,8 @@ export interface SendMessage {
   attachments?: Attachment[];
   choices?: Choices;
   isolated?: boolean;
+  maxRounds?: number;
+  outputSchema?: Record<string, unknown>;
 }
 
 export interface SteerGeneration {
@@ -1042,6 +1044,7 @@ export interface StreamDone {
   at: number;
   reason?: "user_cancelled" | "steered" | "shutdown" | "deleted" | "workspace_changed" | "history_transition";
   saved: boolean;
+  output?: string;
 }
 
 export interface StreamError {
@@ -1390,6 +1393,7 @@ export interface Prompt {
   lastGenerationId?: string;
   editing?: boolean;
   maxRounds?: number;
+  outputSchema?: string;
 }
 
 export interface LockHolder {

@@ -63,7 +63,7 @@ class Answers:
         """Whether it is answered beside the requests that follow it, rather than ahead of them."""
         if isinstance(request, rq.SendMessage):
             # These take a step of their own first, during which a later prompt could overtake.
-            return not request.attachments
+            return not request.attachments and request.output_schema is None
         if isinstance(request, rq.NewConversation):
             return self._runtime.settings.isolated if request.isolated is None else request.isolated
         return isinstance(request, _SLOW)
@@ -266,7 +266,13 @@ class Answers:
         else:
             chat = runtime.chat_started_by(request_id, request.text, isolated=request.isolated)
         return await self._submit(
-            chat, request_id, request.text, attachments=request.attachments, choices=request.choices
+            chat,
+            request_id,
+            request.text,
+            attachments=request.attachments,
+            max_rounds=request.max_rounds,
+            output_schema=request.output_schema,
+            choices=request.choices,
         )
 
     async def _submit(self, chat: Chat, request_id: str, text: str = "", **fields: Any) -> Answer:

@@ -15,6 +15,7 @@ from whalepod_actors.rules import merges, turns
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.checkouts import CheckoutView, MergeReport
+from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.events import MergeProgress, PhaseChanged
 from whalepod_protocol.history import Conversation, Message
@@ -106,10 +107,6 @@ class Chat:
         """Queue a turn. It fails once it has run for `timeout` seconds, has spent `budget_usd`, or has no
         answer after `max_rounds`. With an `output_type`, or a JSON Schema, its outcome has an `output`.
         """
-        if any(limit is not None and not limit > 0 for limit in (timeout, budget_usd)):
-            raise InvalidInput("A turn's timeout and budget must be above zero.")
-        if max_rounds is not None and not 0 < max_rounds < 2**31:
-            raise InvalidInput("A turn's limit on rounds must be from 1 to 2,147,483,647.")
         return await self._turn(
             text,
             output=None if output_type is None else await trio.to_thread.run_sync(Output, output_type),
@@ -176,16 +173,21 @@ class Chat:
         source: str | None = None,
         replacing: str | None = None,
         seen: Seen | None = None,
+        max_rounds: int | None = None,
+        output_schema: dict[str, Any] | None = None,
         choices: Choices | None = None,
     ) -> int:
         """Queue a prompt and give its place, for a host that follows `runtime.events` and needs no `Turn`.
 
         A `request_id` that is sent again starts nothing twice, even after a crash. `source` is the turn to
         guide or continue. `replacing` is the turn to retry; given `seen`, it drops only turns that are in it.
+        The JSON that fits an `output_schema` comes in the turn's `StreamDone`.
         `choices` are as for `choose`, and are stored in one step with the prompt.
         """
         if not request_id:
             raise InvalidInput("The prompt's request id is empty.")
+        if output_schema is not None:
+            await trio.to_thread.run_sync(Output, output_schema)  # It refuses one that cannot be used.
         prompt = self._core.prompt(
             text,
             request_id,
@@ -193,6 +195,8 @@ class Chat:
             task=task,
             source_generation_id=source,
             replacing=replacing,
+            max_rounds=max_rounds,
+            output_schema="" if output_schema is None else dumps(output_schema).decode(),
         )
         return await self._core.submit(self.id, prompt, seen, choices)
 

@@ -197,7 +197,12 @@ class Core:
 
     def prompt(self, text: str, request_id: str | None = None, **fields: Any) -> Prompt:
         text = text or _STAND_INS.get(fields.get("task", ""), "")
-        return Prompt(request_id or str(uuid4()), text, now(), **fields)
+        prompt = Prompt(request_id or str(uuid4()), text, now(), **fields)
+        if any(limit is not None and not limit > 0 for limit in (prompt.timeout_seconds, prompt.budget_usd)):
+            raise InvalidInput("A turn's timeout and budget must be above zero.")
+        if prompt.max_rounds is not None and not 0 < prompt.max_rounds < 2**31:
+            raise InvalidInput("A turn's limit on rounds must be from 1 to 2,147,483,647.")
+        return prompt
 
     async def submit(
         self, conversation_id: str, prompt: Prompt, seen: Seen | None = None, choices: Choices | None = None

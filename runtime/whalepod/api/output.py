@@ -4,7 +4,6 @@ It is asked for in a note, and given as the final text: DeepSeek refuses a force
 and a tool for one turn would lose the cached prefix.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -14,7 +13,7 @@ from whalepod_actors.rules.failure import TurnFailed
 from whalepod_actors.rules.notes import note
 from whalepod_protocol.codec import dumps, loads
 from whalepod_protocol.errors import Cause, InvalidInput, reason_of
-from whalepod_protocol.text import clip
+from whalepod_protocol.text import clip, unfenced
 from whalepod_protocol.timeline import Notice
 
 from ..text.delimit import quote
@@ -23,7 +22,6 @@ from ..tools.shapes import Shape
 MAX_RETRIES = 2
 MAX_SCHEMA_BYTES = 100_000
 _MAX_FAULT_CHARACTERS = 1500
-_FENCE = re.compile(r"^[ \t]*```+\w*[ \t]*\r?$", re.MULTILINE)
 
 
 class Output:
@@ -44,7 +42,7 @@ class Output:
     def take(self, answer: str, notify: Notify) -> str:
         """Keep the answer's value, or give what asks for it again."""
         try:
-            self.value = self._shape.read(_json_in(answer))
+            self.value = self._shape.read(loads(unfenced(answer)))
         except Exception as error:  # The host's own validators may raise anything.
             fault = clip(reason_of(error), _MAX_FAULT_CHARACTERS)
         else:
@@ -59,12 +57,6 @@ class Output:
         notify(Notice("sent_back", text, Cause("unfit_answer", {"detail": fault})))
         # The schema again, as compaction may have taken the first.
         return f"{note(f'Your answer was refused: {quote(fault)}')}\n{self.request}"
-
-
-def _json_in(answer: str) -> Any:
-    """All of it, or its only code block."""
-    parts = _FENCE.split(answer)
-    return loads(parts[1] if len(parts) == 3 else answer)
 
 
 def _shape_of(output_type: Any) -> Shape:

@@ -11,6 +11,7 @@ from attrs import frozen
 from whalepod_actors.ports.hooks import TurnHooks
 from whalepod_actors.ports.tools import Tool
 from whalepod_actors.ports.workspace import Context, TurnFacts, UndoOutcome, UndoRequest
+from whalepod_protocol.codec import loads
 from whalepod_protocol.errors import WorkspaceError
 from whalepod_protocol.looks import Look
 from whalepod_protocol.timeline import ContextItem, Notice
@@ -36,6 +37,7 @@ from ..workspace.roots import Roots
 from .core import Core
 from .hooks import Hooks
 from .host_tools import CalledBy, HostedTool
+from .output import Output
 from .setups import Setup
 
 if TYPE_CHECKING:
@@ -124,7 +126,10 @@ class LocalWorkspaces:
 
             pieces, failures = await furnish(core, context)
             notices += failures
-        return self._assemble(context, setup, active, mcp, pieces, notices)
+        output = core.turns.output_of(turn.generation_id)
+        if turn.output_schema:
+            output = await trio.to_thread.run_sync(Output, loads(turn.output_schema))
+        return self._assemble(context, setup, active, mcp, pieces, notices, output)
 
     def _assemble(
         self,
@@ -134,6 +139,7 @@ class LocalWorkspaces:
         mcp: Offer,
         pieces: tuple[Piece, ...],
         notices: tuple[Notice, ...] = (),
+        output: Output | None = None,
     ) -> "LocalWorkspace":
         core, host, turn, roots = self._core, self._core.host, context.turn, context.roots
         offered = offered_tools(context, setup.builtin_tools)
@@ -165,13 +171,11 @@ class LocalWorkspaces:
             gatherer,
             notices,
             partial(self._assemble, setup=setup, active=active, mcp=mcp, pieces=pieces),
-            self._hooks_of(context),
+            self._hooks_of(context, output),
         )
 
-    def _hooks_of(self, context: ToolContext) -> TurnHooks | None:
-        turn = context.turn
-        output = None if turn.subagent_id else self._core.turns.output_of(turn.generation_id)
-        if not (self._hooks or turn.settings.hooks or output):
+    def _hooks_of(self, context: ToolContext, output: Output | None) -> TurnHooks | None:
+        if not (self._hooks or context.turn.settings.hooks or output):
             return None
         from .hooks.turn import LocalHooks
 
