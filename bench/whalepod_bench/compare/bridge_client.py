@@ -29,12 +29,12 @@ async def converse(output: Path, prompt: str, conversations: int) -> None:
             message = json.loads(await link.receive())
             conversations -= message["type"] == "streamDone"
             if message["type"] == "toolCallConfirmationRequired":
-                await link.send(json.dumps(_always_allowing(message)))
+                await link.send(json.dumps(always_allowing(message)))
             if "error" in message:
                 raise RunFailed(message["error"])
 
 
-def _always_allowing(question: Json) -> Json:
+def always_allowing(question: Json) -> Json:
     """Makes the rules that the other drivers pass."""
     return {
         "type": "executeToolCall",
