@@ -1,9 +1,10 @@
 """Putting a mask in the place of each secret."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, chain
+from itertools import chain
 
 from ..text.redaction import REDACTED, Redactor
 from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
@@ -48,11 +49,14 @@ class Masker:
         """Each of them masked, as parts of one text: a key's header in one tells what the next holds."""
         parts = list(map(_encode, texts))
         spans = self._spans(data := b"\n".join(parts))
-        starts = accumulate((len(part) + 1 for part in parts), initial=0)
-        return [
-            _decode(_covered(data, at, at + len(part), spans))
-            for part, at in zip(parts, starts, strict=False)
-        ]
+        masked, at, passed = [], 0, 0
+        for part in parts:
+            while passed < len(spans) and spans[passed][1] <= at:
+                passed += 1
+            near = spans[passed : bisect_left(spans, (at + len(part),), passed)]
+            masked.append(_decode(_covered(data, at, at + len(part), near)))
+            at += len(part) + 1
+        return masked
 
     def finished(self, text: str) -> str:
         """`text`, without a last word that more text could make a secret."""

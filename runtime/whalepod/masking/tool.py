@@ -67,10 +67,10 @@ class MaskedTool(NamedTuple):
                 result = await action.run(_MaskedProgress(progress, mask))
             except Exception as error:
                 raise _masked_error(error, mask) from None
-            if action.effect == "change":
+            if action.effect == "change" and (action.sensitive or not action.guards_masks):
                 # It may have made a secret and printed it. A Stop must not cost the result of finished work.
                 with trio.CancelScope(shield=True):
-                    await mask.catch_up(thoroughly=action.sensitive or not action.guards_masks)
+                    await mask.catch_up(thoroughly=True)
             return result if result.approved else _masked(result, mask)
 
 

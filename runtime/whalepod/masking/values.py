@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from urllib.parse import quote, unquote
 
 from .formats import Span, secrets_in
 from .names import assigned_secrets, holds_secret, is_placeholder, is_plain
 
 MAX_SPELLINGS = 2000
-"""Each costs one pass over every text."""
+_ANY_WORD = -1
+_FEW_NEEDLES = 50
+"""To look for that many one by one costs as much as to rule them out together."""
 
 
 class Values:
@@ -18,6 +21,7 @@ class Values:
     def __init__(self) -> None:
         self.needles: dict[bytes, Span] = {}
         """What to look for, and the part of it to mask."""
+        self._by_word: tuple[object, dict[int, list[bytes]]] = None, {}
 
     def learn(self, value: str, before: str = "", after: str = "") -> None:
         """A plain value, such as `hunter2`, is masked only between `before` and `after`."""
@@ -63,8 +67,23 @@ class Values:
             self.learn(unquote(value))
 
     def places_in(self, data: bytes) -> Iterator[Span]:
-        for needle, (start, end) in self.needles.items():
+        needles = self.needles
+        for needle in self._likely_in(data, needles) if len(needles) > _FEW_NEEDLES else needles:
+            start, end = needles[needle]
             yield from ((at + start, at + end) for at in places_of(needle, data))
+
+    def _likely_in(self, data: bytes, needles: dict[bytes, Span]) -> set[bytes]:
+        """Wherever seven bytes stand, four of them start at a multiple of four: one pass sees those."""
+        indexed, by_word = self._by_word
+        if indexed is not needles:  # `learn` replaces them, and never changes them.
+            by_word = {}
+            for needle in needles:
+                tail = needle[-7:]
+                for word in (_words(tail[at:])[0] for at in range(4)) if len(tail) == 7 else [_ANY_WORD]:
+                    by_word.setdefault(word, []).append(needle)
+            self._by_word = needles, by_word
+        found = filter(by_word.__contains__, chain(_words(data), [_ANY_WORD]))
+        return {needle for word in set(found) for needle in by_word[word]}
 
 
 def places_of(needle: bytes, data: bytes) -> Iterator[int]:
@@ -72,6 +91,10 @@ def places_of(needle: bytes, data: bytes) -> Iterator[int]:
     while at >= 0:
         yield at
         at = data.find(needle, at + len(needle))
+
+
+def _words(data: bytes) -> memoryview:
+    return memoryview(data)[: len(data) // 4 * 4].cast("I")
 
 
 def _bytes(text: str) -> bytes:

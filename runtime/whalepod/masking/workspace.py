@@ -26,6 +26,7 @@ MAX_FILES = 200
 MAX_FILE_BYTES = 2**20
 _MAX_ROOTS = 64
 _GLANCED_AT = 32
+_ENTRIES_AT_A_GLANCE = 500
 _CLOCK_TICK_NS = 20_000_000
 # What is in these is the secret of no one here, or is made from files that are elsewhere.
 _SKIPPED = frozenset(
@@ -40,6 +41,8 @@ class _Listing(NamedTuple):
     folders: list[str]
     secret_files: list[str]
     entries: int
+    fingerprint: int
+    """Of the entries' names and kinds."""
 
 
 class SecretFiles:
@@ -54,9 +57,25 @@ class SecretFiles:
 
     def seems_current(self) -> bool:
         """A glance at the shallowest folders and files, which costs less than a thread hop."""
-        folders = ((path, listing.stamp) for path, listing in self._folders.items())
-        known = [*islice(folders, _GLANCED_AT), *islice(self._files.items(), _GLANCED_AT)]
-        return bool(known) and all(stamp and stamp == _stamp(path) for path, stamp in known)
+        return (
+            bool(folders := [*islice(self._folders.items(), _GLANCED_AT)])
+            and all(
+                stamp and stamp == _stamp(path) for path, stamp in islice(self._files.items(), _GLANCED_AT)
+            )
+            and all(self._is_as_listed(*each) for each in folders)
+        )
+
+    def _is_as_listed(self, folder: str, known: _Listing) -> bool:
+        if (stamp := _stamp(folder)) and stamp == known.stamp:
+            return True
+        # To replace a file touches its folder, and no edit should cost a walk through all the others.
+        if known.entries >= _ENTRIES_AT_A_GLANCE:
+            return False
+        if hash(frozenset(_entries(folder, _ENTRIES_AT_A_GLANCE))) != known.fingerprint:
+            return False
+        if (folders := self._folders).get(folder) is known:
+            folders[folder] = known._replace(stamp=stamp)
+        return True
 
     def update(self) -> None:
         """It blocks."""
@@ -79,15 +98,14 @@ class SecretFiles:
         stamp, known = _stamp(folder), self._folders.get(folder)
         if stamp and known and known.stamp == stamp:
             return known
-        folders, files, count = [], [], 0
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in islice(entries, MAX_ENTRIES):
-                count += 1
-                if not entry.is_dir(follow_symlinks=False):
-                    files += [entry.path] * is_secret(entry.path)
-                elif entry.name not in _SKIPPED and entry.path != self._home:
-                    folders.append(entry.path)
-        return _Listing(stamp, sorted(folders), sorted(files), count)
+        folders, files, entries = [], [], _entries(folder, MAX_ENTRIES)
+        for name, is_folder in entries:
+            path = os.path.join(folder, name)
+            if not is_folder:
+                files += [path] * is_secret(path)
+            elif name not in _SKIPPED and path != self._home:
+                folders.append(path)
+        return _Listing(stamp, sorted(folders), sorted(files), len(entries), hash(frozenset(entries)))
 
 
 class WorkspaceMasker(Masker):
@@ -122,6 +140,13 @@ class KnownSecrets:
 def text_of(path: str | Path) -> str:
     """The start of a text file, and nothing of any other. It blocks."""
     return read_text(Path(path), MAX_FILE_BYTES).text or ""
+
+
+def _entries(folder: str, most: int) -> list[tuple[str, bool]]:
+    """Each name, and whether it is a folder's."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in islice(entries, most)]
+    return []
 
 
 def _stamp(path: str) -> _Stamp:

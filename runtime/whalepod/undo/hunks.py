@@ -1,5 +1,6 @@
 """A change to a text file, as hunks that can each be in the file or out of it."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
@@ -91,17 +92,19 @@ class Hunks:
     def _exact_states(self, now: bytes) -> dict[str, ChangeState] | None:
         """If nothing else has changed. Among lines that repeat, a diff might blame the wrong ones."""
         first, *rest = self._between()
-        ways: dict[int, dict[str, ChangeState]] = {len(first): {}} if now.startswith(first) else {}
-        for hunk, below in zip(self.each, rest, strict=True):
-            old, new = self._sides(hunk.lines)
-            forms: dict[ChangeState, bytes] = {"reverted": old + below, "applied": new + below}
+        # By the place reached in `now`: a bit for each hunk on the way there, set if it is applied.
+        ways = {len(first): 0} if now.startswith(first) else {}
+        for number, (hunk, below) in enumerate(zip(self.each, rest, strict=True)):
+            forms = [side + below for side in self._sides(hunk.lines)]
             ways = {
-                at + len(text): states | {hunk.id: state}
-                for at, states in ways.items()
-                for state, text in forms.items()
+                at + len(text): applied | is_new << number
+                for at, applied in ways.items()
+                for is_new, text in enumerate(forms)
                 if now.startswith(text, at)
             }
-        return ways.get(len(now))
+        if (bits := ways.get(len(now))) is None:
+            return None
+        return {hunk.id: "applied" if bits >> n & 1 else "reverted" for n, hunk in enumerate(self.each)}
 
 
 def _lines(data: bytes) -> list[bytes]:
@@ -110,4 +113,5 @@ def _lines(data: bytes) -> list[bytes]:
 
 
 def _touch(blocks: Sequence[Block], start: int, end: int) -> bool:
-    return any(block.start <= end and start <= block.end for block in blocks)
+    at = bisect_left(blocks, start, key=lambda block: block.end)
+    return at < len(blocks) and blocks[at].start <= end

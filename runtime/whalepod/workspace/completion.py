@@ -1,13 +1,14 @@
 """Paths to offer while the user types a mention."""
 
 import heapq
+import re
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
 from ..system.ripgrep import names_in, ripgrep
-from .roots import Roots, printable
+from .roots import MAX_PATH_LENGTH, Roots, printable
 
 MAX_COMPLETIONS = 50
 MAX_FILES_PER_ROOT = 200_000
@@ -16,6 +17,8 @@ MAX_FILES_PER_ROOT = 200_000
 async def complete_path(roots: Roots, prefix: str) -> list[str]:
     """The `./` paths that best fit what was typed, best first. Folders end with `/`."""
     typed = prefix.replace("\\", "/").removeprefix("./").casefold()
+    if len(typed) > MAX_PATH_LENGTH:
+        return []
     ranked: set[tuple[int, int, str]] = set()
     for root in roots.folders.values():
         scan = await ripgrep(roots, root, ["--files", "./"], partial(_best, roots, root, typed))
@@ -27,21 +30,23 @@ def _best(roots: Roots, root: Path, typed: str, output: IO[bytes]) -> list[tuple
     top = f"{roots.shown(root)}".rstrip("/") + "/"
     home = f"{roots.shown(roots.home)}/"
     paths = {top} - {"./"}
+    has_letters = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, typed))).match
     for name in islice(names_in(output), MAX_FILES_PER_ROOT):
-        path = top + printable(name)
+        # A folder's path is the start of a file's, so it can fit only if that does.
+        if not has_letters((path := top + printable(name)).casefold(), 2):
+            continue
         while path != top and path not in paths:
             paths.add(path)
             path = path[: path.rindex("/", 0, -1) + 1]
-    ranked = ((_rank(path[2:].casefold(), typed), path) for path in paths if not path.startswith(home))
-    return heapq.nsmallest(
-        MAX_COMPLETIONS, ((rank, path.count("/", 0, -1), path) for rank, path in ranked if rank is not None)
-    )
+    fitting = (path for path in paths if has_letters(path.casefold(), 2) and not path.startswith(home))
+    ranked = ((_rank(path[2:].casefold(), typed), path.count("/", 0, -1), path) for path in fitting)
+    return heapq.nsmallest(MAX_COMPLETIONS, ranked)
 
 
-def _rank(path: str, typed: str) -> int | None:
+def _rank(path: str, typed: str) -> int:
+    """Of a path that has the typed letters in their order."""
     if path.startswith(typed):
         return 0
     if typed in path:
         return 1 if path.rstrip("/").rpartition("/")[2].startswith(typed) else 2
-    rest = iter(path)
-    return 3 if all(letter in rest for letter in typed) else None
+    return 3
