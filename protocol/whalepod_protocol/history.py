@@ -42,6 +42,8 @@ FailureCode = Literal[
     "internal",
 ]
 
+PromptTask = Literal["guide", "continue", "compact"]
+
 Unread = Literal["completed", "error", "interrupted"]
 """How the last turn ended, until someone has looked at it."""
 Status = Literal[
@@ -65,7 +67,7 @@ class Prompt:
     text: str
     queued_at: int
     attachments: tuple[Attachment, ...] = ()
-    task: Literal["guide", "continue", "compact"] | None = None
+    task: PromptTask | None = None
     source_generation_id: str | None = None
     """The turn that this prompt guides or continues."""
     held: bool = False
@@ -94,7 +96,7 @@ class Message:
     # A user's message
     client_request_id: str = ""
     attachments: tuple[Attachment, ...] = ()
-    task: Literal["guide", "continue", "compact"] | None = None
+    task: PromptTask | None = None
     source_generation_id: str | None = None
 
     # An answer

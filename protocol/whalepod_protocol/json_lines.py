@@ -59,7 +59,7 @@ def read_message(line: bytes | Unreadable) -> Any:
     return Unreadable.of(reason, line, line)
 
 
-class Lines:
+class LineSplitter:
     def __init__(self) -> None:
         self._pieces: list[bytes] = []
         self._size = 0

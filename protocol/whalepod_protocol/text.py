@@ -13,6 +13,11 @@ def clip(text: str, length: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
+def paragraphs(*parts: str) -> str:
+    """Without those that are empty."""
+    return "\n\n".join(filter(None, parts))
+
+
 def fenced(text: str, language: str = "") -> str:
     """A code block that `text` cannot close, or nothing for no text."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,7 +1,7 @@
 """What a subagent gives its parent: its answer, or why there is none and what it had."""
 
 from whalepod_protocol.history import Message
-from whalepod_protocol.text import clip, first_of
+from whalepod_protocol.text import clip, first_of, paragraphs
 from whalepod_protocol.timeline import Text, ToolGroup, rejoined
 
 from ..ports.tools import ToolResult
@@ -19,7 +19,7 @@ def handback(answer: Message | None) -> ToolResult:
     paths = list(dict.fromkeys(change.path for change in changes))
     changed = f"[It changed {first_of(paths, 50)}.]" if paths else ""
     if answer.generation_status == "completed":
-        return ToolResult(_joined(_final_text(answer), changed), changes=changes)
+        return ToolResult(paragraphs(_final_text(answer), changed), changes=changes)
     failed = answer.generation_status == "error"
     cause = f"failed: {answer.error}" if failed else "was cut short."
     if answer.generation_status == "cancelled":
@@ -27,7 +27,7 @@ def handback(answer: Message | None) -> ToolResult:
     said = clip(_text_of(rejoined(answer.timeline)), MAX_UNFINISHED_LENGTH)
     calls = "\n".join(outline(answer.tool_calls[-MAX_LISTED_CALLS:]))
     unsure = any(call.status == "cancelled" for call in answer.tool_calls)
-    text = _joined(
+    text = paragraphs(
         f"The subagent {cause}",
         said and f"What it had said:\n{said}",
         calls and f"Its last calls:\n{calls}",
@@ -44,8 +44,6 @@ def _final_text(answer: Message) -> str:
 
 
 def _text_of(timeline: list[Text | ToolGroup]) -> str:
-    return _joined(*(each.content for each in timeline if isinstance(each, Text) and each.type == "content"))
-
-
-def _joined(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(
+        *(each.content for each in timeline if isinstance(each, Text) and each.type == "content")
+    )

@@ -18,7 +18,7 @@ from whalepod_protocol.errors import (
     first_cause,
     reason_of,
 )
-from whalepod_protocol.json_lines import PARSE_ERROR, Lines, Unreadable, id_of, read_message
+from whalepod_protocol.json_lines import PARSE_ERROR, LineSplitter, Unreadable, id_of, read_message
 
 log = logging.getLogger("whalepod.bridge")
 
@@ -89,7 +89,7 @@ class Peer:
             nursery.cancel_scope.relative_deadline = _LAST_ANSWERS_SECONDS
 
     async def _read(self, handle: Handler, handlers: trio.Nursery) -> None:
-        lines = Lines()
+        lines = LineSplitter()
         while chunk := await trio.to_thread.run_sync(self._read_some, abandon_on_cancel=True):
             for line in lines.feed(chunk):
                 await self._receive(line, handle, handlers)

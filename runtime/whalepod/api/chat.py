@@ -18,7 +18,7 @@ from whalepod_protocol.checkouts import CheckoutView, MergeReport
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import Busy, InvalidInput, NotFound
 from whalepod_protocol.events import MergeProgress, PhaseChanged
-from whalepod_protocol.history import Conversation, Message
+from whalepod_protocol.history import Conversation, Message, PromptTask
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.rules import Rule
 from whalepod_protocol.settings import Choices, McpServer, Mode
@@ -169,7 +169,7 @@ class Chat:
         text: str = "",
         *,
         attachments: Sequence[Attachment] = (),
-        task: Literal["guide", "continue", "compact"] | None = None,
+        task: PromptTask | None = None,
         source: str | None = None,
         replacing: str | None = None,
         seen: Seen | None = None,

@@ -11,10 +11,9 @@ from whalepod_actors.ports.tools import Action, Progress, ToolResult
 from whalepod_actors.rules.failure import Refused, TurnFailed
 from whalepod_actors.rules.notes import note
 from whalepod_protocol.codec import loads
-from whalepod_protocol.diffs import unified
 from whalepod_protocol.errors import Cause
 from whalepod_protocol.hooks import HookEvent
-from whalepod_protocol.text import clip, first_of
+from whalepod_protocol.text import clip, first_of, paragraphs
 from whalepod_protocol.timeline import Notice, Question
 from whalepod_protocol.transcript import Call
 
@@ -51,7 +50,9 @@ class LocalHooks:
         said = await self._consult(hooks, Moment(prompt), notify)
         if said.objection:
             raise TurnFailed("prompt_refused", f"A hook refused this prompt: {said.objection}")
-        return _joined(_quoted("A hook adds this.", said.note), self._output.request if self._output else "")
+        return paragraphs(
+            _quoted("A hook adds this.", said.note), self._output.request if self._output else ""
+        )
 
     async def on_call(self, call: Call, action: Action, notify: Notify) -> Action:
         before, after = self._hooks("PreToolUse", call.name), self._hooks("PostToolUse", call.name)
@@ -107,8 +108,8 @@ class LocalHooks:
             if said.objection and moment.result is None:
                 break
         return Said(
-            clip(mask(_joined(*(said.objection for said in all_said))), MAX_SAID_CHARACTERS),
-            clip(mask(_joined(*(said.note for said in all_said))), MAX_SAID_CHARACTERS),
+            clip(mask(paragraphs(*(said.objection for said in all_said))), MAX_SAID_CHARACTERS),
+            clip(mask(paragraphs(*(said.note for said in all_said))), MAX_SAID_CHARACTERS),
             any(said.asks for said in all_said),
         )
 
@@ -123,7 +124,7 @@ class LocalHooks:
         try:
             async with self._watching(result) if moment.under_lease else nullcontext(effects) as effects:
                 said = await self._consult(hooks, moment, notify)
-            result = _with_note(result, _joined(said.objection, said.note))
+            result = _with_note(result, paragraphs(said.objection, said.note))
         except* trio.Cancelled:
             progress.cancelled(await self._with_effects(result, effects))
             raise
@@ -156,20 +157,16 @@ class LocalHooks:
             if known and before and after and known == before.digest:
                 seen[shown] = after.digest
         names = first_of([change.path for change in changes], 20)
-        diffs = clip("".join(unified(change.lines) for change in changes), MAX_DIFF_CHARACTERS)
+        diffs = clip("".join(change.diff for change in changes), MAX_DIFF_CHARACTERS)
         return result._replace(
             text=f"{result.text}\nA hook then changed {names}.\n{diffs}".rstrip(), seen=seen
         )
 
 
 def _with_note(result: ToolResult, text: str) -> ToolResult:
-    return result._replace(text=_joined(result.text, _quoted("A hook adds this. Act on it.", text)))
+    return result._replace(text=paragraphs(result.text, _quoted("A hook adds this. Act on it.", text)))
 
 
 def _quoted(lead: str, text: str) -> str:
     """A hook may pass on what a workspace's files say, so its words cannot close their block."""
     return text and f"{note(lead)}\n{delimit('hook', text)}"
-
-
-def _joined(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

@@ -17,7 +17,7 @@ from mcp.types import ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_a
 
 from whalepod_actors.kit import beside
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.json_lines import PARSE_ERROR, TOO_LONG, Lines, Unreadable, id_of, read_message
+from whalepod_protocol.json_lines import PARSE_ERROR, TOO_LONG, LineSplitter, Unreadable, id_of, read_message
 
 from ...system.disk import in_thread, make_folder
 from ...system.spawn import Child, claimed_mark, spawn
@@ -72,7 +72,7 @@ class _Server:
                 await self._child.stdin.send_all(dumps(plain) + b"\n")
 
     async def read(self, messages: ObjectSendStream[SessionMessage]) -> None:
-        lines = Lines()
+        lines = LineSplitter()
         async for chunk in self._child.stdout:
             for line in lines.feed(bytes(chunk)):
                 if isinstance(line, Unreadable):

@@ -9,7 +9,7 @@ from whalepod import InvalidInput
 from whalepod.tools.mcp.catalog import catalog_of, tool_name
 from whalepod.tools.mcp.launch import ServerLaunch
 from whalepod.tools.mcp.schema import acceptable
-from whalepod_protocol.json_lines import Lines
+from whalepod_protocol.json_lines import LineSplitter
 from whalepod_protocol.settings import McpServer
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -81,7 +81,7 @@ def test_tools_past_the_size_limit_are_counted():
 @quick
 @given(st.lists(st.text("ab\n", max_size=5)))
 def test_lines_do_not_depend_on_where_chunks_end(chunks):
-    lines = Lines()
+    lines = LineSplitter()
     found = [line for chunk in [*chunks, "\n"] for line in lines.feed(chunk.encode())]
     assert found == "".join(chunks).encode().split()
 
