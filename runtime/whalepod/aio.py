@@ -5,9 +5,9 @@ The runtime runs in a thread of its own. The host's async tools, approver and ad
 
 import asyncio
 import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from whalepod_protocol.events import GenerationEvent
@@ -16,6 +16,7 @@ from . import api as on_trio
 from .api.common import *  # noqa: F403
 from .api.feed import Feed
 from .api.opening import check_options
+from .api.progress import EventReader
 from .system.host_calls import host_loop
 from .threads import handles, mirrors
 from .threads.adapters import bind_to_loop
@@ -95,8 +96,7 @@ class Turn(_Awaited, mirrors.AwaitedTurn):
     @asynccontextmanager
     async def events(self) -> AsyncIterator[AsyncIterator[GenerationEvent]]:
         """From the turn's start to its terminal event, however late this is called."""
-        async with aclosing(self._read()) as events:
-            yield events
+        yield _EventReader(self)
 
     async def wait(self) -> on_trio.Outcome:
         """Cancelling stops the wait, not the turn."""
@@ -113,16 +113,17 @@ class Turn(_Awaited, mirrors.AwaitedTurn):
             with self._closing_ends_it():
                 await self._call(function)
 
-    async def _read(self) -> AsyncGenerator[GenerationEvent, None]:
-        position = 0
-        while (backlog := self._backlog(position)) is not None:
-            if not backlog:
-                await self._unless_ended(functools.partial(self._inner._progress.until_past, position))
-            for event in backlog:
-                position += 1
-                yield event
-                if position % _EVENTS_BETWEEN_YIELDS == 0:
-                    await asyncio.sleep(0)
+
+class _EventReader(EventReader):
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn._inner._progress)
+        self._unless_ended = turn._unless_ended
+
+    async def wait(self) -> None:
+        if self.is_caught_up:
+            await self._unless_ended(super().wait)
+        elif (self.position + 1) % _EVENTS_BETWEEN_YIELDS == 0:
+            await asyncio.sleep(0)
 
 
 _MIRRORS = {on_trio.Chat: Chat, on_trio.Turn: Turn, Feed: _Feed}

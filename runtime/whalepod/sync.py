@@ -15,6 +15,7 @@ from whalepod_protocol.events import GenerationEvent
 from . import api as on_trio
 from .api.common import *  # noqa: F403
 from .api.feed import Feed
+from .api.progress import EventReader
 from .threads import handles, mirrors
 from .threads.portal import Portal
 
@@ -69,7 +70,7 @@ class Turn(_Blocking, mirrors.BlockingTurn):
     @contextmanager
     def events(self) -> Iterator[Iterator[GenerationEvent]]:
         """From the turn's start to its terminal event, however late this is called."""
-        yield self._read()
+        yield iter(functools.partial(self._next_event, EventReader(self._inner._progress)), None)
 
     def wait(self) -> on_trio.Outcome:
         """Ctrl-C stops the wait, not the turn."""
@@ -86,13 +87,10 @@ class Turn(_Blocking, mirrors.BlockingTurn):
             with self._closing_ends_it():
                 self._call(function)
 
-    def _read(self) -> Iterator[GenerationEvent]:
-        position = 0
-        while (backlog := self._backlog(position)) is not None:
-            if not backlog:
-                self._unless_ended(functools.partial(self._inner._progress.until_past, position))
-            position += len(backlog)
-            yield from backlog
+    def _next_event(self, reader: EventReader) -> GenerationEvent | None:
+        if reader.is_caught_up:
+            self._unless_ended(reader.wait)
+        return reader.take()
 
 
 _MIRRORS = {on_trio.Chat: Chat, on_trio.Turn: Turn, Feed: handles.FeedHandle}

@@ -67,22 +67,37 @@ class TurnState:
 
 
 class EventReader:
+    """Not a generator, which a timeout or Ctrl-C in one wait would end for good."""
+
     def __init__(self, turn: TurnState) -> None:
         self._turn = turn
-        self._position = 0
+        self.position = 0
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> ev.GenerationEvent:
-        turn = self._turn
+        await self.wait()
+        if event := self.take():
+            return event
+        raise StopAsyncIteration
+
+    async def wait(self) -> None:
+        """Until there is another event, or none will come."""
         # A backlog is read without a trip through the scheduler for each event.
         await trio.lowlevel.checkpoint_if_cancelled()
-        await turn.until_past(self._position)
-        if self._position == len(turn.events):
-            raise StopAsyncIteration
-        self._position += 1
-        return turn.events[self._position - 1]
+        await self._turn.until_past(self.position)
+
+    @property
+    def is_caught_up(self) -> bool:
+        return self.position == len(self._turn.events)
+
+    def take(self) -> ev.GenerationEvent | None:
+        """The list only grows, so any thread may read it."""
+        if self.is_caught_up:
+            return None
+        self.position += 1
+        return self._turn.events[self.position - 1]
 
 
 class OpenTurns:

@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Generic, TypeVar
 
 from whalepod_protocol.errors import Closed
-from whalepod_protocol.events import GenerationEvent
 
 from ..api.feed import Feed
 from ..api.turn import Turn
@@ -28,12 +27,6 @@ class TurnHandle(Handle[Turn]):
         except Closed:
             if self._inner.outcome is None:
                 raise
-
-    def _backlog(self, position: int) -> list[GenerationEvent] | None:
-        """The events from there on, or None if none will come. The list only grows, so this needs no hop."""
-        # Read first: the last event is added before the outcome is set.
-        ended = self._inner.outcome is not None
-        return self._inner._progress.events[position:] or (None if ended else [])
 
 
 class FeedHandle(Handle[Feed[T]]):
