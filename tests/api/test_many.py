@@ -10,6 +10,7 @@ import trio
 from tests.runtime.storage.test_open_files import open_files_limited_to
 from tests.support.harness import eventually, rig, runtime_on
 from tests.support.simulation import Reply
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod_actors import conversation
 from whalepod_actors.slots import ANNOUNCE_SECONDS, Slots
 from whalepod_protocol.errors import Busy
@@ -99,3 +100,11 @@ async def test_the_line_hears_nothing_of_approvals_that_are_many_but_quick(autoj
     assert told == []
     await trio.sleep(2 * ANNOUNCE_SECONDS)
     assert [each.awaiting_user for each in told] == [1]
+
+
+async def test_what_is_known_of_the_environment_follows_its_changes(monkeypatch):
+    secrets = "kQ7-first-Zx91-pLm3", "vB2-second-Yt64-nRw8"
+    for secret in secrets:
+        monkeypatch.setenv("SHOP_API_TOKEN", secret)
+        await (mask := WorkspaceMasker()).catch_up()
+        assert [each for each in secrets if each not in mask(" ".join(secrets))] == [secret]

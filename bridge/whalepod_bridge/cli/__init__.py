@@ -41,6 +41,7 @@ def _load(name: str) -> ModuleType:
     module = import_module(f".{name}", __name__)
     gc.freeze()
     gc.enable()
+    gc.set_threshold(10_000)  # Most of what a round makes is gone by then, and is never looked at.
     return module
 
 

@@ -20,7 +20,7 @@ from whalepod_protocol.workspace import Binding, LockHolder
 
 from ..context import Gatherer
 from ..context.packing import Piece
-from ..context.skills import survey
+from ..context.skills import SkillSurvey, survey
 from ..host import ActiveEditor
 from ..masking.tool import MaskedTool
 from ..storage.attachments.sending import lost_among
@@ -77,21 +77,31 @@ class LocalWorkspaces:
 
         return LocalMerges(self._core, self._tool_context)
 
-    async def _tool_context(self, turn: TurnFacts, active: ActiveEditor | None = None) -> ToolContext:
-        core, host = self._core, self._core.host
-        roots = await trio.to_thread.run_sync(Roots.capture, turn.binding, core.home, active and active.path)
-        picked = core.setups.of(turn.conversation_id).builtin_tools
+    async def _look(self, turn: TurnFacts, active: ActiveEditor | None) -> tuple[Roots, SkillSurvey]:
+        def look() -> tuple[Roots, SkillSurvey | None]:
+            roots = Roots.capture(turn.binding, self._core.home, active and active.path)
+            return roots, None if roots.checkout else survey(roots)  # A skill may lie in a lent folder.
+
+        roots, skills = await trio.to_thread.run_sync(look)
         if roots.checkout:
             from .furnishing import lending
 
-            roots = await lending(core, roots, turn.settings)
+            roots = await lending(self._core, roots, turn.settings)
+        return roots, skills or await trio.to_thread.run_sync(survey, roots)
+
+    async def _tool_context(self, turn: TurnFacts) -> ToolContext:
+        return self._tool_context_in(turn, *await self._look(turn, None))
+
+    def _tool_context_in(self, turn: TurnFacts, roots: Roots, skills: SkillSurvey) -> ToolContext:
+        core, host = self._core, self._core.host
+        picked = core.setups.of(turn.conversation_id).builtin_tools
         can_read = roots.folders and (picked is None or "read_file" in picked)
         return ToolContext(
             turn,
             roots,
             core.undo.turn(turn, roots, host.editor),
             core.secrets.masker({*roots.folders.values(), *roots.origins.values()}),
-            (await trio.to_thread.run_sync(survey, roots)).skills,
+            skills.skills,
             partial(host.trusts, roots.origins.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
             partial(core.outputs.keep, turn.conversation_id) if can_read else None,
@@ -112,8 +122,8 @@ class LocalWorkspaces:
         if turn.binding.checkout:
             (await core.checkouts.ready(turn.binding)).unused.unlink(missing_ok=True)
         active = await host.editor.active()
-        context = await self._tool_context(turn, active)
-        roots = context.roots
+        roots, skills = await self._look(turn, active)
+        context = self._tool_context_in(turn, roots, skills)
         active = active and active._replace(path=roots.counterpart(active.path))
         core.writes.join(turn)
         setup, mcp = core.setups.of(turn.conversation_id), Offer([], ())
@@ -129,7 +139,7 @@ class LocalWorkspaces:
         output = core.turns.output_of(turn.generation_id)
         if turn.output_schema:
             output = await trio.to_thread.run_sync(Output, loads(turn.output_schema))
-        return self._assemble(context, setup, active, mcp, pieces, notices, output)
+        return self._assemble(context, setup, active, mcp, pieces, notices, output, skills)
 
     def _assemble(
         self,
@@ -140,6 +150,7 @@ class LocalWorkspaces:
         pieces: tuple[Piece, ...],
         notices: tuple[Notice, ...] = (),
         output: Output | None = None,
+        skills: SkillSurvey | None = None,
     ) -> "LocalWorkspace":
         core, host, turn, roots = self._core, self._core.host, context.turn, context.roots
         offered = offered_tools(context, setup.builtin_tools)
@@ -161,7 +172,9 @@ class LocalWorkspaces:
         sandbox = _SANDBOX if context.offers_sandbox and "run_terminal_command" in tools else ""
         parts = [setup.instructions, _CONVENTIONS, sandbox, _describe(roots), _describe_checkout(roots)]
         prompt = "\n\n".join(filter(None, parts))
-        gatherer = Gatherer(turn, roots, context.mask, host.editor, active, pieces, trusted=context.trusted())
+        gatherer = Gatherer(
+            turn, roots, context.mask, host.editor, active, pieces, skills, trusted=context.trusted()
+        )
         return LocalWorkspace(
             core,
             context,

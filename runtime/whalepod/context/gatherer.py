@@ -45,11 +45,14 @@ class Gatherer:
         editor: Editor,
         active: ActiveEditor | None,
         of_checkout: Sequence[Piece] = (),
+        surveyed: skills.SkillSurvey | None = None,
         *,
         trusted: bool,
     ) -> None:
         self._roots, self._mask, self._editor, self._active = roots, mask, editor, active
         self._of_checkout = of_checkout
+        self._surveyed = surveyed
+        """The skills that were found as the turn opened, which are those that `load_skill` has."""
         self._is_subagent = bool(turn.subagent_id)
         self._automatic = turn.settings.auto_context
         # Our calls turn off every program that we know Git to start, but a newer Git may know of more.
@@ -118,7 +121,7 @@ class Gatherer:
         self._instructions = {}
         rules = instructions.users_own(roots) + instructions.of_repositories(roots)
         rules += self._instructions_for(instructions.folders_above(reached))
-        found = skills.survey(roots)
+        found = self._surveyed or skills.survey(roots)
         called = skills.called(roots, found, words) + skills.in_use(roots, found, forgotten)
         repositories = [Git.find(folder) for folder in roots.folders.values() if self._use_git]
         listing, above = skills.listing(found), _repository_above(roots)

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -15,7 +15,7 @@ import trio
 
 from ..text.redaction import Redactor
 from ..workspace.reading import read_text
-from ..workspace.secrets import is_secret
+from ..workspace.secrets import is_secret, suspects_among
 from .masker import Masker
 from .values import Values
 
@@ -98,13 +98,12 @@ class SecretFiles:
         stamp, known = _stamp(folder), self._folders.get(folder)
         if stamp and known and known.stamp == stamp:
             return known
-        folders, files, entries = [], [], _entries(folder, MAX_ENTRIES)
-        for name, is_folder in entries:
-            path = os.path.join(folder, name)
-            if not is_folder:
-                files += [path] * is_secret(path)
-            elif name not in _SKIPPED and path != self._home:
-                folders.append(path)
+        entries, inside = _entries(folder, MAX_ENTRIES), partial(os.path.join, folder)
+        inner = (inside(name) for name, is_folder in entries if is_folder and name not in _SKIPPED)
+        folders = [path for path in inner if path != self._home]
+        names = [name for name, is_folder in entries if not is_folder]
+        all_secret = is_secret(inside("any"))
+        files = filter(is_secret, map(inside, names if all_secret else suspects_among(names)))
         return _Listing(stamp, sorted(folders), sorted(files), len(entries), hash(frozenset(entries)))
 
 
@@ -119,7 +118,7 @@ class WorkspaceMasker(Masker):
 
     async def catch_up(self, *, thoroughly: bool = False) -> None:
         if not self._has_looked:
-            self._environment.learn_variables(os.environ)
+            self._environment.needles = _values_in(tuple(os.environ.items())).needles
         for each in self._files:
             if thoroughly or not self._has_looked or not each.seems_current():
                 await trio.to_thread.run_sync(each.update)
@@ -135,6 +134,13 @@ class KnownSecrets:
 
     def masker(self, roots: Iterable[Path]) -> WorkspaceMasker:
         return WorkspaceMasker(self._keys, list(map(self._files_of, roots)))
+
+
+@lru_cache(1)
+def _values_in(variables: tuple[tuple[str, str], ...]) -> Values:
+    values = Values()
+    values.learn_variables(dict(variables))
+    return values
 
 
 def text_of(path: str | Path) -> str:

@@ -65,9 +65,7 @@ class OtherWriters:
             self._changed.add(conversation_id)
 
     def _stamp(self, conversation_id: str) -> Stamp | None:
-        with suppress(OSError):
-            return Stamp.of(os.stat(self._layout.history(conversation_id)))
-        return None
+        return Stamp.at(f"{self._layout.histories}{os.sep}{conversation_id}.json")  # Quicker than a `Path`.
 
     def _folder_time(self) -> float:
         """Histories are replaced by renaming, which moves it."""

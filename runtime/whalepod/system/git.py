@@ -54,7 +54,11 @@ class GitError(WhalepodError):
 
 def top_of(folder: Path) -> Path | None:
     """Of the repository that a folder is in. It blocks."""
-    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+    top = os.fspath(folder)  # Making a `Path` costs more than looking at the disk.
+    while not os.path.exists(os.path.join(top, ".git")):
+        if top == (top := os.path.dirname(top)):
+            return None
+    return Path(top)
 
 
 def git_folder(top: str | Path) -> str | None:
