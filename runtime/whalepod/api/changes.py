@@ -62,7 +62,7 @@ async def net_changes(
     changes = await core.undo.changes(roots, turns_with_changes(answers), recorded, diffs=diffs)
     if not diffs:
         return changes
-    mask = core.secrets.masker(roots.folders.values())
+    mask = core.masker(roots)
     await mask.catch_up()
     return await trio.to_thread.run_sync(lambda: [_masked(change, mask) for change in changes])
 

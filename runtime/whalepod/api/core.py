@@ -31,7 +31,7 @@ from ..commands.processes import Processes
 from ..commands.sandboxes import Sandboxes
 from ..host import Host
 from ..masking.pasted import PastedSecrets
-from ..masking.workspace import KnownSecrets
+from ..masking.workspace import KnownSecrets, WorkspaceMasker
 from ..models.client import DeepSeek
 from ..models.entries import learn_secrets
 from ..models.keys import Keys
@@ -228,7 +228,7 @@ class Core:
         attachment, image = await trio.to_thread.run_sync(locate, roots, attachment)
         if attachment.text:
             # It is stored with the prompt, and the user never approved this file's secrets.
-            mask = self.secrets.masker(roots.folders.values())
+            mask = self.masker(roots)
             await mask.catch_up()
             return evolve(attachment, text=await trio.to_thread.run_sync(mask, attachment.text))
         if image is None:
@@ -246,6 +246,10 @@ class Core:
         if conversation.checkout:
             await self.checkouts.ready(conversation.working_binding)
         return await trio.to_thread.run_sync(Roots.capture, conversation.working_binding, self.home)
+
+    def masker(self, roots: Roots) -> WorkspaceMasker:
+        """For a checkout it knows the workspace's secrets too, which may be newer."""
+        return self.secrets.masker({*roots.folders.values(), *roots.origins.values()})
 
     async def create(self, binding: Binding, private: bool, choices: Choices, isolated: bool | None) -> str:
         conversation = self._blank(str(uuid4()), binding, private, choices, isolated)

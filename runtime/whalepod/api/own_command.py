@@ -29,7 +29,7 @@ async def run_own_command(
     roots = await core.roots_of(conversation_id)
     if not (folders := list(roots.folders.values())) or not core.host.trusts(roots.origins.values()):
         raise WorkspaceError("A command needs a workspace that is trusted.")
-    screen, mask = Screen(), core.secrets.masker({*folders, *roots.origins.values()})
+    screen, mask = Screen(), core.masker(roots)
     if roots.checkout:
         from .furnishing import lending
 

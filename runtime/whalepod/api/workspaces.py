@@ -100,7 +100,7 @@ class LocalWorkspaces:
             turn,
             roots,
             core.undo.turn(turn, roots, host.editor),
-            core.secrets.masker({*roots.folders.values(), *roots.origins.values()}),
+            core.masker(roots),
             skills.skills,
             partial(host.trusts, roots.origins.values()),
             partial(self._keep_image, turn) if turn.settings.model_info.vision else None,
@@ -241,8 +241,7 @@ class LocalWorkspace:
 
     def for_subagent(self, facts: TurnFacts) -> "LocalWorkspace":
         # A masker of its own, since one spares a secret file's values while its approved read runs.
-        roots = self._context.roots
-        mask = self._core.secrets.masker({*roots.folders.values(), *roots.origins.values()})
+        mask = self._core.masker(self._context.roots)
         return self._assemble(self._context._replace(turn=facts, mask=mask))
 
     def look(self, tool_name: str) -> Look:
