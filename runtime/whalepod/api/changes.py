@@ -16,7 +16,7 @@ from whalepod_protocol.workspace import UndoReport
 
 from ..masking.masker import Masker
 from .core import Core
-from .pages import current_page
+from .views import current_page
 
 
 def as_shown(paths: Collection[str] | None) -> list[str] | None:

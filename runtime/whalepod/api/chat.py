@@ -2,61 +2,45 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 import trio
-from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.kit import Ask
 from whalepod_actors.ports.workspace import UndoRequest
-from whalepod_actors.rules import merges, turns
+from whalepod_actors.rules import merges
 from whalepod_actors.rules.allowing import listed
 from whalepod_actors.rules.seen import Seen
 from whalepod_protocol.checkouts import CheckoutView, MergeReport
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import Busy, InvalidInput, NotFound
-from whalepod_protocol.events import MergeProgress, PhaseChanged
+from whalepod_protocol.errors import InvalidInput, NotFound
 from whalepod_protocol.history import Conversation, Message, PromptTask
 from whalepod_protocol.review import NetChange
 from whalepod_protocol.rules import Rule
-from whalepod_protocol.settings import Choices, McpServer, Mode
+from whalepod_protocol.settings import Choices, McpServer
 from whalepod_protocol.skills import Skill
 from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
 from ..context.skills import list_skills
 from ..storage.attachments.sending import read_to_attach
-from ..storage.conversations import images_of, numbered
-from ..workspace.binding import folders_of
 from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
+from . import conversations
 from .arguments import expect, guarded
 from .changes import answers_of, as_shown, net_changes, turns_with_changes, undo
-from .core import Core, now
+from .conversations import MAX_TITLE_LENGTH
+from .core import Core
 from .output import Output
 from .own_command import CommandResult, run_own_command
-from .pages import all_stored_pages, current_page
 from .progress import Outcome, TurnState
 from .rules import rule_with_id
 from .turn import Turn
+from .views import View, view_of
 
 T = TypeVar("T")
-
-MAX_TITLE_LENGTH = 4096
-
-
-class View(NamedTuple):
-    """A page of a conversation at one instant. Events that follow apply to it with no gap and no repeat."""
-
-    conversation: Conversation
-    start: int
-    phase: PhaseChanged | None = None
-    saved: bool = True
-    withheld_mode: Mode | None = None
-    """Its own mode, if that is not in force: it is wider than this runtime's, and was chosen in another."""
-    merging: MergeProgress | None = None
 
 
 class Chat:
@@ -205,10 +189,8 @@ class Chat:
     ) -> Turn:
         core = self._core
         prompt = core.prompt(text, **fields)
-        core.turns.add(
-            progress := TurnState(self.id, prompt.client_request_id, core.supervisor.note_wait_for)
-        )
-        progress.output = output
+        progress = TurnState(self.id, prompt.client_request_id, output, core.supervisor.note_wait_for)
+        core.turns.add(progress)
         turn = Turn(self, progress)
         try:
             await core.submit(self.id, prompt, seen)
@@ -293,7 +275,7 @@ class Chat:
     @guarded
     async def isolate(self, isolated: bool = True) -> None:
         """Change where it will work. Only before its first turn."""
-        conversation = (await self.view(before=0)).conversation
+        conversation = await self._header()
         self._core.checkouts.decide(isolated, conversation.workspace_binding, conversation.private)
         await self._ask(m.Isolate(isolated))
 
@@ -350,7 +332,7 @@ class Chat:
 
     async def _needs_resolving(self, update: MergeReport) -> bool:
         """Its own conflicts do, and so do the markers of an earlier one, for which it was refused."""
-        checkout = (await self.view(before=0)).conversation.checkout
+        checkout = (await self._header()).checkout
         return bool(update.conflicts if update.status == "updated" else checkout and checkout.conflicts)
 
     # Approval rules
@@ -358,14 +340,14 @@ class Chat:
     @guarded
     async def rules(self) -> list[Rule]:
         """What is always allowed here: this conversation's own rules, then its workspace's."""
-        conversation = (await self.view(before=0)).conversation
+        conversation = await self._header()
         saved = await self._core.rules.saved(conversation.workspace_binding)
         return [*listed(conversation.allowed, "conversation"), *listed(saved, "workspace")]
 
     @guarded
     async def revoke_rule(self, rule_id: str) -> None:
         """Take one of `rules()` away, from the conversation and from its workspace."""
-        conversation, store = (await self.view(before=0)).conversation, self._core.rules
+        conversation, store = await self._header(), self._core.rules
         saved = await store.saved(conversation.workspace_binding)
         rule = rule_with_id(rule_id, [*conversation.allowed, *saved])
         if rule in conversation.allowed:
@@ -378,16 +360,10 @@ class Chat:
     @guarded
     async def view(self, before: int | None = None) -> View:
         """The last page of messages, or the one before that index."""
-        core = self._core
-        await core.recover(only=self.id)
-        page = await current_page(core, self.id, before)
-        self._viewed_title = page.conversation.title
-        self._loaded.update(message.generation_id for message in page.conversation.messages)
-        own, choices = page.conversation.choices, core.supervisor.choices_of(page.conversation)
-        withheld = own.mode if own.mode != choices.mode else None
-        state, saved = core.supervisor.state_of(self.id), core.supervisor.is_saved(self.id)
-        phase, merging = (state.phase, state.merging) if state else (None, None)
-        return View(evolve(page.conversation, choices=choices), page.start, phase, saved, withheld, merging)
+        view = await view_of(self._core, self.id, before)
+        self._viewed_title = view.conversation.title
+        self._loaded.update(message.generation_id for message in view.conversation.messages)
+        return view
 
     @guarded
     async def mark_read(self) -> None:
@@ -451,20 +427,7 @@ class Chat:
     @guarded
     async def fork(self, before: str | None = None) -> "Chat":
         """A new conversation with the turns before that one, or with all that have ended."""
-        core, at = self._core, now()
-        original = await self._ask(m.Copy(before))
-        fork = evolve(turns.as_new(original), created_at=at, updated_at=at)
-        fork.choices = core.supervisor.choices_of(original)
-        if original.title:
-            taken = {each.title for each in (await core.store.listing()).summaries}
-            fork.title = numbered(original.title, taken, MAX_TITLE_LENGTH)
-        await core.undo.share(turns_with_changes(fork.messages), [self.id, fork.id])
-        if fork.checkout:
-            await core.checkouts.fork(self.id, fork.working_binding)
-        core.setups.give(fork.id, core.setups.of(self.id))
-        await core.adopt(fork)
-        if fork.checkout:
-            await core.supervisor.request(fork.id, m.MeasureCheckout(fork.id))
+        fork = await conversations.fork(self._core, self.id, before)
         chat = Chat(self._core, fork.id)
         chat._loaded.update(message.generation_id for message in fork.messages)
         return chat
@@ -472,7 +435,7 @@ class Chat:
     @guarded
     async def dropped_changes(self) -> list[Message]:
         """The prompt and answer of each turn with changes that a retry dropped. `undo` takes them."""
-        return await self._core.trash.dropped_changes((await self.view(before=0)).conversation)
+        return await self._core.trash.dropped_changes(await self._header())
 
     @guarded
     async def export(self, format: Literal["markdown", "json"] = "markdown") -> tuple[str, str]:
@@ -481,33 +444,21 @@ class Chat:
         A running turn is there so far. Of one that another process is writing, the ended turns are there,
         without the model's transcript.
         """
-        from ..storage.export import export
-
-        core = self._core
-        try:
-            conversation = await self._ask(m.Copy(with_running=True))
-        except Busy:
-            conversation = await all_stored_pages(core, self.id)
-        mask = core.secrets.masker(folders_of(conversation.workspace_binding))
-        await mask.catch_up()
-        return await trio.to_thread.run_sync(
-            export, conversation, format, lambda text: mask(core.pasted(text))
-        )
+        return await conversations.export(self._core, self.id, format)
 
     @guarded
     async def delete(self) -> None:
         """Stop its work and its jobs, and move it to the trash."""
-        # The actor deletes it even if we stop waiting, and then its jobs must still end.
-        with trio.CancelScope(shield=True):
-            await self._ask(m.Delete())
-            await self._core.release(self.id)
+        await conversations.delete(self._core, self.id)
 
     @guarded
     async def restore(self) -> None:
         """Take it back from the trash."""
-        await self._core.trash.restore(self.id)
-        # A host's store may show a conversation only once it is back.
-        await self._core.attachments.use(self.id, images_of(await self._ask(m.Copy())))
+        await conversations.restore(self._core, self.id)
+
+    async def _header(self) -> Conversation:
+        """Without its messages."""
+        return (await self.view(before=0)).conversation
 
     async def _ask(self, message: Ask[T]) -> T:
         return await self._core.supervisor.request(self.id, message)

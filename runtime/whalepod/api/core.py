@@ -19,7 +19,7 @@ from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.codec import dumps
-from whalepod_protocol.errors import Closed, InvalidInput, StorageError, WhalepodError
+from whalepod_protocol.errors import Closed, InvalidInput, WhalepodError
 from whalepod_protocol.events import Event, GenerationAccepted
 from whalepod_protocol.history import Conversation, Prompt
 from whalepod_protocol.settings import Choices, Settings
@@ -38,7 +38,6 @@ from ..models.keys import Keys
 from ..net.endpoint import Endpoint
 from ..storage.attachments import Attachments, is_private
 from ..storage.attachments.sending import locate
-from ..storage.conversations import images_of
 from ..storage.files import FileStore
 from ..storage.rules import WorkspaceRules
 from ..tools.files.versions import Versions
@@ -49,7 +48,6 @@ from ..undo import UndoStore
 from ..workspace.locks import FolderLocks
 from ..workspace.roots import Roots
 from ..workspace.writes import Writes
-from . import views
 from .checkouts import CheckoutKeeper
 from .configuration import Configuration
 from .feed import Feed
@@ -290,23 +288,6 @@ class Core:
             checkout=checkout,
         )
 
-    async def adopt(self, conversation: Conversation) -> None:
-        """Store a conversation that was made elsewhere, such as a fork."""
-        self.store.create(conversation)
-        self.supervisor.note_mode_chosen(conversation.id)
-        await self.attachments.use(conversation.id, images_of(conversation))
-        async with self.store.claim(conversation.id) as claim:
-            await claim.settle(claim.conversation, 0)
-
-    async def release(self, conversation_id: str) -> None:
-        """Let go of what a deleted conversation kept alive."""
-        self.undo.forget(conversation_id)
-        self.outputs.forget(conversation_id)
-        self.setups.forget(conversation_id)
-        await self.end_programs_of(conversation_id)
-        with suppress(StorageError):  # It has been deleted all the same, and erasing it sees to its images.
-            await self.deepseek.release_images(conversation_id)
-
     async def end_programs_of(self, conversation_id: str) -> None:
         self.mcp.add_to(conversation_id, {})
         await self.processes.stop_jobs_of(conversation_id)
@@ -318,15 +299,20 @@ class Core:
         for conversation_id in (each for each in ids if only in (None, each)):
             state = self.supervisor.state_of(conversation_id)
             if state and self.supervisor.is_shelved(conversation_id):
-                drafts += views.drafts_of(state.conversation)
+                drafts += _drafts_of(state.conversation)
             else:
                 # It is alive elsewhere, or unreadable, which the history list reports.
                 with suppress(WhalepodError):
                     conversation = await self.supervisor.request(conversation_id, m.Recover())
-                    drafts += views.drafts_of(conversation)
+                    drafts += _drafts_of(conversation)
                     for first in conversation.messages[:1] or conversation.queue[:1]:
                         _remember(self._started_by, first.client_request_id, conversation_id)
         return drafts
+
+
+def _drafts_of(conversation: Conversation) -> list[Drafts]:
+    held = [prompt for prompt in conversation.queue if prompt.held]
+    return [Drafts(conversation.id, held)] if held else []
 
 
 def _remember(latest: dict[str, T], key: str, value: T) -> None:

@@ -33,14 +33,15 @@ class Outcome(NamedTuple):
 
 
 class TurnState:
-    def __init__(self, conversation_id: str, request_id: str, on_wait: Callable[[str], None]) -> None:
+    def __init__(
+        self, conversation_id: str, request_id: str, output: Output | None, on_wait: Callable[[str], None]
+    ) -> None:
         self._on_wait = on_wait
-        self.conversation_id, self.request_id = conversation_id, request_id
+        self.conversation_id, self.request_id, self.output = conversation_id, request_id, output
         self.generation_id: str | None = None
         self.outcome: Outcome | None = None
         self.events: list[ev.GenerationEvent] = []
         self.ended = trio.Event()
-        self.output: Output | None = None
         self._readers = trio.lowlevel.ParkingLot()
 
     async def until_past(self, position: int) -> None:

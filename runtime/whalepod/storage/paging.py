@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from attrs import evolve
 
+from whalepod_actors.ports.store import Store
 from whalepod_protocol.codec import encode
 from whalepod_protocol.history import PAGE_BYTES, PAGE_MESSAGES, Conversation, Message, Page
 
@@ -29,3 +30,12 @@ def page_from(header: Conversation, count: int, read: Callable[[int], Message], 
         if message.role == "user" or index == 0:
             start = index
     return Page(copy_of(evolve(header, messages=newest_first[: end - start][::-1])), start)
+
+
+async def all_pages(store: Store, conversation_id: str) -> Conversation:
+    """It needs no claim, and has no transcripts."""
+    pages = [await store.page(conversation_id, None)]
+    while pages[-1].start > 0:
+        pages.append(await store.page(conversation_id, pages[-1].start))
+    messages = [message for page in reversed(pages) for message in page.conversation.messages]
+    return evolve(pages[0].conversation, messages=messages)

@@ -12,6 +12,8 @@ from whalepod_actors.ports.store import Listing, Store
 from whalepod_protocol.errors import NotFound, StorageError
 from whalepod_protocol.history import Summary
 
+from .paging import all_pages
+
 _BEFORE, _AFTER = 24, 120
 
 
@@ -47,18 +49,12 @@ async def search_by_pages(store: Store, query: str) -> Listing:
     for summary in candidates.summaries:
         try:
             with suppress(NotFound):  # It was deleted meanwhile.
-                if match := found(summary, await _contents(store, summary.id), words):
+                messages = (await all_pages(store, summary.id)).messages
+                if match := found(summary, (message.content for message in messages), words):
                     summaries.append(match)
         except StorageError as error:
             problems.append(str(error))
     return Listing(summaries, problems)
-
-
-async def _contents(store: Store, conversation_id: str) -> list[str]:
-    pages = [await store.page(conversation_id, None)]
-    while pages[-1].start > 0:
-        pages.append(await store.page(conversation_id, pages[-1].start))
-    return [message.content for page in reversed(pages) for message in page.conversation.messages]
 
 
 def _around(text: str, folded: str, at: int) -> str:
