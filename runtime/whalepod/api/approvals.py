@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import trio
 
-from whalepod_actors.messages import Decision
+from whalepod_actors.messages import AnswerSpending, Decide, Decision
+from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import loads
 from whalepod_protocol.errors import WhalepodError
@@ -16,8 +17,6 @@ from whalepod_protocol.timeline import Preview, Question
 from ..system.host_calls import call_host
 from ..system.logs import log
 from .arguments import expect
-from .chat import Chat
-from .core import Core
 
 SPENDING_LIMIT = "spending_limit"
 
@@ -46,8 +45,8 @@ class Approvals:
     An async approver is cancelled when its question lapses. A plain one runs in a thread, so it may block.
     """
 
-    def __init__(self, core: Core, approver: Approver, nursery: trio.Nursery) -> None:
-        self._core, self._approver, self._nursery = core, approver, nursery
+    def __init__(self, supervisor: Supervisor, approver: Approver, nursery: trio.Nursery) -> None:
+        self._supervisor, self._approver, self._nursery = supervisor, approver, nursery
         self._open: dict[str, _OpenQuestions] = {}
         """By generation."""
 
@@ -84,15 +83,15 @@ class Approvals:
         scope: trio.CancelScope,
         lock: trio.StrictFIFOLock,
     ) -> None:
-        chat = Chat(self._core, request.conversation_id)
+        ask = partial(self._supervisor.request, request.conversation_id)
         # An error here means that the question has lapsed.
         with scope, suppress(WhalepodError):
             async with lock:
                 decision = await self._decide(request)
             if call_id is None:
-                await chat.answer_spending_limit(request.generation_id, decision.approved)
+                await ask(AnswerSpending(request.generation_id, decision.approved))
             else:
-                await chat.decide(request.generation_id, call_id, decision)
+                await ask(Decide(request.generation_id, call_id, decision))
 
     async def _decide(self, request: ApprovalRequest) -> Decision:
         try:

@@ -27,4 +27,4 @@ from .hooks import TurnEnd as TurnEnd
 from .host_tools import CalledBy as CalledBy
 from .host_tools import tool as tool
 from .progress import Outcome as Outcome
-from .workspaces import INSTRUCTIONS as INSTRUCTIONS
+from .system_prompt import INSTRUCTIONS as INSTRUCTIONS

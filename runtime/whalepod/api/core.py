@@ -1,11 +1,11 @@
 """What the handles of one runtime share."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 from uuid import UUID, uuid4
 
 import trio
@@ -51,15 +51,14 @@ from ..workspace.writes import Writes
 from .checkouts import CheckoutKeeper
 from .configuration import Configuration
 from .feed import Feed
+from .hooks import Hooks
 from .privacy import StoreWithPrivacy
 from .progress import OpenTurns
 from .setups import Setups
 from .statuses import StatusKeeper
 from .tracing import Tracing
 from .trash import TrashKeeper
-
-if TYPE_CHECKING:
-    from .workspaces import LocalWorkspaces
+from .workspaces import LocalWorkspaces
 
 T = TypeVar("T")
 Topic = Literal["settings", "jobs"]
@@ -85,7 +84,7 @@ class Core:
         api_key: str | None,
         model: Model | None,
         store: Store | None,
-        workspaces: Callable[["Core"], "LocalWorkspaces"],
+        hooks: Hooks | None,
         setups: Setups,
         attended: bool,
         resumes_queues: bool,
@@ -117,13 +116,13 @@ class Core:
         self.store = StoreWithPrivacy(FileStore(home, self.pasted) if store is None else store)
         self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, self.checkouts, now)
         self.turns = OpenTurns()
-        self.setups, self._tracing = setups, Tracing(self.pasted)
+        self.setups, self.hooks, self._tracing = setups, hooks, Tracing(self.pasted)
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
         self._stopped = trio.Event()
         self._token = trio.lowlevel.current_trio_token()
-        self.workspaces = workspaces(self)
+        self.workspaces = LocalWorkspaces(self)
         ports = Ports(
             self.model,
             self.store,

@@ -1,7 +1,7 @@
 """The `Checkouts` port on real folders, and a checkout as a host sees it."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,27 +27,25 @@ from ..system.git import Git
 from ..system.spawn import claimed_mark
 from ..tools.builtin import BoundBuiltin
 from ..tools.commands import MAX_TIMEOUT_MS, run_terminal_command
-from ..tools.context import ToolContext
 from ..undo import shown
 from ..undo.disk import Content
 from ..workspace.binding import folders_of
 from ..workspace.secrets import is_secret
+from .core import Core
 from .furnishing import furnish
+from .workspaces import UNTRUSTED
 
 if TYPE_CHECKING:
     from ..workspace.checkouts.checkout import GitCheckout
-    from .core import Core
 
 _MAX_OUTPUT_LENGTH = 16_000
 _MAX_DIFFED_BYTES = 64 * 2**20
 _MAX_DIFF_CHARACTERS = 100_000
 _MAX_SHOWN_CHARACTERS = 2_000_000
-_UNTRUSTED = "Nothing was changed: this conversation's folders are not trusted, or not open in this window."
 
 
 class LocalMerges(NamedTuple):
-    core: "Core"
-    tool_context: Callable[[TurnFacts], Awaitable[ToolContext]]
+    core: Core
 
     async def state(self, binding: Binding) -> CheckoutState:
         if not (layout := self.core.checkouts.layout(binding.checkout)).exists:
@@ -70,7 +68,7 @@ class LocalMerges(NamedTuple):
             run.binding.checkout, run.merge_id, run.binding, run.settings, True, lambda _: None, ()
         )
         async with self._changing(run.binding) as (checkout, _):
-            context = await self.tool_context(facts)
+            context = await self.core.workspaces.tool_context(facts)
             await furnish(self.core, context)
             started = time.time()
             tool = MaskedTool(BoundBuiltin(run_terminal_command, context), context.mask, lambda _: False)
@@ -145,7 +143,7 @@ class LocalMerges(NamedTuple):
     async def _changing(self, binding: Binding) -> AsyncIterator[tuple["GitCheckout", Git]]:
         checkouts, folders = self.core.checkouts, folders_of(binding)
         if not self.core.host.trusts(folders):
-            raise WorkspaceError(_UNTRUSTED).coded("merge_untrusted")
+            raise WorkspaceError(UNTRUSTED).coded("merge_untrusted")
         checkout = await checkouts.open(await checkouts.ready(binding))
         with reporting("merge"):
             yield checkout, await checkout.meet(folders)

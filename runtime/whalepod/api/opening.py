@@ -28,7 +28,7 @@ from .host_tools import check_names
 from .rules import passed_rules
 from .runtime import Folders, Runtime, bind_folders
 from .setups import Setup, Setups
-from .workspaces import INSTRUCTIONS, LocalWorkspaces
+from .system_prompt import INSTRUCTIONS
 
 _CLOSE_SECONDS = 10
 
@@ -121,7 +121,7 @@ async def open_runtime(
             api_key=api_key,
             model=client,
             store=store,
-            workspaces=lambda core: LocalWorkspaces(core, hooks),
+            hooks=hooks,
             setups=Setups(Setup(instructions, builtin_tools, tools)),
             attended=attended or approve is not None,
             resumes_queues=attended,
@@ -191,7 +191,7 @@ async def _running(core: Core, approve: Approver | None, background: trio.Nurser
         stack.enter_context(core.events.listening(core.hear))
         stack.enter_context(core.events.listening(EventLog().hear))
         if approve is not None:
-            stack.enter_context(core.events.listening(Approvals(core, approve, background).hear))
+            stack.enter_context(core.events.listening(Approvals(core.supervisor, approve, background).hear))
         background.start_soon(core.supervise)
         background.start_soon(_chore, core.processes.end_orphans)
         background.start_soon(_chore, core.recover)
