@@ -22,6 +22,7 @@ async def entered(
     cwd: Path,
     environment: Mapping[str, str],
     on_returned: Callable[[list[str]], None] = lambda _: None,
+    line: str = "",
 ) -> AsyncIterator[Launch]:
     """How to start a program whose writes last. `on_returned` hears of folders that are lent no more."""
     if roots.lent is None:
@@ -32,8 +33,10 @@ async def entered(
         return
     from ..system.sandbox import SandboxError
     from ..system.sandbox.shared_mounts import MountUse
+    from .removals import removed_first
 
-    entry = MountUse(roots.lent.mounter, roots.lent.stand_in)
+    stand_in = roots.lent.stand_in
+    entry = MountUse(roots.lent.mounter, stand_in, removed_first(line, str(cwd), stand_in.real))
     try:
         try:
             await entry.open()
@@ -61,7 +64,8 @@ class _CheckoutTerminal(NamedTuple):
         cwd = roots.lent.in_workspace(command.cwd) if roots.lent and not self.at_real_path else command.cwd
 
         async def enclose(environment: Mapping[str, str]) -> Launch:
-            outer = await stack.enter_async_context(entered(roots, cwd, environment, returned.extend))
+            entering = entered(roots, cwd, environment, returned.extend, command.line)
+            outer = await stack.enter_async_context(entering)
             inner = await launch_for(command, outer.environment)
             return Launch((*outer.prefix, *inner.prefix), inner.environment)
 

@@ -210,9 +210,35 @@ async def test_file_tools_and_commands_see_the_same_lent_files(tmp_path, work, s
     assert tree(work) == before
 
 
+@pytest.mark.parametrize("mode", ["auto-approve", "full-access"])
+async def test_a_lent_folder_is_removed_at_the_first_try(tmp_path, work, sandbox, mode):
+    write(work, {"packages/own/node_modules/x.js": "x\n", "src/dist/kept": "kept\n"})
+    before = tree(work)
+    async with session(tmp_path, mode=mode, approve=yes) as s:
+        await s.output("rm node_modules/dep/a.js; touch node_modules/own.js")
+        assert (
+            await s.output("rm -rf node_modules/ && mkdir node_modules && ls -A node_modules")
+            == "(no output)"
+        )
+        await s.output(f"rm -f nothing; rm -r '{work}/.venv' dist 2>/dev/null")
+        await s.output("cd packages && rm -fr */node_modules")
+        left = "ls -d .venv dist node_modules/* packages/own/* src/dist/* 2>/dev/null || true"
+        assert await s.output(left) == "packages/own/index.js\nsrc/dist/kept"
+        assert await s.output(left, readOnly=True) == "packages/own/index.js\nsrc/dist/kept"
+    assert tree(work) == before
+
+
+async def test_a_lent_folder_that_is_not_removed_after_all_stays_lent(tmp_path, work, sandbox):
+    async with session(tmp_path) as s:
+        for line in "cat dist/old; exit; rm -rf dist", "rm -f x || rm -rf dist; cat dist/old":
+            assert await s.output(line) == "old"
+        assert "Exit code 1" in await s.run("rm nothing && rm -rf dist")
+        assert await s.output("cat dist/old") == "old"
+
+
 async def test_a_build_that_removes_its_lent_folder_works_when_run_again(tmp_path, work, sandbox):
     async with session(tmp_path) as s:
-        build = "rm -rf dist && mkdir dist && touch dist/new && ls dist"
+        build = "sh -c 'rm -rf dist' && mkdir dist && touch dist/new && ls dist"
         assert "lent no more: dist. Run it again" in await s.run(build)
         assert await s.output(build) == await s.output("ls dist", readOnly=True) == "new"
     assert os.listdir(work / "dist") == ["old"]

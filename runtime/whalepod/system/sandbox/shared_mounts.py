@@ -7,6 +7,7 @@ no program is left to end, and a crash leaves no mount behind.
 
 import os
 import subprocess
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import trio
 from ..spawn import spawn
 from .backend import Backend
 from .bubblewrap import MOUNT_THEN_RUN, Bubblewrap, fstab_line, may_mount
-from .paths import entries_of, find_program
+from .paths import entries_of, find_program, is_within
 from .policy import SandboxError
 from .scratch import lock_folder, locked, remove_folder
 from .stand_in import StandIn
@@ -43,8 +44,11 @@ class Mounter(NamedTuple):
 class MountUse:
     """One command's use of the mounts. Close it once all of the command's processes have ended."""
 
-    def __init__(self, mounter: Mounter, stand_in: StandIn) -> None:
-        self._mounter, self._stand_in = mounter, stand_in
+    def __init__(self, mounter: Mounter, stand_in: StandIn, removed: Iterable[str]) -> None:
+        """A mount cannot be removed, so what is lent in the folders to be `removed` is not mounted."""
+        self._mounter, self._stand_in, self._removed = mounter, stand_in, removed
+        self._withheld: dict[str, int] = {}
+        """Each with a descriptor, which tells whether it was removed even if another has taken its name."""
         self._held = ExitStack()
         self._paths: list[str] = []
         """By which another process opens the mount namespace and the user namespace."""
@@ -67,8 +71,11 @@ class MountUse:
     def close(self) -> list[str]:
         """Gives the folders that are lent no more. It blocks."""
         with self._held, suppress(OSError), locked(self._stand_in.state):
+            spared = [folder for folder, held in self._withheld.items() if os.fstat(held).st_nlink]
             self._held.close()
-            return [] if _users_of(self._stand_in) else self._stand_in.return_emptied()
+            if not _users_of(self._stand_in):
+                self._stand_in.set_lent(spared, lent=True)
+                return self._stand_in.return_emptied()
         return []
 
     def _join(self, turn: ExitStack) -> bool:
@@ -80,7 +87,13 @@ class MountUse:
             pid, *descriptors = users[0].split("-")
             self._hold([f"/proc/{pid}/fd/{each}" for each in descriptors])
             return True
-        _write_table(self._stand_in)
+        lent, removed = self._stand_in.lent(), list(self._removed)
+        for folder in lent:
+            if is_within(folder, *removed):
+                self._withheld[folder] = os.open(folder, os.O_RDONLY)
+                self._held.callback(os.close, self._withheld[folder])
+        self._stand_in.set_lent(self._withheld, lent=False)
+        _write_table(self._stand_in, [folder for folder in lent if folder not in self._withheld])
         return False
 
     async def _mount(self) -> None:
@@ -131,7 +144,7 @@ def _users_of(stand_in: StandIn) -> list[str]:
     return alive
 
 
-def _write_table(stand_in: StandIn) -> None:
+def _write_table(stand_in: StandIn, lent: list[str]) -> None:
     """Links and relative paths keep odd names out of the options."""
     folder = f"{stand_in.state}/mounts"
     # An overlay leaves a folder that is closed to its owner, and a mark that bars its next use.
@@ -142,7 +155,7 @@ def _write_table(stand_in: StandIn) -> None:
         remove_folder(folder)
     os.mkdir(folder)
     with open(f"{folder}/fstab", "wb") as table:
-        for n, upper in enumerate(stand_in.lent()):
+        for n, upper in enumerate(lent):
             os.makedirs(f"{folder}/{n}/work")
             os.symlink(stand_in.shown(upper), f"{folder}/{n}/lower")
             os.symlink(upper, f"{folder}/{n}/upper")

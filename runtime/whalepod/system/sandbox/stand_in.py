@@ -8,8 +8,10 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from ..atomic import write_atomically
 from .paths import entries_of, is_opaque, is_within, make_like, mount_points, text_of
 
 MAX_LENT = 256
@@ -53,12 +55,18 @@ class StandIn(NamedTuple):
 
     def lent(self) -> list[str]:
         """Those that are still lent. Each then has its folder in the checkout."""
-        returned = text_of(f"{self.state}/returned").split("\0")
-        return [
-            folder
-            for folder in self.offered
-            if folder.removeprefix(self.tree) not in returned and self._make_ready(folder)
-        ]
+        returned = self._returned()
+        return [folder for folder in self.offered if folder not in returned and self._make_ready(folder)]
+
+    def set_lent(self, folders: Iterable[str], *, lent: bool) -> None:
+        """None may be mounted."""
+        before = self._returned()
+        if (after := before.difference(folders) if lent else before.union(folders)) != before:
+            names = "".join(f"{folder.removeprefix(self.tree)}\0" for folder in after)
+            write_atomically(Path(self.state, "returned"), [os.fsencode(names)])
+
+    def _returned(self) -> set[str]:
+        return {self.tree + name for name in text_of(f"{self.state}/returned").split("\0") if name}
 
     def _make_ready(self, folder: str) -> bool:
         """A command may have put a link on the way, through which nothing must be mounted."""
@@ -84,8 +92,7 @@ class StandIn(NamedTuple):
             if not entries or not all(is_whiteout(entry.path) for entry in entries):
                 continue
             if {each.name for each in entries_of(self.shown(folder))} <= {each.name for each in entries}:
-                with open(f"{self.state}/returned", "ab") as file:
-                    file.write(os.fsencode(f"{folder.removeprefix(self.tree)}\0"))
+                self.set_lent([folder], lent=False)
                 for entry in entries:
                     os.unlink(entry.path)
                 emptied.append(os.path.relpath(folder, self.tree))
