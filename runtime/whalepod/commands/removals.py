@@ -12,7 +12,7 @@ _OPTION = re.compile(r"-[rRfv]+|--(recursive|force|verbose)?")
 
 
 def removed_first(line: str, cwd: str, locate: Callable[[str], str]) -> Iterator[str]:
-    """By a plain `rm -r`, after nothing but `cd` and `rm`. `locate` gives a path's place on disk. It blocks."""
+    """By a plain `rm -r`, after nothing but `cd` and `rm`. `locate` gives a path on disk. It blocks."""
     position, cwd = 0, locate(cwd)
     while step := _STEP.match(line, position):
         words, position = shlex.split(step[2]), step.end()

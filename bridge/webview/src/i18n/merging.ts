@@ -16,6 +16,16 @@ export const MERGING = {
     "Cada uno trabaja en su propia copia hasta que lo fusionas. No se aíslan los privados ni los que están fuera de un repositorio Git.",
     "每个对话在合并前都在自己的工作副本中工作。私密对话和 Git 仓库之外的对话不会隔离。",
   ],
+  checkoutSetup: [
+    "Set-up command for checkouts of {path}",
+    "Comando de preparación para las copias de {path}",
+    "{path} 的工作副本准备命令",
+  ],
+  checkoutSetupHint: [
+    "Such as “npm ci”. Where ignored folders cannot be lent, it runs once in each new checkout, with your rights and without asking.",
+    "Por ejemplo, «npm ci». Si no se pueden prestar las carpetas ignoradas, se ejecuta una vez en cada copia nueva, con tus permisos y sin preguntar.",
+    "例如“npm ci”。无法借用被忽略的文件夹时，它会以你的权限在每个新工作副本中运行一次，且不再询问。",
+  ],
   checkoutsMax: ["Disk for checkouts (GB)", "Disco para copias de trabajo (GB)", "工作副本的磁盘上限（GB）"],
   checkoutsMaxHint: [
     "For all isolated chats together. Past it a new one is refused, and none is removed.",

@@ -3,6 +3,7 @@ import { useWhyNotIsolated } from "../merging/Isolate";
 import { MAX_CONCURRENT, type SettingsState } from "../protocol.generated";
 import { useStore } from "../state/store";
 import { Screen } from "../ui/Screen";
+import { CheckoutSetup } from "./CheckoutSetup";
 import { Input, Select, Toggle } from "./fields";
 import { KeyForm } from "./KeyForm";
 import { optionsFor } from "./options";
@@ -50,6 +51,7 @@ function Sections({ runtime }: { runtime: SettingsState }) {
           hint={whyNot ?? t("isolateByDefaultHint")}
           value={!!settings.isolated}
         />
+        <CheckoutSetup runtime={runtime} />
         <Toggle name="autoContext" label={t("autoContext")} hint={t("autoContextHint")} value={settings.autoContext} />
       </section>
       <section className="settings stack">

@@ -11,10 +11,12 @@ interface Common {
   name: keyof Settings;
   label: string;
   hint?: string;
+  /** For a control of one part of a setting: gives the setting with that part changed. */
+  whole?: (part: unknown) => unknown;
 }
 
 /** Saves one setting, and lays out its control with the runtime's refusal, if there is one. */
-function useSetting({ name, label, hint }: Common) {
+function useSetting({ name, label, hint, whole = (value) => value }: Common) {
   const id = useId();
   const language = useLanguage();
   const [failure, setFailure] = useState<unknown>();
@@ -23,7 +25,7 @@ function useSetting({ name, label, hint }: Common) {
   return {
     control: { id, "aria-describedby": `${id}-note`, "aria-invalid": !!error },
     async save(value: unknown): Promise<boolean> {
-      const refusal = await request({ type: "updateSettings", changes: { [name]: value } }).then(
+      const refusal = await request({ type: "updateSettings", changes: { [name]: whole(value) } }).then(
         () => undefined,
         (error: unknown) => error,
       );
