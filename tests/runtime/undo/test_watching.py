@@ -1,23 +1,29 @@
 """What watching a command shows, costs and leaves behind."""
 
 import os
+import random
+import re
+import time
 
 import pytest
 import trio
 
 from tests.runtime.undo.test_commands import assert_round_trip
 from tests.runtime.undo.test_losses import let_the_clock_tick
-from tests.support.repository import Turn, repository, shell, write
-from whalepod.undo import disk, shown
+from tests.support.repository import Turn, repository, shell, tree, write
+from whalepod.undo import copies, disk, shown, stamps
 
 
 @pytest.fixture
 def gits(monkeypatch):
-    """The folder of each Git process that is started."""
+    """The folder and the subcommand of each Git process that is started."""
     started, start = [], trio.lowlevel.open_process
 
     async def record(command, **options):
-        started.append(os.path.basename(command[command.index("-C") + 1]))
+        folder, *words = command[command.index("-C") + 1 :]
+        started.append(
+            (os.path.basename(folder), next(word for word in words if re.fullmatch(r"\w[\w-]*", word)))
+        )
         return await start(command, **options)
 
     monkeypatch.setattr(trio.lowlevel, "open_process", record)
@@ -67,7 +73,7 @@ async def test_git_is_asked_only_about_the_repositories_that_changed(tmp_path, w
     await turn.run("true")
     assert gits == []
     await assert_round_trip(turn, "echo 2 > b/f")
-    assert set(gits) == {"b"}
+    assert gits == [("b", "cat-file")]
 
 
 @pytest.mark.parametrize(
@@ -90,3 +96,180 @@ async def test_a_commit_that_changes_no_file_is_seen(tmp_path, work):
     let_the_clock_tick()
     await turn.run("git add -A; git commit -qm second")
     assert "HEAD moved" in (await turn.undo()).note
+
+
+async def settled_turn(tmp_path):
+    """One that has run a command, so that the next builds on what that one found."""
+    let_the_clock_tick()
+    turn = Turn(tmp_path)
+    await turn.run("true")
+    return turn
+
+
+@pytest.mark.parametrize(
+    ("script", "asked"),
+    [
+        ("echo 2 > untracked; echo 1 > build/new; rm build/old", []),
+        ("touch clean", []),
+        ("echo 2 > clean", ["cat-file"]),
+        ("mkdir -p d/e; touch d/e/f new new.log", ["config", "status"]),
+        ("git branch other", ["rev-parse"]),
+    ],
+)
+async def test_git_is_asked_only_what_stamps_cannot_tell(tmp_path, work, gits, script, asked):
+    write(
+        repository(work, {"clean": "1", ".gitignore": "build\n*.log"}), {"untracked": "1", "build/old": "1"}
+    )
+    turn = await settled_turn(tmp_path)
+    gits.clear()
+    async with turn.log.command():
+        shell(work, script)
+        let_the_clock_tick()
+    await turn.run("true")
+    assert [subcommand for _, subcommand in gits] == asked
+
+
+async def test_what_a_command_wrote_is_not_read_again_for_the_next(tmp_path, work, monkeypatch):
+    repository(work, {})
+    turn, reads, read = await settled_turn(tmp_path), [], disk.read
+    monkeypatch.setattr(disk, "read", lambda path: reads.append(path.name) or read(path))
+    async with turn.log.command():
+        write(work, {"a": "1\n"})
+        let_the_clock_tick()
+    assert "-1\n" in (await turn.run("rm a")).changes[0].diff
+    assert reads == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("ignoring", "meanwhile"),
+    [
+        ("echo data > ../.gitignore", ": > ../.gitignore"),
+        ("echo data > .gitignore", ": > .gitignore"),
+        ("echo data > .gitignore", "echo '!f' > data/.gitignore; echo 'data/*' > .gitignore"),
+        ("echo data > .gitignore", "git add -f data/f"),
+        ("mkdir ../.git/info; echo data > ../.git/info/exclude", ": > ../.git/info/exclude"),
+        (
+            "mkdir -p {user}/.config/git; echo data > {user}/.config/git/ignore",
+            ": > {user}/.config/git/ignore",
+        ),
+        ("echo data > {user}/x; git config core.excludesFile {user}/x", ": > {user}/x"),
+        (
+            "echo data > {user}/x; git config core.excludesFile {user}/x",
+            "git config --unset core.excludesFile",
+        ),
+        ("echo data > ../.gitignore", "git init -q"),
+        ("git init -q data", "rm -rf data/.git"),
+    ],
+)
+async def test_a_file_is_covered_as_soon_as_git_stops_ignoring_it(
+    tmp_path, work, own_home, ignoring, meanwhile
+):
+    own_home.mkdir()
+    write(repository(work, {"sub/a": "1"}), {"sub/data/f": "mine"})
+    shell(work / "sub", ignoring.format(user=own_home))
+    let_the_clock_tick()
+    turn = Turn(tmp_path, folders=[work / "sub"])
+    await turn.run("true")
+    shell(work / "sub", meanwhile.format(user=own_home))
+    await assert_round_trip(turn, "echo 2 > data/f")
+
+
+async def test_a_file_is_copied_once_git_has_lost_its_blob(tmp_path, work):
+    shell(repository(work, {}), "echo mine > a; git add a")
+    turn = await settled_turn(tmp_path)
+    shell(work, "git rm -q --cached a; git prune")
+    await assert_round_trip(turn, "rm a")
+
+
+async def test_the_users_own_commit_is_not_blamed_on_a_command(tmp_path, work):
+    repository(work, {"a": "1"})
+    turn = await settled_turn(tmp_path)
+    shell(work, "git update-ref HEAD $(git commit-tree -m other HEAD^{tree})")
+    await assert_round_trip(turn, "echo 2 > a; git branch other")
+
+
+async def test_a_filter_is_noticed_in_a_root_below_the_top(tmp_path, work):
+    files = {"sub/.gitattributes": "d/a filter=r", "sub/d/a": "plain"}
+    repository(work, files, "git config filter.r.clean 'tr a-z n-za-m'; touch -t 200101010000 sub/d/a")
+    await assert_round_trip(Turn(tmp_path, folders=[work / "sub"]), "rm d/a")
+
+
+@pytest.mark.usefixtures("small_limits")
+async def test_touching_a_clean_file_is_no_change_and_costs_it_no_cover(tmp_path, work):
+    repository(work, {"huge": "1" * 1500, "a": "2" * 900})
+    write(work, {"b": "3" * 800, "c": "4" * 800})
+    turn = await settled_turn(tmp_path)
+    effects = await turn.run("touch huge")
+    assert (effects.changes, effects.notice) == ((), None)
+    shell(work, "touch a")
+    await assert_round_trip(turn, "rm a b c")
+
+
+async def test_secret_files_are_copied_before_smaller_ones(tmp_path, work, monkeypatch):
+    monkeypatch.setattr(copies, "MAX_COPIED_BYTES", 10)
+    write(repository(work, {".gitignore": ".env"}), {".env": "KEY=1234", "a": "12345"})
+    await assert_round_trip(Turn(tmp_path), "rm .env")
+
+
+@pytest.mark.parametrize("name", ["clean", "untracked"])
+async def test_writes_within_one_tick_of_the_clock_are_told_apart(tmp_path, work, monkeypatch, name):
+    write(repository(work, {"clean": "1"}), {"untracked": "1"})
+    whole_seconds = time.time_ns() // 10**9 * 10**9 + 60 * 10**9
+
+    def stamp_of(status):
+        return status.st_ino, status.st_mode, status.st_size, whole_seconds, whole_seconds
+
+    monkeypatch.setattr(stamps, "stamp_of", stamp_of)
+    monkeypatch.setattr("whalepod.undo.tree.stamp_of", stamp_of)
+    turn = Turn(tmp_path)
+    await turn.run("true")
+    write(work, {name: "2"})
+    await assert_round_trip(turn, f"printf 3 > {name}; touch new")
+
+
+async def test_a_folder_with_a_dead_link_to_git_is_an_ordinary_one(tmp_path, work):
+    write(repository(work, {"copied/a": "1"}), {"copied/.git": "gitdir: ../nowhere\n"})
+    await assert_round_trip(Turn(tmp_path), "echo 2 > copied/a")
+
+
+STEPS = [
+    "echo {n} >> {path}",
+    "printf %4d {n} > {path}",
+    "rm -r {path}",
+    "rm -rf {path}; mkdir -p {path}; echo {n} > {path}/a",
+    "rm -rf {path}; ln -s d {path}",
+    "mv {path} m{n}",
+    "chmod +x {path}",
+    "touch {path}",
+    "git add -A",
+    "git checkout -q .",
+    "git clean -qfd",
+    "git reset -q",
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_each_of_many_commands_is_undone_exactly_whatever_happened_before(tmp_path, work, seed):
+    def script(number):
+        steps = (
+            chance.choice(STEPS).format(
+                n=f"{number}{each}", path=chance.choice(["a", "b", "d", "d/a", "d/e/a"])
+            )
+            for each in range(chance.randint(0, 3))
+        )
+        return "; ".join(f"({step}) || true" for step in steps)
+
+    chance = random.Random(seed)
+    repository(work, {"a": "   1", "d/a": "   2", "d/e/a": "   3"})
+    store = Turn(tmp_path).store
+    for number in range(12):
+        shell(work, script(f"1{number}"))
+        time.sleep(chance.choice([0, 0.02]))
+        before, turn = tree(work), Turn(tmp_path, store=store)
+        changes = (await turn.run(script(f"2{number}"))).changes
+        after = tree(work)
+        differing = {f"./{name}" for name in (*before, *after) if before.get(name) != after.get(name)}
+        assert {change.path for change in changes} == differing
+        if differing and chance.random() < 0.5:
+            await turn.undo()
+            assert tree(work) == before
