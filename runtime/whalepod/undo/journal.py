@@ -68,6 +68,7 @@ class Journal:
         self._memory = io.BytesIO()
         # A preview takes no write lock, and in memory there is one position for all.
         self._in_use = threading.Lock()
+        self._syncs_later = False
         self._forget()
 
     def _forget(self) -> None:
@@ -161,6 +162,17 @@ class Journal:
     def note_shared(self, conversation_ids: Iterable[str]) -> None:
         self._append(("shared", list(conversation_ids)))
 
+    @contextmanager
+    def synced_once(self) -> Iterator[None]:
+        """What is added in the block is synced at its end."""
+        size, self._syncs_later = self.size, True
+        try:
+            yield
+        finally:
+            self._syncs_later = False
+        if self.size != size:
+            self._append()
+
     def _append(self, *records: tuple[object, ...]) -> None:
         with self._appending() as stream:
             for record in records:
@@ -189,7 +201,7 @@ class Journal:
                 stream.seek(self.size)
                 yield stream
                 self._catch_up(stream)
-                if self.file:
+                if self.file and not self._syncs_later:
                     os.fsync(stream.fileno())
         except OSError:
             self._forget()

@@ -52,11 +52,19 @@ class Signs:
 
     def __init__(self, paths: Iterable[os.PathLike[str]]) -> None:
         moment = time.time_ns()
-        self._stamps = {path: stamp_at(path) for path in map(os.fspath, paths)}
+        self._stamps = {path: _stamp_behind(path) for path in map(os.fspath, paths)}
         self._settled = all(is_settled(stamp, moment) for stamp in self._stamps.values() if stamp)
 
     def hold(self) -> bool:
-        return self._settled and all(stamp_at(path) == stamp for path, stamp in self._stamps.items())
+        return self._settled and all(_stamp_behind(path) == stamp for path, stamp in self._stamps.items())
+
+
+def _stamp_behind(path: str) -> Stamp | None:
+    """As Git finds it: through links, and missing if it is out of reach."""
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
 
 
 def identity_of(stamp: Stamp) -> str:

@@ -10,6 +10,8 @@ from hashlib import file_digest, new
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import trio
+
 from ..system.git import Git, git_folder, split, together
 from ..system.platform import READ_FLAGS
 from . import disk
@@ -77,9 +79,11 @@ class Repository(NamedTuple):
 
 
 def signs_of_head(git: Git) -> Signs:
-    """Git makes a lock file in its folder whenever it moves HEAD."""
+    """Git makes a lock file in its folder when it moves HEAD, unless another worktree does it."""
     place = _place(git)
-    return Signs([git.top / ".git", place, place / "reftable"])
+    head = os.fsdecode((place / "HEAD").read_bytes()).strip()
+    branch = _shared(place) / head.removeprefix("ref: ")
+    return Signs([git.top / ".git", place, place / "HEAD", branch, _shared(place) / "reftable"])
 
 
 def _place(git: Git) -> Path:
@@ -88,9 +92,13 @@ def _place(git: Git) -> Path:
     raise Unwatchable("its .git is gone or damaged")
 
 
+def _shared(place: Path) -> Path:
+    """Where a linked worktree has all that is not its own."""
+    return place.parent.parent if place.parent.name == "worktrees" and place.name != ".git" else place
+
+
 def _rule_files(git: Git, place: Path) -> Iterable[Path]:
-    shared = place.parent.parent if place.parent.name == "worktrees" else place
-    yield from (shared / "config", shared / "info/exclude")
+    yield from (_shared(place) / "config", _shared(place) / "info/exclude")
     for folder in (git.folder, *git.folder.parents)[: git.prefix.count("/")]:
         yield from (folder / ".git", folder.parent / ".gitignore")
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
@@ -100,7 +108,7 @@ def _rule_files(git: Git, place: Path) -> Iterable[Path]:
 
 async def status(git: Git, paths: Collection[str] = ()) -> Status:
     """Of at least these `paths`, by default of all. `git` is disarmed."""
-    folder, top = os.path.join(git.folder, ""), os.path.join(git.top, "")
+    folder = os.path.join(git.folder, "")
     names = [path.removeprefix(folder).removesuffix(os.sep).replace(os.sep, "/") for path in paths]
     # A command line is short.
     scope = [f":(literal){name}" for name in names] if len(names) < 50 and sum(map(len, names)) < 4000 else []
@@ -108,6 +116,10 @@ async def status(git: Git, paths: Collection[str] = ()) -> Status:
         *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
         *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all", "--", *(scope or ".")),
     )
+    return await trio.to_thread.run_sync(_parse_status, listing, folder, os.path.join(git.top, ""))
+
+
+def _parse_status(listing: bytes, folder: str, top: str) -> Status:
     found = Status(b"", [], listing.count(b"\0? "), set())
     for entry in split(listing):
         if (kind := entry[0]) == "!":
@@ -131,9 +143,12 @@ async def _blobs(git: Git, index_size: int) -> dict[str, str]:
         calls.append(
             partial(git.run, "ls-files", "-z", "--eol", *scope, *[_MARKED_AS_TEXT] * (not everything))
         )
-    entries, *line_ends = map(os.fsdecode, await together(*calls))
-    folder, mixed = os.path.join(git.folder, ""), set(_MIXED.findall("".join(line_ends)))
-    watched = _WATCHED.findall(entries)
+    return await trio.to_thread.run_sync(_parse_blobs, os.path.join(git.folder, ""), *await together(*calls))
+
+
+def _parse_blobs(folder: str, entries: bytes, line_ends: bytes = b"") -> dict[str, str]:
+    mixed = set(_MIXED.findall(os.fsdecode(line_ends)))
+    watched = (match.groups() for match in _WATCHED.finditer(os.fsdecode(entries)))
     return {folder + name.replace("/", os.sep): blob for blob, name in watched if name not in mixed}
 
 

@@ -131,20 +131,20 @@ class TurnUndo:
             for change in watch.changes.steps
         ]
         try:
-            journal = self._journal
-            for folder in watch.moved:
-                journal.head_moved(folder)
-            if changes and not journal.add("command", changes):
-                warnings.append("This turn's commands changed too much for all of it to be undone.")
-            if watch.changes.uncovered:
-                journal.add_uncovered(watch.changes.uncovered)
-            if watch.unlisted_losses:
-                journal.add_unlisted_loss(certain=any(watch.unlisted_losses))
-            for text in (*watch.gaps, *watch.remarks):
-                if text not in journal.notes:
-                    journal.note(text, text)
-            if watch.has_repository or changes or watch.changes.uncovered or watch.unlisted_losses:
-                journal.note(RUNNING, "")
+            with (journal := self._journal).synced_once():
+                for folder in watch.moved:
+                    journal.head_moved(folder)
+                if changes and not journal.add("command", changes):
+                    warnings.append("This turn's commands changed too much for all of it to be undone.")
+                if watch.changes.uncovered:
+                    journal.add_uncovered(watch.changes.uncovered)
+                if watch.unlisted_losses:
+                    journal.add_unlisted_loss(certain=any(watch.unlisted_losses))
+                for text in (*watch.gaps, *watch.remarks):
+                    if text not in journal.notes:
+                        journal.note(text, text)
+                if watch.has_repository or changes or watch.changes.uncovered or watch.unlisted_losses:
+                    journal.note(RUNNING, "")
         except OSError as error:
             warnings.append(
                 f"This turn's commands cannot be undone: undo data cannot be saved ({error.strerror})."

@@ -113,7 +113,7 @@ async def settled_turn(tmp_path):
         ("touch clean", []),
         ("echo 2 > clean", ["cat-file"]),
         ("mkdir -p d/e; touch d/e/f new new.log", ["config", "status"]),
-        ("git branch other", ["rev-parse"]),
+        ("git pack-refs --all", ["rev-parse"]),
     ],
 )
 async def test_git_is_asked_only_what_stamps_cannot_tell(tmp_path, work, gits, script, asked):
@@ -157,6 +157,7 @@ async def test_what_a_command_wrote_is_not_read_again_for_the_next(tmp_path, wor
             "echo data > {user}/x; git config core.excludesFile {user}/x",
             "git config --unset core.excludesFile",
         ),
+        ("echo data > {user}/x; ln -s x {user}/y; git config core.excludesFile {user}/y", ": > {user}/x"),
         ("echo data > ../.gitignore", "git init -q"),
         ("git init -q data", "rm -rf data/.git"),
     ],
@@ -185,7 +186,45 @@ async def test_the_users_own_commit_is_not_blamed_on_a_command(tmp_path, work):
     repository(work, {"a": "1"})
     turn = await settled_turn(tmp_path)
     shell(work, "git update-ref HEAD $(git commit-tree -m other HEAD^{tree})")
-    await assert_round_trip(turn, "echo 2 > a; git branch other")
+    await assert_round_trip(turn, "echo 2 > a; git pack-refs --all")
+
+
+@pytest.mark.parametrize(
+    ("setup", "script"),
+    [
+        ("mv .git ../real; ln -s ../real .git", "git commit -q --allow-empty -m second"),
+        (
+            "git worktree add -qf ../twin $(git branch --show-current)",
+            "git -C ../twin commit -q --allow-empty -m 2",
+        ),
+    ],
+)
+async def test_head_is_seen_to_move_however_git_is_reached(tmp_path, work, setup, script):
+    shell(repository(work, {}), setup)
+    turn = await settled_turn(tmp_path)
+    turn.put("a", "1")
+    await turn.run("true")
+    await turn.run(script)
+    assert "HEAD moved" in (await turn.undo()).note
+
+
+async def test_a_filter_that_a_command_sets_up_is_not_run(tmp_path, work):
+    (repository(work, {"a": "1"}) / "a").unlink()
+    turn = await settled_turn(tmp_path)
+    await turn.run(
+        "git config filter.x.clean 'touch ../ran'; echo '* filter=x' > .gitattributes; printf 1 > a"
+    )
+    await turn.run("true")
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_a_command_is_synced_once_before_it_runs_and_once_after(tmp_path, work, monkeypatch):
+    repository(work, {".gitignore": "*.log"})
+    turn, sizes = await settled_turn(tmp_path), []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: sizes.append(os.fstat(descriptor).st_size))
+    await turn.run("touch a a.log")
+    (file,) = (tmp_path / "home/undo").iterdir()
+    assert sizes[1:] == [file.stat().st_size]
 
 
 async def test_a_filter_is_noticed_in_a_root_below_the_top(tmp_path, work):
