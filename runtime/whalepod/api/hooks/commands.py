@@ -21,7 +21,7 @@ from ...system.shell import GO, shell_argv
 from ...system.spawn import Captured, capture, claimed_mark
 from ...text.decoding import as_text
 from ...tools.context import ToolContext
-from .moments import NO_REASON, Hook, Moment, Said
+from .contract import NO_REASON, Hook, HookInput, HookOutput
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 BLOCKING_STATUS = 2
@@ -70,24 +70,24 @@ class _Command(NamedTuple):
     tool: str
     hook: HookCommand
 
-    async def run(self, moment: Moment) -> Said:
+    async def run(self, given: HookInput) -> HookOutput:
         if not self.context.trusted():
-            return Said(for_user=_UNTRUSTED)
+            return HookOutput(for_user=_UNTRUSTED)
         try:
             with move_on_after_awake(self.hook.timeout):
-                return self._meaning(await self._capture(moment))
+                return self._meaning(await self._capture(given))
         except (OSError, ToolError) as error:
             return self._failed(f"could not start: {error}")
         return self._failed(f"was ended after {self.hook.timeout:g} s.")
 
-    async def _capture(self, moment: Moment) -> Captured:
+    async def _capture(self, given: HookInput) -> Captured:
         context, redact = self.context, self.context.mask.keys
         folder = next(iter(context.roots.folders.values()), context.roots.home)
-        facts = await trio.to_thread.run_sync(self._facts, moment) | {"cwd": str(folder)}
+        facts = await trio.to_thread.run_sync(self._facts, given) | {"cwd": str(folder)}
         environment = {
             **child_environment(redact),
             **UNATTENDED,
-            **(adding_to(LEASES_VARIABLE, context.turn.generation_id) if moment.under_lease else {}),
+            **(adding_to(LEASES_VARIABLE, context.turn.generation_id) if given.under_lease else {}),
             HOOK_VARIABLE: self.event,
             "WHALEPOD_PROJECT_DIR": str(folder),
             "WHALEPOD_LINE": self.hook.command,
@@ -101,7 +101,7 @@ class _Command(NamedTuple):
             argv = shell_argv(launch.prefix, keeps_input=True)
             return await capture(argv, launch.environment, stdin, MAX_OUTPUT_BYTES, mark, folder)
 
-    def _facts(self, moment: Moment) -> dict[str, Any]:
+    def _facts(self, given: HookInput) -> dict[str, Any]:
         turn = self.context.turn
         facts: dict[str, Any] = {
             "hook_event_name": self.event,
@@ -111,31 +111,31 @@ class _Command(NamedTuple):
             **({"agent_id": turn.subagent_id} if turn.subagent_id else {}),
         }
         if self.event == "UserPromptSubmit":
-            return facts | {"prompt": moment.text}
-        if moment.request is None:
-            return facts | {"last_assistant_message": moment.text, "stop_hook_active": moment.sent_back > 0}
-        arguments = dict(moment.request.arguments)
+            return facts | {"prompt": given.text}
+        if given.request is None:
+            return facts | {"last_assistant_message": given.text, "stop_hook_active": given.sent_back > 0}
+        arguments = dict(given.request.arguments)
         if isinstance(path := arguments.get("path"), str):
             with suppress(ToolError):
                 arguments.setdefault("file_path", str(self.context.roots.resolve(path).path))
-        facts |= {"tool_name": self.tool, "tool_use_id": moment.call_id, "tool_input": arguments}
-        if result := moment.result:
+        facts |= {"tool_name": self.tool, "tool_use_id": given.call_id, "tool_input": arguments}
+        if result := given.result:
             changed = [change.path for change in result.changes]
             facts["tool_response"] = {"success": result.ok, "output": result.text, "changed": changed}
         return facts
 
-    def _meaning(self, done: Captured) -> Said:
+    def _meaning(self, done: Captured) -> HookOutput:
         stdout, stderr = (as_text(each).strip() for each in (done.stdout, done.stderr))
         if done.status == BLOCKING_STATUS:
-            return Said(stderr or NO_REASON)
+            return HookOutput(stderr or NO_REASON)
         if done.status != 0:
             return self._failed(f"failed with exit code {done.status}. {stderr}".strip())
         with suppress(InvalidInput):
             if isinstance(answer := loads(stdout), dict):
                 return self._meaning_of_json(answer)
-        return Said(note=stdout if self.event == "UserPromptSubmit" else "")
+        return HookOutput(note=stdout if self.event == "UserPromptSubmit" else "")
 
-    def _meaning_of_json(self, answer: dict[str, Any]) -> Said:
+    def _meaning_of_json(self, answer: dict[str, Any]) -> HookOutput:
         if isinstance(specific := answer.get("hookSpecificOutput"), dict):
             answer = answer | specific
 
@@ -153,9 +153,9 @@ class _Command(NamedTuple):
             # The rewrite may be what made the call safe.
             objection = _REWRITES + dumps(answer["updatedInput"]).decode()
         asks = answer.get("permissionDecision") == "ask"
-        return Said(objection, text("additionalContext"), asks, text("systemMessage"))
+        return HookOutput(objection, text("additionalContext"), asks, text("systemMessage"))
 
-    def _failed(self, how: str) -> Said:
+    def _failed(self, how: str) -> HookOutput:
         # Masked before it is cut, or half a secret could be left.
         line = self.context.mask(self.hook.command)[:80]
-        return Said(for_user=f"The {self.event} hook `{line}` {how}")
+        return HookOutput(for_user=f"The {self.event} hook `{line}` {how}")

@@ -14,7 +14,7 @@ from ...system.host_calls import call_host
 from ...system.logs import log
 from ..arguments import expect
 from . import Hooks, TurnEnd
-from .moments import NO_REASON, Hook, Moment, Said
+from .contract import NO_REASON, Hook, HookInput, HookOutput
 
 
 def functions_for(event: HookEvent, hooks: Hooks, turn: TurnFacts) -> list[Hook]:
@@ -27,29 +27,29 @@ def functions_for(event: HookEvent, hooks: Hooks, turn: TurnFacts) -> list[Hook]
     return []
 
 
-async def _before_tool(function: Callable[..., Any], moment: Moment) -> Said:
+async def _before_tool(function: Callable[..., Any], given: HookInput) -> HookOutput:
     try:
-        answer = await _answer("before_tool", partial(function, moment.request), Decision | bool | None)
+        answer = await _answer("before_tool", partial(function, given.request), Decision | bool | None)
     except InvalidInput as error:
-        return Said("The host could not decide.", for_user=str(error))
+        return HookOutput("The host could not decide.", for_user=str(error))
     decision = answer if isinstance(answer, Decision) else Decision(answer is not False)
-    return Said(note=decision.note) if decision.approved else Said(decision.note or NO_REASON)
+    return HookOutput(note=decision.note) if decision.approved else HookOutput(decision.note or NO_REASON)
 
 
-async def _after_tool(function: Callable[..., Any], moment: Moment) -> Said:
-    call = partial(function, moment.request, moment.result)
+async def _after_tool(function: Callable[..., Any], given: HookInput) -> HookOutput:
+    call = partial(function, given.request, given.result)
     try:
         # A thread cannot be stopped. One that may change files is waited for, or it would outlive the lease.
-        answer = await _answer("after_tool", call, str | Decision | None, waits=moment.under_lease)
+        answer = await _answer("after_tool", call, str | Decision | None, waits=given.under_lease)
     except InvalidInput as error:
-        return Said(for_user=str(error))
-    return Said(note=answer.note if isinstance(answer, Decision) else answer or "")
+        return HookOutput(for_user=str(error))
+    return HookOutput(note=answer.note if isinstance(answer, Decision) else answer or "")
 
 
-async def _turn_end(function: Callable[..., Any], turn: TurnFacts, moment: Moment) -> Said:
-    end = TurnEnd(turn.conversation_id, turn.generation_id, turn.subagent_id, moment.text, moment.sent_back)
+async def _turn_end(function: Callable[..., Any], turn: TurnFacts, given: HookInput) -> HookOutput:
+    end = TurnEnd(turn.conversation_id, turn.generation_id, turn.subagent_id, given.text, given.sent_back)
     try:
-        return Said(await _answer("turn_end", partial(function, end), str | None) or "")
+        return HookOutput(await _answer("turn_end", partial(function, end), str | None) or "")
     except InvalidInput as error:
         raise TurnFailed("hook", str(error)) from None
 

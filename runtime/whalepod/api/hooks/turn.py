@@ -28,8 +28,8 @@ from ..approvals import ApprovalRequest
 from ..output import Output
 from . import CallResult, Hooks
 from .commands import commands_for
+from .contract import Hook, HookInput, HookOutput
 from .functions import functions_for
-from .moments import Hook, Moment, Said
 
 MAX_SENT_BACK = 8
 MAX_SAID_CHARACTERS = 10_000
@@ -47,7 +47,7 @@ class LocalHooks:
     async def on_prompt(self, prompt: str, notify: Notify) -> str:
         # A subagent's prompt is the model's, and `PreToolUse` has seen it.
         hooks = [] if self._context.turn.subagent_id else self._hooks("UserPromptSubmit")
-        said = await self._consult(hooks, Moment(prompt), notify)
+        said = await self._consult(hooks, HookInput(prompt), notify)
         if said.objection:
             raise TurnFailed("prompt_refused", f"A hook refused this prompt: {said.objection}")
         return paragraphs(
@@ -61,15 +61,15 @@ class LocalHooks:
         turn, arguments = self._context.turn, loads(call.arguments.strip() or "{}")
         question = Question(action.preview)
         request = ApprovalRequest(turn.conversation_id, turn.generation_id, call.name, arguments, question)
-        moment = Moment(call_id=call.id, request=request)
-        said = await self._consult(before, moment, notify)
+        given = HookInput(call_id=call.id, request=request)
+        said = await self._consult(before, given, notify)
         if said.objection:
             raise Refused(f"A hook refused this call: {said.objection}")
-        moment = moment._replace(under_lease=action.effect == "change" and action.locks)
+        given = given._replace(under_lease=action.effect == "change" and action.locks)
 
         async def run_and_follow(run: Run, progress: Progress) -> ToolResult:
             result = _with_note(await run(progress), said.note)
-            return await self._follow(after, moment, result, progress, notify) if after else result
+            return await self._follow(after, given, result, progress, notify) if after else result
 
         return action._replace(
             run=partial(run_and_follow, action.run),
@@ -81,7 +81,7 @@ class LocalHooks:
         if self._output and (complaint := self._output.take(answer, notify)):
             return complaint
         hooks = self._hooks("SubagentStop" if self._context.turn.subagent_id else "Stop")
-        objection = (await self._consult(hooks, Moment(answer, self._sent_back), notify)).objection
+        objection = (await self._consult(hooks, HookInput(answer, self._sent_back), notify)).objection
         if not objection:
             return ""
         shown = clip(objection, MAX_NOTICE_CHARACTERS)
@@ -96,18 +96,18 @@ class LocalHooks:
         context = self._context
         return [*functions_for(event, self._functions, context.turn), *commands_for(event, tool, context)]
 
-    async def _consult(self, hooks: Sequence[Hook], moment: Moment, notify: Notify) -> Said:
+    async def _consult(self, hooks: Sequence[Hook], given: HookInput, notify: Notify) -> HookOutput:
         """One after the other, up to the first that objects to what is yet to happen."""
-        mask, all_said = self._context.mask, list[Said]()
+        mask, all_said = self._context.mask, list[HookOutput]()
         for hook in hooks:
-            all_said.append(said := await hook(moment))
+            all_said.append(said := await hook(given))
             if any(said):
                 await mask.catch_up()
             if said.for_user:
                 notify(Notice("hook", clip(mask(said.for_user), MAX_NOTICE_CHARACTERS)))
-            if said.objection and moment.result is None:
+            if said.objection and given.result is None:
                 break
-        return Said(
+        return HookOutput(
             clip(mask(paragraphs(*(said.objection for said in all_said))), MAX_SAID_CHARACTERS),
             clip(mask(paragraphs(*(said.note for said in all_said))), MAX_SAID_CHARACTERS),
             any(said.asks for said in all_said),
@@ -116,14 +116,14 @@ class LocalHooks:
     # After a call
 
     async def _follow(
-        self, hooks: Sequence[Hook], moment: Moment, result: ToolResult, progress: Progress, notify: Notify
+        self, hooks: Sequence[Hook], given: HookInput, result: ToolResult, progress: Progress, notify: Notify
     ) -> ToolResult:
         """The call has run, so its result must get out whatever becomes of the hooks."""
-        moment = moment._replace(result=CallResult(result.text, result.ok, result.changes))
+        given = given._replace(result=CallResult(result.text, result.ok, result.changes))
         effects = Effects()
         try:
-            async with self._watching(result) if moment.under_lease else nullcontext(effects) as effects:
-                said = await self._consult(hooks, moment, notify)
+            async with self._watching(result) if given.under_lease else nullcontext(effects) as effects:
+                said = await self._consult(hooks, given, notify)
             result = _with_note(result, paragraphs(said.objection, said.note))
         except* trio.Cancelled:
             progress.cancelled(await self._with_effects(result, effects))

@@ -7,7 +7,7 @@ from ..approvals import ApprovalRequest
 from . import CallResult
 
 
-class Moment(NamedTuple):
+class HookInput(NamedTuple):
     text: str = ""
     """The prompt, or the answer."""
     sent_back: int = 0
@@ -17,7 +17,7 @@ class Moment(NamedTuple):
     under_lease: bool = False
 
 
-class Said(NamedTuple):
+class HookOutput(NamedTuple):
     objection: str = ""
     """Refuses a prompt or a call, or sends the model back to work. After a call it is just a note."""
     note: str = ""
@@ -28,4 +28,4 @@ class Said(NamedTuple):
 
 NO_REASON = "It gave no reason."
 
-Hook = Callable[[Moment], Awaitable[Said]]
+Hook = Callable[[HookInput], Awaitable[HookOutput]]
