@@ -9,10 +9,11 @@ from typing import Any
 
 import trio
 
+from whalepod_actors.kit import beside
 from whalepod_actors.ports.model import Model
 from whalepod_actors.ports.store import Store
 from whalepod_actors.ports.tools import Tool
-from whalepod_protocol.errors import InvalidInput, WhalepodError, first_cause
+from whalepod_protocol.errors import InvalidInput, WhalepodError
 from whalepod_protocol.settings import Effort, Mode
 
 from ..host import Editor, Host, Secrets, Terminal
@@ -111,7 +112,7 @@ async def open_runtime(
 
     failure: BaseException | None = None
     # The host's cancellation must not reach the adapters before the actors have finished with them.
-    async with _nursery_without_groups() as nursery, _shielded_nursery(nursery) as background:
+    async with _shielded_nursery() as background:
         core = Core(
             folder,
             host or Host(),
@@ -148,20 +149,6 @@ def check_options(*args: Any, **options: Any) -> None:
         expect("host.trusted", host.trusted, bool)
 
 
-@asynccontextmanager
-async def _nursery_without_groups() -> AsyncIterator[trio.Nursery]:
-    try:
-        async with trio.open_nursery() as nursery:
-            yield nursery
-    except BaseExceptionGroup as group:
-        # Ctrl-C lands in whichever task is running.
-        if exits := group.subgroup((KeyboardInterrupt, SystemExit)):
-            raise first_cause(exits) from None
-        if crashes := group.subgroup(Exception):
-            raise WhalepodError(f"The runtime crashed: {first_cause(crashes)!r}") from group
-        raise
-
-
 def _make_home(path: Path) -> Path:
     path = path.expanduser().resolve()
     make_folder(path)
@@ -169,20 +156,24 @@ def _make_home(path: Path) -> Path:
 
 
 @asynccontextmanager
-async def _shielded_nursery(parent: trio.Nursery) -> AsyncIterator[trio.Nursery]:
+async def _shielded_nursery() -> AsyncIterator[trio.Nursery]:
     async def hold(task_status: trio.TaskStatus[trio.Nursery]) -> None:
         async with trio.open_nursery() as nursery:
             nursery.cancel_scope.shield = True
             task_status.started(nursery)
             await trio.sleep_forever()
 
-    # A cancelled `start` waits for its task to end, which this one never would.
-    with trio.CancelScope(shield=True):
-        nursery: trio.Nursery = await parent.start(hold)
     try:
-        yield nursery
-    finally:
-        nursery.cancel_scope.cancel()
+        async with beside() as parent:
+            # A cancelled `start` waits for its task to end, which this one never would.
+            with trio.CancelScope(shield=True):
+                nursery: trio.Nursery = await parent.start(hold)
+            try:
+                yield nursery
+            finally:
+                nursery.cancel_scope.cancel()
+    except Exception as error:
+        raise WhalepodError(f"The runtime crashed: {error!r}") from error
 
 
 @asynccontextmanager
