@@ -54,14 +54,14 @@ class DeepSeek:
         self._frames = Frames()
         self._api = Api(keys, deadlines)
         self._images = Images(self._api, attachments)
-        self._locate = functools.lru_cache(maxsize=1)(_locate)
+        self._endpoint_at = functools.lru_cache(maxsize=1)(model_endpoint)
         self._encoder = functools.lru_cache(maxsize=8)(lambda dialect: Encoder(dialect, attachments))
         self._reasoning_fields: dict[Endpoint, str] = {}
         self._without_json_mode: set[tuple[Endpoint, str]] = set()
 
     async def complete(self, request: ModelRequest, listener: Listener) -> ModelReply:
         settings = self._settings()
-        endpoint, url = self._locate(settings.base_url)
+        endpoint = self._endpoint_at(settings.base_url)
         model = settings.catalog.get(request.model) or ModelInfo()
         reasoning_field = self._reasoning_fields.get(endpoint, "reasoning_content")
         encoder = self._encoder(
@@ -69,14 +69,14 @@ class DeepSeek:
                 endpoint, is_native(endpoint, request.model), model.vision, reasoning_field, request.model
             )
         )
-        patient_until, renewed = trio.current_time() + self._deadlines.queue, False
+        loading_deadline, renewed = trio.current_time() + self._deadlines.queue, False
         while True:
             if (endpoint, request.model) in self._without_json_mode:
                 request = request._replace(json=False)
             try:
-                return await self._attempt(url, encoder, model, request, listener)
+                return await self._attempt(encoder, model, request, listener)
             except StillLoading:  # A queue in all but name, and it lasts longer than any retries.
-                if trio.current_time() > patient_until:
+                if trio.current_time() > loading_deadline:
                     raise
                 listener.waiting()
                 await trio.sleep(_LOADING_POLL_SECONDS)
@@ -95,7 +95,7 @@ class DeepSeek:
 
     async def check_key(self, key: str) -> None:
         """Raise if the server refuses this key or cannot be reached. It costs no tokens."""
-        (endpoint, url), key = self._locate(self._settings().base_url), self._keys.accept(key)
+        endpoint, key = self._endpoint_at(self._settings().base_url), self._keys.accept(key)
         headers = headers_for(self._settings().model_info, endpoint)
         try:
             listed = await self._api.document(
@@ -116,7 +116,9 @@ class DeepSeek:
             return
         # llama.cpp and OpenRouter show their list to anyone. An empty chat gets as far as the key.
         try:
-            await self._api.document(endpoint, _post(url, [b"{}"], headers), key=key)
+            await self._api.document(
+                endpoint, _post(f"{endpoint.url}/chat/completions", [b"{}"], headers), key=key
+            )
         except ModelError as error:
             if error.code == "bad_key":
                 raise
@@ -127,7 +129,7 @@ class DeepSeek:
             raise ModelError(
                 "bad_request", f"Shorten the query: DeepSeek's search takes {MAX_QUERY_LENGTH} characters."
             )
-        endpoint, _ = self._locate(self._settings().base_url)
+        endpoint = self._endpoint_at(self._settings().base_url)
         url = f"{endpoint.url.removesuffix('/v1')}/v1/tools/search"
         body = codec.dumps({"query": query, "count": count})
         try:
@@ -159,13 +161,14 @@ class DeepSeek:
         await self._api.aclose()
 
     async def _attempt(
-        self, url: str, encoder: Encoder, model: ModelInfo, request: ModelRequest, listener: Listener
+        self, encoder: Encoder, model: ModelInfo, request: ModelRequest, listener: Listener
     ) -> ModelReply:
         endpoint, images = encoder.dialect.endpoint, dict[str, Part | None]()
         # A fork shares its entries, and may find their uploads lapsed while this waits.
         while needed := [image for image in encoder.images_needed(request.entries) if image.id not in images]:
             images |= await self._images.parts(encoder.dialect, needed)
-        post = _post(url, encoder.body(request, model, images), headers_for(model, endpoint))
+        body = encoder.body(request, model, images)
+        post = _post(f"{endpoint.url}/chat/completions", body, headers_for(model, endpoint))
         reader, began = ReplyReader(endpoint, listener), time.time()
         deadlines = self._deadlines
         if endpoint.loopback and not encoder.dialect.native:
@@ -201,8 +204,3 @@ def _is_deepseeks(listed: Any) -> bool:
 
 def _post(url: str, body: list[bytes], headers: Mapping[str, str] = {}) -> HttpRequest:
     return HttpRequest("POST", url, {"Content-Type": "application/json", **headers}, body)
-
-
-def _locate(base_url: str) -> tuple[Endpoint, str]:
-    endpoint = model_endpoint(base_url)
-    return endpoint, f"{endpoint.url}/chat/completions"

@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 from whalepod_actors.ports.model import ModelRequest
 from whalepod_actors.ports.tools import ToolSpec
 from whalepod_protocol.codec import dumps
+from whalepod_protocol.text import paragraphs
 from whalepod_protocol.transcript import Attachment, Call, Entry
 from whalepod_protocol.usage import ModelInfo
 
 from ..net.endpoint import Endpoint
 from ..storage.attachments import Attachments
-from ..text.delimit import delimit
+from ..text.delimit import delimit, quote
 from .calls import is_json_object
 from .details import blocks_for
 from .endpoint import is_deepseek
@@ -107,7 +108,7 @@ class Encoder:
         if entry.role == "tool":
             message["tool_call_id"] = entry.call_id
         notes = [self._note(each, images) for each in entry.attachments]
-        message["content"] = text = "\n\n".join(filter(None, [entry.content, *notes]))
+        message["content"] = text = paragraphs(entry.content, *notes)
         if parts := [part for image in images_of(entry) if (part := images.get(image.id))]:
             if entry.role == "tool" and not self.dialect.native:
                 lead = {"type": "text", "text": f"<note>Images from tool call {entry.call_id}:</note>"}
@@ -125,7 +126,7 @@ class Encoder:
     def _note(self, attachment: Attachment, images: Mapping[str, Part | None]) -> str:
         if attachment.kind == "path":
             return ""  # It came with the prompt's context.
-        name = dumps(attachment.name).decode().replace("<", "\\u003c")
+        name = quote(attachment.name)
         if attachment.kind == "snapshot":
             if (text := self._attachments.snapshot(attachment.id)) is not None:
                 return delimit(f"attached file {attachment.name}", text)

@@ -3,7 +3,7 @@
 import re
 
 from .decoding import decode
-from .notebooks import Notebook
+from .notebooks import Notebook, is_notebook
 from .pdf import is_pdf, pdf_text
 
 MAX_DOCUMENT_BYTES = 32 * 2**20
@@ -14,7 +14,7 @@ def document_text(name: str, data: bytes) -> str | None:
     """Of a PDF or a notebook, and None for any other file. It blocks, and raises as `pdf_text` does."""
     if is_pdf(data):
         return pdf_text(data)
-    decoded = decode(data) if name.lower().endswith(".ipynb") else None
+    decoded = decode(data) if is_notebook(name) else None
     notebook = decoded and Notebook.of(name, decoded.text)
     return without_base64(notebook.text()) if notebook else None
 

@@ -26,7 +26,7 @@ class Notebook:
         """Raises what `of` catches."""
         self._stored, self._plain = stored, json.loads(stored)
         self._cells = [
-            (f"#%% cell {number} {cell['cell_type']}\n", _joined(cell["source"]), list(_outputs(cell)))
+            (f"#%% cell {number} {cell['cell_type']}\n", "".join(cell["source"]), list(_outputs(cell)))
             for number, cell in enumerate(self._plain["cells"], 1)
         ]
 
@@ -108,10 +108,6 @@ def _lines(source: str) -> str:
     return source and f"{source}\n"
 
 
-def _joined(text: str | list[str]) -> str:
-    return "".join(text)
-
-
 def _outputs(cell: dict[str, Any]) -> Iterator[str]:
     texts = (_COLOURS.sub("", _output_text(each)).rstrip("\n") for each in cell.get("outputs", ()))
     lines = [line.rstrip("\r").rpartition("\r")[2] for text in texts if text for line in text.split("\n")]
@@ -127,5 +123,5 @@ def _output_text(output: dict[str, Any]) -> str:
         return "\n".join([f"{output['ename']}: {output.get('evalue', '')}", *output.get("traceback", ())])
     data = output.get("data", {})
     others = ", ".join(kind for kind in data if kind != "text/plain")
-    text = _joined(output.get("text") or data.get("text/plain", ""))
+    text = "".join(output.get("text") or data.get("text/plain", ""))
     return f"[{others}, not shown]\n{text}" if others else text
