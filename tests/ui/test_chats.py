@@ -231,8 +231,11 @@ def test_the_demo_opens_on_work_under_way_and_answers_anything(browser, tmp_path
                 chat.ask("What is the AMPLITUDE?", "AMPLITUDE = 2.0")
 
                 chat.tab("Fix the failing test").click()
-                for preview in "total_seconds()", "python -m unittest":
-                    expect(chat.approval).to_contain_text(preview)
+                expect(chat.approval).to_contain_text("total_seconds()")
+                chat.page.keyboard.press("Control+Enter")
+                without_sandbox = chat.approval.filter(has_text="python -m unittest")
+                expect(without_sandbox.or_(chat.answers.filter(has_text="Both tests pass."))).to_be_visible()
+                if without_sandbox.is_visible():
                     chat.page.keyboard.press("Control+Enter")
                 chat.answer("Both tests pass.")
 

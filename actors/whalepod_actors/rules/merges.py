@@ -50,7 +50,7 @@ def resolving_prompt(update: MergeReport) -> str:
     return (
         f"{_RESOLVE} in {first_of(update.conflicts, 100)}. Keep what both sides meant, remove every "
         f"conflict marker, and check the result.\n\n{fenced(clip(update.note, 4000))}"
-    )
+    ).rstrip()
 
 
 def updated(update: MergeReport) -> str:

@@ -99,10 +99,16 @@ def _fix(request: Request) -> Reply:
             thinking="The first test stays within one day and passes. The second is a week on.",
         )
     if request.round == 2 and result.startswith("Edited"):
-        return _say("", call("run_terminal_command", command="python -m unittest"))
+        return _say("", _run_tests(request))
     if result.startswith("Exit code 0"):
         return _say("Both tests pass. `hours_since_high_water` now counts whole days too.")
     return _say(_quote(_REFUSED, request))
+
+
+def _run_tests(request: Request, module: str = "") -> Call:
+    """Read-only, and so unasked, where there is a sandbox."""
+    how = {"readOnly": True} if "readOnly" in str(request.body["tools"]) else {}
+    return call("run_terminal_command", command=f"python -m unittest {module}".strip(), **how)
 
 
 def _explain(request: Request) -> Reply:
@@ -140,7 +146,7 @@ def _add(feature: Feature, request: Request) -> Reply:
             )
         return _say(feature.plan, *changes)
     if request.round == 2 and request.results[0].startswith("Created"):
-        return _say("", call("run_terminal_command", command=f"python -m unittest test_{name}"))
+        return _say("", _run_tests(request, f"test_{name}"))
     return _say(
         feature.summary if request.results[-1].startswith("Exit code 0") else _quote(_REFUSED, request)
     )

@@ -42,5 +42,6 @@ async def test_a_conflict_is_resolved_by_update_and_lands_as_a_commit(tmp_path):
         await tty.enter("/merge --commit", then="/update has this chat resolve them.")
         await tty.enter("/update", then="Mended.")
         assert tty.text.index("Updated 1 file") < tty.text.index("Resolve the conflicts")
+        assert ("CONFLICT" in tty.text, "```" in tty.text) == (False, False)
         await tty.enter("/merge --commit grep both f", then="Merged 1 file as commit")
     assert shell(work, "git log --format=%s -2; git show HEAD:f") == "Edit\nMine\nboth\n"

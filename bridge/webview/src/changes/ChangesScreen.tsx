@@ -43,10 +43,10 @@ export function ChangesScreen({ tab }: { tab: Tab }) {
         >
           {isolated && <option value={UNMERGED}>{t("merge.scope")}</option>}
           <option value="">{t("review.wholeChat")}</option>
-          {turns.map(({ answer, prompt }) => (
+          {turns.map(({ answer, prompt, continued }) => (
             <option key={answer.id} value={answer.generationId}>
               {dropped.includes(answer) && `${t("droppedTurn")}: `}
-              {prompt?.task === "continue" ? t("task.continue") : prompt?.content.slice(0, 80)}
+              {[continued && t("task.continue"), prompt?.content.slice(0, 80)].filter(Boolean).join(": ")}
             </option>
           ))}
         </select>
@@ -98,8 +98,14 @@ function ScopeReview({ tab, scope, revision }: { tab: Tab; scope: Scope; revisio
   );
 }
 
+/** A turn that continues another goes by the prompt that began the work. */
 function turnsWithChanges(messages: Message[]) {
+  let prompt: Message | undefined;
   return messages
-    .flatMap((answer, index) => (changesOf(answer).length > 0 ? [{ answer, prompt: messages[index - 1] }] : []))
+    .flatMap((answer, index) => {
+      if (answer.role === "user" && answer.task !== "continue") prompt = answer;
+      const continued = messages[index - 1]?.task === "continue";
+      return changesOf(answer).length > 0 ? [{ answer, prompt, continued }] : [];
+    })
     .reverse();
 }

@@ -159,7 +159,8 @@ async def merge(git: Git, base: str, ours: str, theirs: str, labels: tuple[str, 
             messages[count + 3 :],
         )
         if kind.startswith("CONFLICT"):
-            explained.append(text.strip())
+            if kind != "CONFLICT (contents)":  # Of those, Git says only the file's name again.
+                explained.append(text.strip())
             # Some conflicts, such as those of renamed folders, are not any one file's.
             conflicts = conflicts or names
     # Where two things want one name, Git puts one beside it, with its side's label added.

@@ -1,4 +1,4 @@
-"""An undo that waits can be called off, and nothing on the page says what has stopped being true."""
+"""The page says nothing that misleads or has stopped being true, and an undo that waits can be cancelled."""
 
 import pytest
 from playwright.sync_api import expect
@@ -53,3 +53,14 @@ def test_an_earlier_failure_is_not_put_beside_the_call_that_asks(open_chat):
     expect(chat.answers).not_to_contain_text("1 failed")
     chat.button("Approve").click()
     expect(chat.answer("Done.")).to_contain_text("1 failed")
+
+
+def test_a_continued_turn_is_reviewed_under_the_prompt_that_began_it(open_chat):
+    chat = open_chat(Reply(fault=402), {"f": "old\n"}, mode="full-access")
+    chat.send("Renew f")
+    chat.answer(status="error")
+    chat.sim.script = lambda request: Reply("Done.") if request.results else EDIT
+    chat.button("Continue").click()
+    chat.answer("Done.")
+    chat.button("Review").click()
+    expect(chat.page.get_by_label("Changes of")).to_contain_text("Continue the turn: Renew f")
