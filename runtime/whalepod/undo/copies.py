@@ -1,7 +1,6 @@
 """Copies, in memory, of the files that Git could not give back. Everything here blocks."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from . import disk
@@ -49,11 +48,13 @@ class Copies:
                     self._left_out.add(path)
                     self.contents.pop(path, None)
         missing = [path for path in self.sizes if path not in self.contents and path not in self._left_out]
+        self._is_filled = True
         for path in missing:
-            with suppress(OSError):
+            try:
                 if content := disk.read(Path(path)):
                     self.contents[path] = content
-        self._is_filled = True
+            except OSError:  # Another program may have it open only for now.
+                self._is_filled &= self.sizes[path] > disk.MAX_FILE_BYTES
         return self._left_out <= lacked
 
     def keep(self, contents: Mapping[str, Content]) -> None:

@@ -143,11 +143,12 @@ async def _blobs(git: Git, index_size: int) -> dict[str, str]:
         calls.append(
             partial(git.run, "ls-files", "-z", "--eol", *scope, *[_MARKED_AS_TEXT] * (not everything))
         )
-    return await trio.to_thread.run_sync(_parse_blobs, os.path.join(git.folder, ""), *await together(*calls))
+    outputs = await together(*calls)
+    return await trio.to_thread.run_sync(partial(_parse_blobs, os.path.join(git.folder, ""), *outputs))
 
 
-def _parse_blobs(folder: str, entries: bytes, line_ends: bytes = b"") -> dict[str, str]:
-    mixed = set(_MIXED.findall(os.fsdecode(line_ends)))
+def _parse_blobs(folder: str, entries: bytes, *line_ends: bytes) -> dict[str, str]:
+    mixed = set(_MIXED.findall(os.fsdecode(b"".join(line_ends))))
     watched = (match.groups() for match in _WATCHED.finditer(os.fsdecode(entries)))
     return {folder + name.replace("/", os.sep): blob for blob, name in watched if name not in mixed}
 

@@ -9,6 +9,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from ..system.git import git_folder
+from ..system.platform import WINDOWS
 from .stamps import MODE, Stamp, is_settled, stamp_of, stamps_in
 
 MAX_LISTED = 2000
@@ -53,8 +54,8 @@ class Listing(NamedTuple):
         return cls(stamp, files, sorted(folders), frozenset(young))
 
     def holds(self, folder: str, stamp: Stamp) -> bool:
-        """A folder gets a new stamp whenever a name in it comes or goes."""
-        if self.young or stamp != self.stamp:
+        """A folder gets a new stamp whenever a name in it comes or goes, but not on Windows' FAT disks."""
+        if WINDOWS or self.young or stamp != self.stamp:
             return False
         with suppress(FileNotFoundError):
             return stamps_in(folder, self.files) == [*self.files.values()]

@@ -266,6 +266,36 @@ async def test_writes_within_one_tick_of_the_clock_are_told_apart(tmp_path, work
     await assert_round_trip(turn, f"printf 3 > {name}; touch new")
 
 
+async def test_on_windows_a_new_file_is_found_though_its_folder_keeps_its_date(tmp_path, work, monkeypatch):
+    monkeypatch.setattr("whalepod.undo.tree.WINDOWS", True)
+    monkeypatch.setattr("whalepod.undo.tree.folder_stamp", lambda _: (1, 0o40755, 0, 1, 1))
+    repository(work, {"d/a": "1"})
+    await assert_round_trip(await settled_turn(tmp_path), "touch d/new")
+
+
+async def test_a_file_that_is_respelt_on_a_disk_that_ignores_case_is_not_new(tmp_path, work, monkeypatch):
+    def lstat(path, **options):
+        return real(str(path).replace("readme", "README"), **options)
+
+    repository(work, {"readme": "1"})
+    real, turn = os.lstat, await settled_turn(tmp_path)
+    async with turn.log.command() as effects:
+        shell(work, "mv readme README")
+        monkeypatch.setattr(os, "lstat", lstat)
+    assert "./README" not in [change.path for change in effects.changes]
+
+
+async def test_a_file_that_could_not_be_read_is_tried_again(tmp_path, work, monkeypatch):
+    def in_use(path):
+        raise PermissionError(13, "It is in use")
+
+    write(repository(work, {}), {"a": "1"})
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "read", in_use)
+        turn = await settled_turn(tmp_path)
+    await assert_round_trip(turn, "rm a")
+
+
 async def test_a_folder_with_a_dead_link_to_git_is_an_ordinary_one(tmp_path, work):
     write(repository(work, {"copied/a": "1"}), {"copied/.git": "gitdir: ../nowhere\n"})
     await assert_round_trip(Turn(tmp_path), "echo 2 > copied/a")
