@@ -1,7 +1,7 @@
 """What differs between two texts, in time that grows no faster than they do, which `difflib`'s does."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, repeat, starmap
 from typing import NamedTuple
 
 from whalepod_protocol.diffs import DiffLine, LineDiff, LineKind, hunks_of
@@ -46,10 +46,13 @@ def changed_blocks(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator
         yield from _blocks(old, new, coarse, run=1)
 
 
-def stretches(old: str, new: str, context: int = 0) -> Iterator[Stretch]:
-    """All that differs, with `context` lines around it. Texts of a usual size have one at most."""
+def stretches(sections: Iterable[tuple[str, str]], context: int = 0) -> Iterator[Stretch]:
+    """All that differs, with `context` lines around it. Texts of a usual size have one at most.
+
+    `sections` are the old and the new text side by side, in one part or several, each of whole lines.
+    """
     line = new_line = offset = 0
-    for was, now in _between_gaps(old, new):
+    for was, now in chain.from_iterable(starmap(_between_gaps, sections)):
         for each in _stretches(was, now, context):
             yield Stretch(*each[:3], line + each.line, new_line + each.new_line, offset + each.offset)
         line, new_line, offset = line + was.count("\n"), new_line + now.count("\n"), offset + len(was)
@@ -57,7 +60,7 @@ def stretches(old: str, new: str, context: int = 0) -> Iterator[Stretch]:
 
 def narrowed(old: str, new: str) -> Iterator[Replacement]:
     """The small replacements that turn `old` into `new`."""
-    for stretch in stretches(old, new):
+    for stretch in stretches([(old, new)]):
         offsets = list(accumulate(map(len, stretch.old), initial=stretch.offset))
         for block in stretch.blocks:
             start, end = offsets[block.start], offsets[block.end]
@@ -71,9 +74,28 @@ def line_diff(
     shown: str, old: str | None, new: str | None, *, context: int = 3, limit: int = MAX_DIFF_CHARACTERS
 ) -> LineDiff | None:
     """With hunks of about `limit` characters at most, or None if no line differs. A None text is no file."""
+    paths = "" if old is None else shown, "" if new is None else shown
+    return diff_of_sections([(old or "", new or "")], *paths, context=context, limit=limit)
+
+
+def diff_of_sections(
+    sections: Iterable[tuple[str, str]],
+    old_path: str,
+    new_path: str,
+    *,
+    context: int,
+    limit: int = MAX_DIFF_CHARACTERS,
+) -> LineDiff | None:
     kept: list[DiffLine] = []
-    added, removed, cut = 0, 0, False
-    for stretch in stretches(old or "", new or "", context):
+    added, removed, new_length, cut = 0, 0, 0, False
+
+    def counted() -> Iterator[tuple[str, str]]:
+        nonlocal new_length
+        for old, new in sections:
+            new_length += new.count("\n") + (not new.endswith("\n")) if new else 0
+            yield old, new
+
+    for stretch in stretches(counted(), context):
         added += sum(block.new_end - block.new_start for block in stretch.blocks)
         removed += sum(block.end - block.start for block in stretch.blocks)
         for line in _diff_lines(stretch, context):
@@ -81,17 +103,7 @@ def line_diff(
                 break
             limit -= len(line.text) + (1 if kept and kept[-1].kind == line.kind else _RUN_CHARACTERS)
             kept.append(line)
-    if not kept:
-        return None
-    return LineDiff(
-        hunks_of(kept),
-        added=added,
-        removed=removed,
-        old_path="" if old is None else shown,
-        new_path="" if new is None else shown,
-        cut=cut,
-        new_length=new.count("\n") + (not new.endswith("\n")) if new else 0,
-    )
+    return LineDiff(hunks_of(kept), added, removed, old_path, new_path, cut, new_length) if kept else None
 
 
 def _between_gaps(old: str, new: str) -> Iterable[tuple[str, str]]:

@@ -31,10 +31,7 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
         count = view.count(search)
         if not everywhere:
             _require_one([view.count("\n", 0, at) for at in islice(_starts(view, search, 1), MAX_PLACES)])
-        if count > MAX_REPLACEMENTS:
-            raise ToolError(f"`search` matches over {MAX_REPLACEMENTS:,} times. Use a command.")
-        if count * (len(replacement) - len(search)) > MAX_FILE_BYTES:
-            raise ToolError(f"The edit would add more than {MAX_FILE_BYTES >> 20} MiB.")
+        refuse_too_many(count, search, replacement)
         starts = _starts(view, search, len(search) or 1)
         index = view.count("\n", 0, view.find(search))
         where = f"at line {index + 1}" if count == 1 else f"in {count} places"
@@ -51,6 +48,13 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
     steps = list(narrowed(search, replacement))
     spans = (Replacement(at + start, at + end, text) for at in starts for start, end, text in steps)
     return Edited(replace(stored, spans), where, () if everywhere else (_lines_of(search, index),))
+
+
+def refuse_too_many(count: int, search: str, replacement: str) -> None:
+    if count > MAX_REPLACEMENTS:
+        raise ToolError(f"`search` matches over {MAX_REPLACEMENTS:,} times. Use a command.")
+    if count * (len(replacement) - len(search)) > MAX_FILE_BYTES:
+        raise ToolError(f"The edit would add more than {MAX_FILE_BYTES >> 20} MiB.")
 
 
 def _lines_of(search: str, index: int) -> range:

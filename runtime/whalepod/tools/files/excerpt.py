@@ -25,7 +25,7 @@ _MAX_WORDS = 30
 
 def excerpt_around(file: Snapshot, quotes: Collection[str]) -> Snapshot:
     """With every place where one of the `quotes` may match, however loosely. A small file stays whole."""
-    if not (quotes and _may_have_gaps(file, quotes)):
+    if not (quotes and may_be_split(file, quotes)):
         return file
     clues = {quote: _clue(quote) for quote in quotes}
     unfound, wanted, lines = set(clues.values()), set(), []
@@ -45,7 +45,7 @@ def excerpt_around(file: Snapshot, quotes: Collection[str]) -> Snapshot:
 
 def excerpt_beside(file: Snapshot, content: str) -> tuple[Snapshot, str]:
     """The file and the `content` that is to replace it, with gaps for what they share."""
-    if not _may_have_gaps(file, [content]):
+    if not may_be_split(file, [content]):
         return file, content
     shared: dict[int, tuple[int, int]] = {}
     lines, done, expected = [], 0, 0
@@ -69,7 +69,7 @@ def excerpt_beside(file: Snapshot, content: str) -> tuple[Snapshot, str]:
     return excerpt, "".join([*parts, content[done:]])
 
 
-def _may_have_gaps(file: Snapshot, given: Collection[str]) -> bool:
+def may_be_split(file: Snapshot, given: Collection[str]) -> bool:
     """A notebook must be parsed whole, and a NUL could be taken for a gap."""
     return file.is_large and not is_notebook(file.place.shown) and not any("\0" in text for text in given)
 
@@ -106,9 +106,9 @@ class _Excerpt(Snapshot):
         if not self.gaps:
             return super().encode(new)
         old, data, encoded = self.text(), memoryview(self.existing()), io.BytesIO()
-        self._refuse_unsure_bytes(old.text, new)
+        self.refuse_unsure_bytes(old.text, new)
         encoded.write(old.bom)
         parts = zip(self._spans, GAP.split(old.text), GAP.split(new), strict=True)
         for (start, end), was, now in parts:
-            encoded.write(data[start:end] if was == now else self._encoded(bytes(data[start:end]), was, now))
+            encoded.write(data[start:end] if was == now else self.encoded(bytes(data[start:end]), was, now))
         return bounded(encoded.getvalue())

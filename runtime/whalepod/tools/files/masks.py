@@ -11,11 +11,10 @@ from .snapshot import Snapshot
 
 
 def refuse_new_masks(context: ToolContext, step: FileStep) -> None:
-    old, new = step.before.view or "", step.view or ""
-    if step.moved_from or REDACTED not in new:
+    if step.moved_from or step.after is None:
         return
     # Where the word was there before, and stands for nothing, it is the project's own.
-    if new.count(REDACTED) > old.count(REDACTED) and (
+    if sum(new.count(REDACTED) - old.count(REDACTED) for old, new in step.views()) > 0 and (
         any(context.mask(view) != view for view in step.before.views())
         or (context.turn.was_shown(REDACTED) and not any(REDACTED in view for view in step.before.views()))
     ):

@@ -33,7 +33,7 @@ def changed(file: Snapshot, change: Callable[[str], Edited], quoted: str) -> Edi
         if edited.text and Notebook.of(name, edited.text) is None:
             raise ToolError(f"That would damage the JSON of {name}. Read it, and edit its cells.") from None
         return edited
-    refuse_placeholders(name, cells, new)
+    refuse_placeholders(name, lambda: [(cells, new)])
     # Lines of the cells' text are no anchors in the file.
     return Edited(replace(stored, narrowed(view_of(stored), _stored_with(notebook, new))), where, ())
 
@@ -43,7 +43,7 @@ def as_stored(file: Snapshot, content: str) -> str:
     name = file.place.shown
     notebook = Notebook.of(name, file.view or BLANK) if is_notebook(name) else None
     if notebook and starts_with_cell(content):
-        refuse_placeholders(name, notebook.text(), content)
+        refuse_placeholders(name, lambda: [(notebook.text(), content)])
         return _stored_with(notebook, content)
     if notebook and file.view and Notebook.of(name, content.removeprefix("\ufeff")) is None:
         raise ToolError(f"{name} is a notebook. Give its JSON, or its cells as read_file shows them.")

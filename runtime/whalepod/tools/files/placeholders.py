@@ -1,7 +1,7 @@
 """Comments that a model writes in place of text that it does not care to repeat."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from whalepod_actors.ports.tools import ToolError
@@ -81,13 +81,15 @@ _BESIDE_DOTS = "|".join(
 )
 
 
-def refuse_placeholders(shown: str, old: str, new: str) -> None:
-    """Raise `ToolError` if a line that `new` adds stands for lines of `old` that it drops."""
+def refuse_placeholders(shown: str, sections: Callable[[], Iterable[tuple[str, str]]]) -> None:
+    """Raise `ToolError` if a line that the new text adds stands for old lines that it drops."""
     bare_dots = _NO_BARE_DOTS.search(shown.lower()) is not None
-    for stretch in stretches(old, new):
+    kept: set[str] = set()
+    for stretch in stretches(sections()):
         added = (line for block in stretch.blocks for line in stretch.new[block.new_start : block.new_end])
         if any(_kind(line.strip(), bare_dots) for line in added):
-            _refuse_in(stretch, {line.strip() for line in new.split("\n")}, shown, bare_dots)
+            kept = kept or {line.strip() for _, new in sections() for line in new.split("\n")}
+            _refuse_in(stretch, kept, shown, bare_dots)
 
 
 def _refuse_in(stretch: Stretch, kept: set[str], shown: str, bare_dots: bool) -> None:

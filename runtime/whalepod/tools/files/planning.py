@@ -7,6 +7,7 @@ from ...workspace.lines import replace, view_of
 from ..context import ToolContext
 from .disk import is_respelling
 from .edits import Edited, edit
+from .everywhere import replaced_everywhere
 from .excerpt import excerpt_around, excerpt_beside
 from .masks import unmasked_edit, unmasked_patch
 from .notebooks import as_stored, changed
@@ -38,6 +39,10 @@ async def create_file(context: ToolContext, path: str, content: str) -> Action:
 async def edit_file(context: ToolContext, path: str, search: str, replace: str, replace_all: bool) -> Action:
     def plan(file: Snapshot) -> Plan:
         file.existing()
+        if replace_all and (replaced := replaced_everywhere(file, search, replace)):
+            step, count = replaced
+            report = f"Edited {file.place.shown} in {count} places."
+            return _checked(step._replace(known=_has_seen(context, file)), "Edit", report)
         file = excerpt_around(file, [search])
         old_text, new_text = unmasked_edit(context.mask, file, search, replace)
         new, where, anchors = changed(
@@ -85,9 +90,11 @@ async def move_file(context: ToolContext, path: str, to: str) -> Action:
         data = source.existing()
         if source.is_link:
             raise ToolError(f"{source.place.shown} is a link, which a move could break. Use a command.")
-        arrival = FileStep(
-            target, data, source.view, _has_seen(context, source), moved_from=source.place.path
-        )
+        arrival = FileStep(target, data, known=_has_seen(context, source), moved_from=source.place.path)
+        if source.is_large:
+            arrival = arrival._replace(sections=lambda: (("", view) for view in source.views()))
+        else:
+            arrival = arrival._replace(view=source.view)
         route = f"{source.place.shown} to {target.place.shown}"
         if is_respelling(source.place.path, target.place.path):
             # To remove the old name would remove the file.
@@ -95,7 +102,7 @@ async def move_file(context: ToolContext, path: str, to: str) -> Action:
             return Plan(f"Move {route}", (arrival,), f"Moved {route}.", note)
         if target.data is not None:
             raise ToolError(f"{target.place.shown} exists, and a move never overwrites.")
-        return Plan(f"Move {route}", (arrival, FileStep(source, None)), f"Moved {route}.")
+        return Plan(f"Move {route}", (arrival, _removal(source)), f"Moved {route}.")
 
     return await Proposal(context, "move_file", path, to, follow=False).action(plan)
 
@@ -114,18 +121,28 @@ def _creation(file: Snapshot, content: str, mode: int = 0o666) -> Plan:
 def _deletion(file: Snapshot) -> Plan:
     file.existing()
     note = "It is a link, and its target stays." if file.is_link else ""
-    return Plan(f"Delete {file.place.shown}", (FileStep(file, None),), f"Deleted {file.place.shown}.", note)
+    return Plan(f"Delete {file.place.shown}", (_removal(file),), f"Deleted {file.place.shown}.", note)
+
+
+def _removal(file: Snapshot) -> FileStep:
+    if file.is_large:
+        return FileStep(file, None, sections=lambda: ((view, "") for view in file.views()))
+    return FileStep(file, None)
 
 
 def _rewrite(
     file: Snapshot, new: str, verb: str, report: str, *, known: bool, anchors: tuple[range, ...] = ()
 ) -> Plan:
-    step = FileStep(file, file.encode(new), view_of(new), known)
+    return _checked(FileStep(file, file.encode(new), view_of(new), known), verb, report, anchors)
+
+
+def _checked(step: FileStep, verb: str, report: str, anchors: tuple[range, ...] = ()) -> Plan:
+    file = step.before
     if step.after == file.data:
         raise ToolError(f"That would leave {file.place.shown} exactly as it is.")
-    refuse_placeholders(file.place.shown, file.view or "", step.view or "")
+    refuse_placeholders(file.place.shown, step.views)
     notes = []
-    if step.view == file.view:
+    if all(old == new for old, new in step.views()):
         notes.append("Only line endings change.")
     if file.hard_links > 1:
         notes.append("It is split from its other hard links, which keep the old content.")

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -31,6 +31,12 @@ class FileStep(NamedTuple):
     mode: int = 0o666
     """For a new file."""
     moved_from: Path | None = None
+    sections: Callable[[], Iterable[tuple[str, str]]] | None = None
+    """In place of both views, where they are too large to hold."""
+
+    def views(self) -> Iterable[tuple[str, str]]:
+        """The text before and after, side by side, in one section or several."""
+        return self.sections() if self.sections else [(self.before.view or "", self.view or "")]
 
     def change(self, lines: LineDiff | None) -> FileChange:
         return FileChange(self.before.place.shown, kind_of_change(self.before.data, self.after), lines)

@@ -10,7 +10,7 @@ from whalepod_protocol.diffs import LineDiff, unified
 from whalepod_protocol.timeline import Preview
 from whalepod_protocol.workspace import FileChange
 
-from ...workspace.diffs import line_diff
+from ...workspace.diffs import diff_of_sections, line_diff
 from ...workspace.roots import Place
 from ...workspace.secrets import is_secret
 from ...workspace.untouched import untouched_from_now
@@ -119,7 +119,12 @@ class Proposal:
         context = 0 if self._sensitive else 3
         if self._sensitive and (step.after is None or step.moved_from):
             return None
-        diff = line_diff(step.before.place.shown, step.before.view, step.view, context=context)
+        file, shown = step.before, step.before.place.shown
+        if step.sections:
+            paths = "" if file.data is None else shown, "" if step.after is None else shown
+            diff = diff_of_sections(step.sections(), *paths, context=context)
+        else:
+            diff = line_diff(shown, file.view, step.view, context=context)
         return diff and diff.with_texts(map(self._context.mask.keys, diff.texts))
 
     async def _evidence(self) -> str:
@@ -137,8 +142,10 @@ class Proposal:
         step = self._plan.steps[0]
         # The reviewer gets the preview too, and only that of a move has no diff.
         if step.moved_from:
+            added = (("", new) for _, new in step.views())
+            shown = step.before.place.shown
             facts.append(
-                unified(line_diff(step.before.place.shown, None, step.view, limit=MAX_EVIDENCE_CHARACTERS))
+                unified(diff_of_sections(added, "", shown, context=0, limit=MAX_EVIDENCE_CHARACTERS))
             )
         return "\n".join(facts)
 

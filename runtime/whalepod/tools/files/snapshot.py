@@ -117,11 +117,12 @@ class Snapshot:
     def encode(self, new: str) -> bytes:
         """`new` in this file's encoding, with the very same bytes wherever the text is the same."""
         old, _, bom = self.text()
-        self._refuse_unsure_bytes(old, new)
-        return bounded(bom + self._encoded((self.data or b"")[len(bom) :], old, new))
+        self.refuse_unsure_bytes(old, new)
+        return bounded(bom + self.encoded((self.data or b"")[len(bom) :], old, new))
 
-    def _encoded(self, body: bytes, old: str, new: str) -> bytes:
-        encoding = self.text().encoding
+    def encoded(self, body: bytes, old: str, new: str) -> bytes:
+        """`encode`, for a part of the file with those bytes and that text."""
+        encoding = (self.form or self.text()).encoding
         try:
             if encoding == "utf-8":
                 has_strays = STRAY in old and old.encode() != body
@@ -141,9 +142,9 @@ class Snapshot:
             )
         return data
 
-    def _refuse_unsure_bytes(self, old: str, new: str) -> None:
+    def refuse_unsure_bytes(self, old: str, new: str) -> None:
         """ASCII is right whatever the encoding is, and so is a character that the file already uses."""
-        encoding = self.text().encoding
+        encoding = (self.form or self.text()).encoding
         if encoding.startswith("utf") or (
             self._encoding and form_of(b"", self._encoding) == ("", encoding, b"")
         ):

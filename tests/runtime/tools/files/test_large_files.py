@@ -7,7 +7,7 @@ from hashlib import sha256
 import pytest
 
 from tests.support.tools import file_caller
-from whalepod.tools.files import snapshot
+from whalepod.tools.files import everywhere, snapshot
 from whalepod.workspace import diffs
 from whalepod.workspace.lines import replace, split_lines
 from whalepod_actors.ports.tools import ToolError
@@ -99,6 +99,40 @@ async def test_a_change_holds_little_more_than_the_old_and_new_bytes(chat, work,
     assert peak < 5 * len(data)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("search", ["compute", "\n    value", "\n", "e"])
+async def test_a_text_is_replaced_everywhere_section_by_section(chat, work, monkeypatch, form, search):
+    monkeypatch.setattr(snapshot, "LARGE_BYTES", 0)
+    monkeypatch.setattr(snapshot, "_PIECE_BYTES", 200)
+    monkeypatch.setattr(everywhere, "_SECTION_BYTES", 500)
+    lines = numbered(300, FORMS[form][2])
+    old = "\n".join([*lines, ""])
+    new = old.replace(search, "x\ny")
+    text, (change,), data = await attempt(
+        chat, work / "a.py", stored(lines, form), "edit_file", search=search, replace="x\ny", replaceAll=True
+    )
+    assert text == f"Edited ./a.py in {old.count(search)} places."
+    assert data == new.replace("\n", FORMS[form][1]).encode(FORMS[form][0])
+    assert patched_by(change.lines, old) == new
+    moved = await chat.call("move_file", path="a.py", to="b.py")
+    assert [patched_by(each.lines, was) for each, was in zip(moved.changes, ["", new], strict=True)] == [
+        new,
+        "",
+    ]
+
+
+def patched_by(diff, old):
+    lines, rebuilt, done = split_lines(old), [], 0
+    for hunk in diff.hunks if diff else ():
+        assert hunk.old_start > done
+        rebuilt += lines[done : hunk.old_start - 1]
+        assert len(rebuilt) == hunk.new_start - 1
+        rebuilt += split_lines(hunk.after)
+        done = hunk.old_start - 1 + len(split_lines(hunk.before))
+        assert "".join(lines[hunk.old_start - 1 : done]) == hunk.before
+    return "".join(rebuilt + lines[done:])
+
+
 def test_texts_compared_a_stretch_at_a_time_give_a_true_diff(monkeypatch):
     monkeypatch.setattr(diffs, "_STRETCH", 40)
     chance = random.Random(1)
@@ -107,11 +141,4 @@ def test_texts_compared_a_stretch_at_a_time_give_a_true_diff(monkeypatch):
         edited = (chance.choices([line, "", f"{line}new\n", "x"], [20, 1, 1, 1])[0] for line in lines)
         old, new = "".join(lines), "".join(edited)
         assert replace(old, diffs.narrowed(old, new)) == new
-        diff, rebuilt, done = diffs.line_diff("./f", old, new), [], 0
-        for hunk in diff.hunks if diff else ():
-            assert hunk.old_start > done
-            rebuilt += lines[done : hunk.old_start - 1]
-            assert len(rebuilt) == hunk.new_start - 1
-            rebuilt += [line for run in hunk.runs if run.kind != "removed" for line in run.lines]
-            done = hunk.old_start - 1 + sum(len(run.lines) for run in hunk.runs if run.kind != "added")
-        assert rebuilt + lines[done:] == split_lines(new)
+        assert patched_by(diffs.line_diff("./f", old, new), old) == new
