@@ -86,7 +86,7 @@ class _User:
         self.world, self.dice, self.judge = world, world.dice, world.judge
         self.ids = [f"c{n}" for n in range(self.dice.randint(1, 5))]
         self.request_ids, self.sent, self.turns = count(), [], []
-        self.merges = []
+        self.merges, self.undos = [], []
         for conversation_id in self.ids:
             name = self.dice.choice("ab")
             binding = Binding(name, name, "1", (Folder(name, name, name),))
@@ -195,7 +195,10 @@ class _User:
                 return chat, m.ReleasePrompts()
             case "mode":
                 return chat, m.Update(choices=Choices(mode=dice.choice(MODES)))
+            case "undo" if self.undos and dice.random() < 0.3:
+                return self.undos[-1][0], m.Stop(f"undo-{self.undos[-1][1]}")
             case "undo":
+                self.undos.append((chat, generation))
                 return chat, m.Undo(UndoRequest([generation]))
             case "merge":
                 check = dice.choice([None, "test", "test"])
