@@ -35,3 +35,15 @@ async def test_a_bad_limit_or_schema_is_refused_before_any_request(tmp_path, fie
         answer = await client.ask("sendMessage", clientRequestId="1", text="Count", **fields)
         assert (answer["type"], reason in answer["error"]) == ("requestRejected", True)
         assert not r.sim.chats
+
+
+async def test_a_queued_prompt_keeps_its_schema_through_a_restart(tmp_path):
+    script = [Reply(calls=[call("create_file", path="a", content="a")])]
+    async with bridge(tmp_path, script) as r, connect(r.address) as client:
+        ids = {"conversationId": (await client.prompt("Make a"))["conversationId"]}
+        await client.until("toolCallConfirmationRequired")
+        await client.ask("sendMessage", clientRequestId="2", text="Count", outputSchema=SCHEMA, **ids)
+    async with bridge(tmp_path, lambda _: Reply('{"count": 1}')) as r, connect(r.address) as client:
+        await client.ask("resumeQueue", **ids)
+        accepted = await client.until("generationAccepted", clientRequestId="2")
+        assert (await client.ending(accepted))["output"] == '{"count": 1}'
