@@ -14,7 +14,7 @@ LIBRARIES = """
     urllib.request wcmatch
 """
 OUR_MODULES = """
-    whalepod.api.furnishing whalepod.api.hooks.turn whalepod.api.merges whalepod.commands.syntax
+    whalepod.api.provisioning whalepod.api.hooks.turn whalepod.api.merges whalepod.commands.syntax
     whalepod.storage.export whalepod.storage.importer whalepod.system.sandbox whalepod.tools.files.planning
     whalepod.tools.files.proposal whalepod.tools.mcp.server whalepod.tools.web.pages
     whalepod.undo.baseline whalepod.undo.net whalepod.undo.rewind whalepod.undo.watch

@@ -32,7 +32,7 @@ from ..undo.disk import Content
 from ..workspace.binding import folders_of
 from ..workspace.secrets import is_secret
 from .core import Core
-from .furnishing import furnish
+from .provisioning import provision
 from .workspaces import UNTRUSTED
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class LocalMerges(NamedTuple):
         )
         async with self._changing(run.binding) as (checkout, _):
             context = await self.core.workspaces.tool_context(facts)
-            await furnish(self.core, context)
+            await provision(self.core, context)
             started = time.time()
             tool = MaskedTool(BoundBuiltin(run_terminal_command, context), context.mask, lambda _: False)
             cwd = context.roots.shown(next(iter(context.roots.folders.values())))

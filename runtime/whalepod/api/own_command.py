@@ -31,7 +31,7 @@ async def run_own_command(
         raise WorkspaceError("A command needs a workspace that is trusted.")
     screen, mask = Screen(), core.masker(roots)
     if roots.checkout:
-        from .furnishing import lending
+        from .provisioning import lending
 
         roots = await lending(core, roots, core.supervisor.settings)
     at_real_path = bool(roots.lent) and await trio.to_thread.run_sync(_may_hand_over, line, folders[0])

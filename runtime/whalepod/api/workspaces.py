@@ -62,7 +62,7 @@ class LocalWorkspaces:
 
         roots, skills = await trio.to_thread.run_sync(look)
         if roots.checkout:
-            from .furnishing import lending
+            from .provisioning import lending
 
             roots = await lending(self._core, roots, turn.settings)
         return roots, skills or await trio.to_thread.run_sync(survey, roots)
@@ -110,9 +110,9 @@ class LocalWorkspaces:
         notices = (*core.configuration.notices_for(turn.conversation_id), *mcp.notices)
         pieces: tuple[Piece, ...] = ()
         if roots.checkout:
-            from .furnishing import furnish
+            from .provisioning import provision
 
-            pieces, failures = await furnish(core, context)
+            pieces, failures = await provision(core, context)
             notices += failures
         output = core.turns.output_of(turn.generation_id)
         if turn.output_schema:

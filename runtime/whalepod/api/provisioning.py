@@ -33,7 +33,7 @@ _MAX_OUTPUT_LENGTH = 4_000
 
 
 @frozen
-class _Furnished:
+class _Provisioned:
     """Stored, so that it is done once."""
 
     copied: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class _Furnished:
     """How the command ended, if not well."""
 
 
-class Furnishings(NamedTuple):
+class Provisions(NamedTuple):
     pieces: tuple[Piece, ...] = ()
     """What the model is told."""
     notices: tuple[Notice, ...] = ()
@@ -75,18 +75,22 @@ async def lending(core: "Core", roots: Roots, settings: Settings) -> Roots:
     return await in_thread("lend the ignored folders", lend)
 
 
-async def furnish(core: "Core", context: ToolContext) -> Furnishings:
+async def provision(core: "Core", context: ToolContext) -> Provisions:
     """If it is stopped, the next turn does it again."""
     roots = context.roots
     assert roots.checkout
     assert roots.relocation
     layout, top = roots.checkout, roots.relocation.top
 
-    def look() -> tuple[Record, list[str], _Furnished | None]:
+    def look() -> tuple[Record, list[str], _Provisioned | None]:
         lent = (
             [os.path.relpath(each, layout.tree) for each in roots.lent.stand_in.lent()] if roots.lent else []
         )
-        return layout.read(), lent, load(layout.furnished, _Furnished) if layout.furnished.exists() else None
+        return (
+            layout.read(),
+            lent,
+            load(layout.furnished, _Provisioned) if layout.furnished.exists() else None,
+        )
 
     record, lent, done = await in_thread("read the checkout", look)
     command = "" if roots.lent else _set_up_command(context.turn.settings, [top, *roots.origins.values()])
@@ -96,25 +100,25 @@ async def furnish(core: "Core", context: ToolContext) -> Furnishings:
         checkout = await core.checkouts.open(layout)
         if done is None:
             names = await included.named(checkout.git, layout, top, absent)
-            done = _Furnished(await _copy(core, layout, top, names, absent))
+            done = _Provisioned(await _copy(core, layout, top, names, absent))
             await in_thread("note the set-up", lambda: save(layout.furnished, done))
         # The user approved it for the project as it is, and not for scripts that the model has changed.
         if command and context.trusted() and not await checkout.changes():
-            done = _Furnished(done.copied, command, await _run(context, command, layout.tree))
+            done = _Provisioned(done.copied, command, await _run(context, command, layout.tree))
             await in_thread("note the set-up", lambda: save(layout.furnished, done))
             if done.failure:
                 text = f"The checkout's set-up command failed. {done.failure}"
                 notices.append(
                     Notice("settings_problem", text, Cause("setup_failed", {"detail": done.failure}))
                 )
-    done = done or _Furnished()
+    done = done or _Provisioned()
     missing = await trio.to_thread.run_sync(files.absent, layout.tree, absent)
     facts = notes.Facts(
         str(layout.tree), bool(roots.lent), lent, done.copied, missing, done.command or command,
         bool(done.command), done.failure,
     )  # fmt: skip
     preface, text = notes.about_checkout(facts)
-    return Furnishings((Piece("git", "checkout", "checkout", text, preface=preface),), tuple(notices))
+    return Provisions((Piece("git", "checkout", "checkout", text, preface=preface),), tuple(notices))
 
 
 def _left_out(record: Record) -> list[str]:
