@@ -142,6 +142,8 @@ async def capture(
     limit: float = math.inf,
     mark: int | None = None,
     cwd: Path | None = None,
+    *,
+    waits_for_input: bool = False,
 ) -> Captured:
     """Run a program to its end, or until one output has `limit` bytes. Raises `OSError`."""
     stdout, stderr = bytearray(), bytearray()
@@ -153,7 +155,7 @@ async def capture(
                 child.process.kill()
                 return
 
-    async with spawn(argv, environment, cwd=cwd, mark=mark) as child:
+    async with spawn(argv, environment, cwd=cwd, mark=mark, waits_for_input=waits_for_input) as child:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(drain, child.stdout, stdout)
             nursery.start_soon(drain, child.stderr, stderr)

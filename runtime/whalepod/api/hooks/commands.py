@@ -99,7 +99,9 @@ class _Command(NamedTuple):
             # A newline lets each shell begin.
             stdin = (GO if launch.prefix else b"\n") + f"{redact(dumps(facts).decode())}\n".encode()
             argv = shell_argv(launch.prefix, keeps_input=True)
-            return await capture(argv, launch.environment, stdin, MAX_OUTPUT_BYTES, mark, folder)
+            return await capture(
+                argv, launch.environment, stdin, MAX_OUTPUT_BYTES, mark, folder, waits_for_input=True
+            )
 
     def _facts(self, given: HookInput) -> dict[str, Any]:
         turn = self.context.turn

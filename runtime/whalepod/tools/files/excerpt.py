@@ -62,7 +62,7 @@ def excerpt_beside(file: Snapshot, content: str) -> tuple[Snapshot, str]:
     follows = {after for (_, (_, end)), (after, (start, _)) in pairwise(shared.items()) if end == start}
     wanted = {number for number in range(len(lines)) if number not in follows or number - 1 not in shared}
     excerpt = _Excerpt(file, lines, wanted, _SPARE_LINES)
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for pieces in excerpt.gaps:
         parts += content[done : shared[pieces[0]][0]], gap(sum(lines[pieces.start : pieces.stop]))
         done = shared[pieces[-1]][1]

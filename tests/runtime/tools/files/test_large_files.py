@@ -8,9 +8,11 @@ import pytest
 
 from tests.support.tools import file_caller
 from whalepod.tools.files import everywhere, snapshot
+from whalepod.undo import UndoStore
 from whalepod.workspace import diffs
 from whalepod.workspace.lines import replace, split_lines
 from whalepod_actors.ports.tools import ToolError
+from whalepod_actors.ports.workspace import UndoRequest
 
 FORMS = {
     "plain": ("utf-8", "\n", "text"),
@@ -97,6 +99,25 @@ async def test_a_change_holds_little_more_than_the_old_and_new_bytes(chat, work,
         tracemalloc.stop()
     assert (work / "a.py").read_bytes() == stored(after, form)
     assert peak < 5 * len(data)
+
+
+@pytest.mark.parametrize("turns", [1, 3])
+async def test_an_undo_holds_three_versions_at_most(tmp_path, work, turns):
+    (work / "a.py").write_bytes(data := stored(numbered(60_000, "text"), "plain"))
+    chats = [file_caller(tmp_path) for _ in range(turns)]
+    for number, chat in enumerate(chats):
+        await chat.call("edit_file", path="a.py", search=f"value_{number} ", replace="changed ")
+    request = UndoRequest([chat.context.turn.generation_id for chat in chats], False, False, None, None)
+    import whalepod.undo.selection  # noqa: F401 (loaded on first use)
+
+    tracemalloc.start()
+    try:
+        await UndoStore(tmp_path / "home").undo(chats[0].context.roots, request)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (work / "a.py").read_bytes() == data
+    assert peak < 3.5 * len(data)
 
 
 @pytest.mark.parametrize("form", FORMS)
