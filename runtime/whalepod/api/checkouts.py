@@ -20,7 +20,7 @@ from ..system.disk import in_thread
 from ..system.file_lock import FileLock
 from ..system.git import Git
 from ..workspace.binding import folders_of
-from ..workspace.checkouts.layout import CheckoutLayout
+from ..workspace.checkouts.layout import CheckoutLayout, sweep
 
 if TYPE_CHECKING:
     from ..workspace.checkouts.checkout import GitCheckout
@@ -38,6 +38,7 @@ class CheckoutKeeper:
         self._making = defaultdict[str, trio.Lock](trio.Lock)
         self._creator: Creator | None = None
         self._measuring = trio.CapacityLimiter(1)
+        self._sweeping = trio.Lock()
         self._made: set[CheckoutLayout] = set()
 
     def layout(self, conversation_id: str) -> CheckoutLayout:
@@ -83,19 +84,26 @@ class CheckoutKeeper:
             copy = await self.open(await self.ready(binding))
             await copy.take_over(await self.open(original))
 
-    async def release(self, layout: CheckoutLayout) -> None:
-        """Let go of all that uses its files."""
-        await self._core.processes.stop_jobs_of(layout.id)
-
     async def remove(self, layout: CheckoutLayout) -> None:
-        await self.release(layout)
+        await self._core.processes.stop_jobs_of(layout.id)
         with trio.CancelScope(shield=True):
-            await in_thread("remove the checkout", layout.remove)
+            await in_thread("remove the checkout", layout.set_aside)
+        self._nursery.start_soon(self._sweep_quietly)
+
+    async def _sweep(self, conversation_id: str = "") -> None:
+        async with self._sweeping:
+            await in_thread("remove the checkout", partial(sweep, self._core.home, conversation_id))
+
+    async def _sweep_quietly(self) -> None:
+        # What is left goes with the next one.
+        with suppress(WhalepodError):
+            await self._sweep()
 
     async def erase(self, conversation_ids: Collection[str]) -> None:
         for layout in map(self.layout, conversation_ids):
             if layout.folder.exists():
                 await self.remove(layout)
+            await self._sweep(layout.id)
             await in_thread("remove the checkout", partial(layout.discarded.unlink, missing_ok=True))
 
     async def remove_unused(self) -> None:
@@ -114,6 +122,7 @@ class CheckoutKeeper:
                 checkout = await self.open(layout) if layout.exists else None
                 if not (checkout and (checkout.record.landed or await checkout.changes())):
                     await self.remove(layout)
+        await self._sweep_quietly()
 
     # The disk
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from ...system.git import Git
 from ..secrets import is_secret
 from .layout import CheckoutLayout
 from .trees import EXECUTABLE, Blob, TreeDifference, set_entries, with_index
+
+_WRITERS = 16
+"""Each file waits for the disk twice, and those that wait at once share a sync."""
 
 
 def holds(path: Path, blob: Blob) -> bool:
@@ -79,16 +83,16 @@ async def unpacked(
 
 def write(folder: Path, changes: Collection[TreeDifference], source: Path) -> None:
     """From `unpacked` files. Each is replaced whole, and keeps its owner and permissions. It blocks."""
-    for name, _, after in sorted(changes, key=lambda each: each.after.exists):
-        path = folder / name
-        if after.exists:
-            _put(path, source / name, after)
-        elif not (_is_folder(path) or _is_behind_link(path)):
+    for name in (each.name for each in changes if not each.after.exists):
+        if not (_is_folder(path := folder / name) or _is_behind_link(path)):
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()
             with suppress(OSError):
                 for above in Path(name).parents[:-1]:
                     os.rmdir(folder / above)
+    written = [each for each in changes if each.after.exists]
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        list(writers.map(lambda each: _put(folder / each.name, source / each.name, each.after), written))
 
 
 async def put(git: Git, layout: CheckoutLayout, changes: Sequence[TreeDifference]) -> None:

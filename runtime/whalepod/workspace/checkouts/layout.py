@@ -17,6 +17,7 @@ from ...system import disk
 T = TypeVar("T")
 
 _ID = re.compile(r"[\w-]+", re.ASCII)
+_ASIDE = ".removed"
 
 
 @frozen
@@ -132,9 +133,18 @@ class CheckoutLayout(NamedTuple):
         save(self.folder / "record.json", record)
 
     def remove(self) -> None:
+        self._forget()
+        disk.remove_tree(self.folder)
+
+    def set_aside(self) -> None:
+        """It is gone at once. Its files, which may take minutes to remove, are left to `sweep`."""
+        self._forget()
+        with suppress(FileNotFoundError):
+            self.folder.rename(self.folder.with_suffix(f".{os.urandom(4).hex()}{_ASIDE}"))
+
+    def _forget(self) -> None:
         (self.folder / "record.json").unlink(missing_ok=True)
         self.landing.unlink(missing_ok=True)
-        disk.remove_tree(self.folder)
 
     @property
     def size(self) -> int:
@@ -159,6 +169,13 @@ class CheckoutLayout(NamedTuple):
         # Into the file that is there, so as to make none in a checkout that is being removed.
         with suppress(OSError), open(self.folder / "size", "r+") as file:
             file.write(f"{size:<20}")
+
+
+def sweep(home: Path, conversation_id: str = "") -> None:
+    """Remove what was set aside: of that conversation, or of all."""
+    for entry in disk.entries(home / "checkouts"):
+        if entry.name.startswith(conversation_id) and entry.name.endswith(_ASIDE):
+            disk.remove_tree(Path(entry.path))
 
 
 def load(path: Path, shape: type[T]) -> T:
