@@ -7,25 +7,22 @@ an empty default (`None`, `False`, `""`, `()`) is left out, and unknown keys are
 import json
 import re
 import sys
-from collections.abc import Callable, Mapping
-from enum import Enum
-from functools import cache, partial
-from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from collections.abc import Callable
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, cast, get_args
 
 import attrs
+import cattrs
 import orjson
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from typing_extensions import TypeForm
 
 from .diffs import WithDiff, read_unified
 from .errors import InvalidInput
 
-if TYPE_CHECKING:
-    from typing_extensions import TypeForm
-
 T = TypeVar("T")
-_Convert = Callable[[Any], Any]
 
-_MAX_FAULTS = 5
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _JSON_NAMES: dict[type, str] = {
     str: "a string",
@@ -48,16 +45,16 @@ def is_optional(field: "attrs.Attribute[Any]") -> bool:
 
 
 def to_plain(value: object) -> Any:
-    return _write(True, value)
+    return _converter.unstructure(value)
 
 
-def from_plain(plain: object, shape: "TypeForm[T]") -> T:
+def from_plain(plain: object, shape: TypeForm[T]) -> T:
     """Build `shape` from parsed JSON, or raise `InvalidInput` naming each field at fault."""
     try:
-        value: T = _reader(cast(Any, shape))(plain)
-    except _Faults as faults:
-        raise InvalidInput(str(faults)) from None
-    return value
+        return _converter.structure(plain, cast("type[T]", shape))
+    except (cattrs.BaseValidationError, InvalidInput, AttributeError, TypeError, ValueError) as error:
+        faults = cattrs.transform_error(error, path="$", format_exception=_describe)
+        raise InvalidInput("; ".join(map(_locate, faults[:5]))) from None
 
 
 def dumps(plain: object) -> bytes:
@@ -86,198 +83,127 @@ def loads(data: bytes | str) -> Any:
 
 def encode(value: object, *, hunks: bool = True) -> bytes:
     """Without `hunks`, each change and preview has the text `diff` in place of its `lines`."""
-    return dumps(_write(hunks, value))
+    return dumps((_converter if hunks else _text_converter).unstructure(value))
 
 
-def decode(data: bytes | str, shape: "TypeForm[T]") -> T:
+def decode(data: bytes | str, shape: TypeForm[T]) -> T:
     return from_plain(loads(data), shape)
 
 
-def _fields(shape: type) -> tuple[Any, ...]:
-    return tuple(attrs.fields(attrs.resolve_types(shape)))
+def _describe(error: BaseException, _expected: object) -> str:
+    if isinstance(error, AttributeError):
+        return "expected an object"
+    return "is missing" if isinstance(error, KeyError) else str(error).replace("typing.Literal", "")[:200]
 
 
-def _sole_member(shape: Any) -> Any:
-    """Of `X | None` it is X, and of any other type None."""
-    members = set(get_args(shape)) - {NoneType} if get_origin(shape) in (Union, UnionType) else ()
-    return next(iter(members)) if len(members) == 1 else None
+def _locate(fault: str) -> str:
+    problem, _, path = fault.rpartition(" @ $")
+    # A key in brackets is the user's own word.
+    path = re.sub(
+        r"""\[(['"]).*?\1\]|(\w+)""", lambda part: camel_case(part[2]) if part[2] else part[0], path
+    )
+    return f"{path.lstrip('.')}: {problem}" if path else problem
 
 
-# Writing
+def _expect(value: Any, kind: type) -> Any:
+    # cattrs would coerce, and read "false" as True.
+    if type(value) is kind:
+        return value
+    if kind is float and type(value) is int and abs(value) <= sys.float_info.max:
+        return float(value)
+    if kind is int and type(value) is float and value.is_integer():
+        return int(value)
+    raise InvalidInput(f"expected {_JSON_NAMES[kind]}")
 
 
-def _write(hunks: bool, value: Any) -> Any:
-    shape: Any = type(value)
-    write = _writer(shape, hunks)
-    return write(value) if write else value
+def _overrides(shape: type) -> dict[str, Any]:
+    return {
+        field.name: override(rename=camel_case(field.name), omit_if_default=is_optional(field))
+        for field in attrs.fields(shape)
+    }
 
 
-@cache
-def _writer(shape: Any, hunks: bool) -> _Convert | None:
-    """None if a value of that type is plain already."""
-    kind, parts = get_origin(shape) or shape, get_args(shape)
-    if member := _sole_member(shape):
-        write = _writer(member, hunks)
-        return write and (lambda value: None if value is None else write(value))
-    if kind in (Any, Union, UnionType):
-        return partial(_write, hunks)
-    if kind in (str, int, float, bool, NoneType, Literal):
-        return None
-    if attrs.has(kind):
-        write_fields = _fields_writer(kind, hunks)
-        return write_fields if hunks or not issubclass(kind, WithDiff) else partial(_with_diff, write_fields)
-    if issubclass(kind, list | tuple):
-        write_item = _writer(parts[0] if parts else Any, hunks)
-        return (lambda items: [*map(write_item, items)]) if write_item else list
-    if issubclass(kind, Mapping):
-        write_each = _writer(parts[1] if parts else Any, hunks)
-        return (lambda items: {key: write_each(each) for key, each in items.items()}) if write_each else dict
-    # A host may give a setting as one of these.
-    if issubclass(kind, Enum):
-        return lambda member: member.value
-    return str if hasattr(kind, "__fspath__") else None
+def _writer(shape: type, converter: cattrs.Converter) -> Callable[[Any], dict[str, Any]]:
+    @cache  # cattrs asks for a hook for each shape that another may hold, and most never turn up.
+    def compiled() -> Callable[[Any], dict[str, Any]]:
+        return make_dict_unstructure_fn(attrs.resolve_types(shape), converter, **_overrides(shape))
 
-
-def _fields_writer(shape: type, hunks: bool) -> _Convert:
     tag = getattr(shape, "type", None)
-    start = {"type": tag} if isinstance(tag, str) else {}
-
-    @cache  # Not before it is needed: a shape may hold itself, and most that it may hold never turn up.
-    def plan() -> list[tuple[str, str, bool, object, _Convert | None]]:
-        return [
-            (each.name, camel_case(each.name), is_optional(each), each.default, _writer(each.type, hunks))
-            for each in sorted(_fields(shape), key=is_optional)
-        ]
-
-    def write(value: object) -> dict[str, Any]:
-        plain: dict[str, Any] = start.copy()
-        for name, key, optional, default, write_part in plan():
-            part = getattr(value, name)
-            if not (optional and part == default):
-                plain[key] = write_part(part) if write_part else part
-        return plain
-
-    return write
+    if isinstance(tag, str):
+        return lambda value: {"type": tag, **compiled()(value)}
+    return lambda value: compiled()(value)
 
 
-def _with_diff(write_fields: _Convert, value: Any) -> Any:
-    return write_fields(attrs.evolve(value, lines=None)) | ({"diff": value.diff} if value.lines else {})
-
-
-# Reading
-
-
-class _Faults(Exception):
-    """Each argument is a path from the value that was being read, and what is wrong there."""
-
-    def under(self, step: str) -> list[tuple[str, str]]:
-        return [(step + path, problem) for path, problem in self.args]
-
-    def __str__(self) -> str:
-        first = self.args[:_MAX_FAULTS]
-        return "; ".join(f"{path.lstrip('.')}: {problem}" if path else problem for path, problem in first)
-
-
-def _fault(problem: object) -> _Faults:
-    return _Faults(("", str(problem)[:200]))
-
-
-@cache
-def _reader(shape: Any) -> _Convert:
-    kind, parts = get_origin(shape) or shape, get_args(shape)
-    if kind is Any:
-        return lambda plain: plain
-    if member := _sole_member(shape):
-        read = _reader(member)
-        return lambda plain: None if plain is None else read(plain)
-    if kind in (Union, UnionType):
-        return partial(_read_member, {tag: member for member in parts for tag in _tags_of(member)})
-    if kind is Literal:
-        return partial(_read_choice, parts)
-    if kind in (list, tuple):
-        read_item = _reader(parts[0])
-        return lambda plain: kind([*map(read_item, _expect(list, plain))])
-    if kind is dict:
-        return partial(_read_items, *map(_reader, parts))
-    if kind in _JSON_NAMES:
-        return partial(_expect, kind)
-    return partial(_read_with_diff, shape) if issubclass(shape, WithDiff) else _fields_reader(shape)
-
-
-def _expect(kind: type, plain: Any) -> Any:
-    if type(plain) is kind:
-        return plain
-    if kind is float and type(plain) is int and abs(plain) <= sys.float_info.max:
-        return float(plain)
-    if kind is int and type(plain) is float and plain.is_integer():
-        return int(plain)
-    raise _fault(f"expected {_JSON_NAMES[kind]}")
-
-
-def _read_choice(choices: tuple[object, ...], plain: object) -> object:
-    if plain not in choices:
-        raise _fault(f"{plain} not in literal {list(choices)}")
-    return plain
-
-
-def _tags_of(member: Any) -> tuple[str, ...]:
-    return (member.type,) if isinstance(member.type, str) else get_args(attrs.fields(member).type.type)
-
-
-def _read_member(members: dict[str, Any], plain: object) -> Any:
-    tag = _expect(dict, plain).get("type")
-    if not isinstance(tag, str) or tag not in members:
-        raise _fault(f"unknown type {tag!r:.80}")
-    return _reader(members[tag])(plain)
-
-
-def _read_items(read_key: _Convert, read_item: _Convert, plain: object) -> dict[Any, Any]:
-    items, faults = {}, []
-    for key, item in _expect(dict, plain).items():
-        try:
-            items[read_key(key)] = read_item(item)
-        except _Faults as found:
-            faults += found.under(f"[{key!r}]")
-    if faults:
-        raise _Faults(*faults)
-    return items
-
-
-@cache
-def _fields_reader(shape: type) -> _Convert:
+def _reader(shape: type) -> Callable[[Any, Any], Any]:
     @cache
-    def plan() -> list[tuple[str, str, bool, _Convert]]:
-        return [
-            (each.alias, camel_case(each.name), each.default is attrs.NOTHING, _reader(each.type))
-            for each in _fields(shape)
-        ]
+    def compiled() -> Any:
+        return make_dict_structure_fn(shape, _converter, **_overrides(shape))
 
-    def read(plain: Any) -> Any:
-        _expect(dict, plain)
-        parts, faults = {}, []
-        for name, key, required, read_part in plan():
-            if key in plain:
-                try:
-                    parts[name] = read_part(plain[key])
-                except _Faults as found:
-                    faults += found.under(f".{key}")
-            elif required:
-                faults.append((f".{key}", "is missing"))
-        if faults:
-            raise _Faults(*faults)
-        try:
-            return shape(**parts)
-        except ValueError as error:  # A validator's.
-            raise _fault(error) from None
+    return lambda plain, _: compiled()(_expect(plain, dict), shape)
+
+
+def _diff_writer(shape: type, converter: cattrs.Converter) -> Callable[[Any], dict[str, Any]]:
+    write = _writer(shape, converter)
+    return lambda value: (
+        write(attrs.evolve(value, lines=None)) | ({"diff": value.diff} if value.lines else {})
+    )
+
+
+def _diff_reader(shape: type) -> Callable[[Any, Any], Any]:
+    read_fields = _reader(shape)
+
+    def read(plain: Any, _: Any) -> Any:
+        value = read_fields(plain, shape)
+        if value.lines or "diff" not in plain:
+            return value
+        return attrs.evolve(value, lines=read_unified(_expect(plain["diff"], str)))
 
     return read
 
 
-def _read_with_diff(shape: type, plain: Any) -> Any:
-    value = _fields_reader(shape)(plain)
-    if value.lines or "diff" not in plain:
-        return value
-    try:
-        return attrs.evolve(value, lines=read_unified(_expect(str, plain["diff"])))
-    except ValueError as error:
-        raise _fault(error) from None
+def _has_diff(shape: Any) -> bool:
+    return isinstance(shape, type) and issubclass(shape, WithDiff)
+
+
+def _is_tagged_union(shape: Any) -> bool:
+    return isinstance(shape, UnionType) and all(hasattr(member, "type") for member in get_args(shape))
+
+
+@cache
+def _members_by_tag(union: Any) -> dict[str, type]:
+    return {
+        tag: member
+        for member in get_args(union)
+        for tag in (
+            [member.type] if isinstance(member.type, str) else get_args(attrs.fields(member).type.type)
+        )
+    }
+
+
+def _read_member(plain: Any, union: Any) -> Any:
+    tag = _expect(plain, dict).get("type")
+    if not isinstance(tag, str) or tag not in _members_by_tag(union):
+        raise InvalidInput(f"unknown type {tag!r:.80}")
+    return _converter.structure(plain, _members_by_tag(union)[tag])
+
+
+def _sequence_reader(shape: Any) -> Callable[[Any, Any], Any]:
+    # cattrs would take a string for a sequence of its letters.
+    build, item = shape.__origin__, get_args(shape)[0]
+    return lambda plain, _: build([_converter.structure(each, item) for each in _expect(plain, list)])
+
+
+_converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
+for _kind in (str, int, float, bool):
+    _converter.register_structure_hook(_kind, _expect)
+_converter.register_unstructure_hook_factory(attrs.has, _writer)
+_converter.register_structure_hook_factory(attrs.has, _reader)
+_converter.register_structure_hook_factory(_has_diff, _diff_reader)
+_converter.register_structure_hook_func(_is_tagged_union, _read_member)
+_converter.register_structure_hook_factory(
+    lambda shape: getattr(shape, "__origin__", None) in (list, tuple), _sequence_reader
+)
+
+_text_converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
+_text_converter.register_unstructure_hook_factory(attrs.has, _writer)
+_text_converter.register_unstructure_hook_factory(_has_diff, _diff_writer)

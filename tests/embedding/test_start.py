@@ -9,8 +9,8 @@ from tests.support.flavours import finish, start_python
 from tests.support.simulation import simulation_in_thread
 
 LIBRARIES = """
-    asyncio cattrs chardet difflib filetype h11 httpx importlib.metadata jsonschema keyring mcp
-    opentelemetry prompt_toolkit psutil pydantic pypdf rich tree_sitter typing_extensions
+    asyncio chardet difflib filetype h11 httpx importlib.metadata jsonschema keyring mcp
+    opentelemetry prompt_toolkit psutil pydantic pypdf rich tree_sitter
     urllib.request wcmatch
 """
 OUR_MODULES = """

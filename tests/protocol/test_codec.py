@@ -1,5 +1,5 @@
 from enum import Enum
-from pathlib import PurePosixPath
+from pathlib import Path
 from types import MappingProxyType
 
 import pytest
@@ -36,4 +36,4 @@ def test_only_the_first_five_faults_are_named():
 
 def test_what_a_host_may_give_as_a_setting_becomes_plain():
     choice = Enum("Choice", {"HIGH": "high"}).HIGH
-    assert to_plain(MappingProxyType({"a": (PurePosixPath("/x"), choice)})) == {"a": ["/x", "high"]}
+    assert to_plain(MappingProxyType({"a": (Path("x"), choice)})) == {"a": ["x", "high"]}
