@@ -104,7 +104,8 @@ class SecretFiles:
         names = [name for name, is_folder in entries if not is_folder]
         all_secret = is_secret(inside("any"))
         files = filter(is_secret, map(inside, names if all_secret else suspects_among(names)))
-        return _Listing(stamp, sorted(folders), sorted(files), len(entries), hash(frozenset(entries)))
+        fingerprint = hash(frozenset(entries[:_ENTRIES_AT_A_GLANCE]))  # A larger folder's is never compared.
+        return _Listing(stamp, sorted(folders), sorted(files), len(entries), fingerprint)
 
 
 class WorkspaceMasker(Masker):
