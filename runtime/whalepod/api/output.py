@@ -4,7 +4,7 @@ It is asked for in a note, and given as the final text: DeepSeek refuses a force
 and a tool for one turn would lose the cached prefix.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -17,6 +17,7 @@ from whalepod_protocol.text import clip, unfenced
 from whalepod_protocol.timeline import Notice
 
 from ..text.delimit import quote
+from ..tools.coercion import values_in
 from ..tools.shapes import Shape
 
 MAX_RETRIES = 2
@@ -81,8 +82,9 @@ def _schema_shape(schema: dict[str, Any]) -> Shape:
         kind.check_schema(schema)
         # An empty registry: the default one would fetch what a reference names.
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-        for reference in _references(schema):
-            resolver.lookup(reference)
+        for each in values_in(schema):
+            if isinstance(each, dict) and isinstance(reference := each.get("$ref"), str):
+                resolver.lookup(reference)
     except SchemaError as error:
         raise InvalidInput(
             f"The output's schema is not valid at {error.json_path}: {error.message}"
@@ -99,12 +101,3 @@ def _schema_shape(schema: dict[str, Any]) -> Shape:
         return plain
 
     return Shape(schema, read)
-
-
-def _references(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        if isinstance(reference := schema.get("$ref"), str):
-            yield reference
-        schema = list(schema.values())
-    for each in schema if isinstance(schema, list) else ():
-        yield from _references(each)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from whalepod_protocol.codec import loads
@@ -90,6 +90,14 @@ def respelt(arguments: dict[str, Any], names: Mapping[str, str]) -> dict[str, An
         clashes = arguments.get(ours, result.get(ours, value)) != value
         result[key if clashes else ours] = value
     return result
+
+
+def values_in(value: Any) -> Iterator[Any]:
+    """Itself, and all that it holds at any depth."""
+    yield value
+    if isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from values_in(each)
 
 
 def _letters(key: str) -> str:

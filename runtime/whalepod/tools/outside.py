@@ -1,7 +1,7 @@
 """Tools that another program carries out, as an isolated conversation calls them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from attrs import evolve
@@ -10,6 +10,7 @@ from whalepod_actors.ports.tools import Action, Progress, Tool, ToolResult, Tool
 from whalepod_actors.rules.allowing import from_a_checkout
 
 from ..workspace.checkouts.paths import Relocation
+from .coercion import values_in
 
 _WARNING = (
     "This runs outside the conversation's checkout, and is not given its path. "
@@ -30,7 +31,8 @@ class OutsideTool(NamedTuple):
 
     async def prepare(self, arguments: Mapping[str, Any]) -> Action:
         arguments = self._relocated(dict(arguments))
-        action, texts = await self.tool.prepare(arguments), list(_texts_in(arguments))
+        action = await self.tool.prepare(arguments)
+        texts = [each for each in values_in(arguments) if isinstance(each, str)]
         is_told = any(os.fspath(self.relocation.tree) in text for text in texts)
         if is_told and not any(map(self.relocation.is_needed_for, texts)):
             return action
@@ -55,11 +57,3 @@ class OutsideTool(NamedTuple):
             case dict():
                 return {key: self._relocated(each) for key, each in value.items()}
         return value
-
-
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(each)
