@@ -1,5 +1,6 @@
 """What a host needs to write its own model, store, secret store, terminal, editor or front end."""
 
+from whalepod_actors.kit import beside as beside
 from whalepod_actors.ports.model import Listener as Listener
 from whalepod_actors.ports.model import Model as Model
 from whalepod_actors.ports.model import ModelError as ModelError

@@ -7,7 +7,7 @@ from uuid import uuid4
 import trio
 
 from whalepod import Chat, Decision, Outcome, Turn, WhalepodError
-from whalepod.ports import Roots
+from whalepod.ports import Roots, beside
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
 from whalepod_protocol.rules import Always
@@ -113,8 +113,7 @@ class AcpSession:
             await turn.stop()
 
         try:
-            async with trio.open_nursery() as nursery, turn.events() as events:
-                nursery.start_soon(stop_when_cancelled)
+            async with beside(stop_when_cancelled) as nursery, turn.events() as events:
                 async for event in events:
                     updates.hear(event)
                     match event:
@@ -124,7 +123,6 @@ class AcpSession:
                             nursery.start_soon(self._approve, event, call, updates)
                         case ev.PhaseChanged(spent_usd=float(spent)):
                             nursery.start_soon(self._go_on_spending, event, spent)
-                nursery.cancel_scope.cancel()
         finally:
             self.running = None
         return await turn.wait()

@@ -3,11 +3,14 @@
 import argparse
 import os
 import signal
+from collections.abc import AsyncIterator
+from functools import partial
 from typing import get_args
 
 import trio
 
 import whalepod
+from whalepod.ports import beside
 from whalepod_protocol.settings import Mode
 
 from ..acp.agent import Agent
@@ -44,15 +47,13 @@ async def _serve(arguments: argparse.Namespace, incoming: int, outgoing: int) ->
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with (
             whalepod.open_runtime(None, mode=arguments.mode, attended=True) as runtime,
-            trio.open_nursery() as nursery,
+            beside(partial(follow_settings, runtime)) as nursery,
         ):
-
-            async def stop_on_signal() -> None:
-                await anext(signals)
-                nursery.cancel_scope.cancel()
-
-            nursery.start_soon(stop_on_signal)
-            nursery.start_soon(follow_settings, runtime)
+            nursery.start_soon(_cancel_on_signal, signals, nursery.cancel_scope)
             peer = Peer(incoming, outgoing)
             await peer.serve(Agent(runtime, peer).handle)
-            nursery.cancel_scope.cancel()
+
+
+async def _cancel_on_signal(signals: AsyncIterator[int], scope: trio.CancelScope) -> None:
+    await anext(signals)
+    scope.cancel()

@@ -4,12 +4,14 @@ import argparse
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import trio
 
 import whalepod
-from whalepod import Approver, Chat, Choices, InvalidInput, NotFound, Outcome, Runtime, Turn, WhalepodError
+from whalepod import Approver, Chat, Choices, InvalidInput, NotFound, Outcome, Runtime, Turn
+from whalepod.ports import beside
 from whalepod_protocol.events import GenerationEvent
 
 from .hosting import logging_to
@@ -30,40 +32,28 @@ class OpenChat(NamedTuple):
 
     async def unless_signalled(self, work: Callable[[], Awaitable[T]]) -> T:
         """For work that closing the runtime stops."""
-        result: T | WhalepodError | KeyboardInterrupt = KeyboardInterrupt()
-        async with trio.open_nursery() as nursery:
 
-            async def leave_on_signal() -> None:
-                await anext(self.signals)
-                nursery.cancel_scope.cancel()
+        async def leave_on_signal() -> None:
+            await anext(self.signals)
+            raise KeyboardInterrupt
 
-            nursery.start_soon(leave_on_signal)
-            try:
-                result = await work()
-            except WhalepodError as error:  # Raised out there, so that it is in no group.
-                result = error
-            nursery.cancel_scope.cancel()
-        if isinstance(result, BaseException):
-            raise result
-        return result
+        async with beside(leave_on_signal):
+            return await work()
 
     async def follow(self, turn: Turn, hear: Callable[[GenerationEvent], None], stopper: Stopper) -> Outcome:
         """Ctrl-C stops the turn, which still ends with its outcome."""
-        async with trio.open_nursery() as nursery:
 
-            async def stop_on_signal() -> None:
-                async for _ in self.signals:
-                    await turn.stop()
+        async def stop_on_signal() -> None:
+            async for _ in self.signals:
+                await turn.stop()
 
-            nursery.start_soon(stop_on_signal)
-            nursery.start_soon(stopper.listen, turn)
+        async with beside(stop_on_signal, partial(stopper.listen, turn)):
             try:
                 async with turn.events() as events:
                     async for event in events:
                         hear(event)
             except BrokenPipeError:
                 await turn.stop()
-            nursery.cancel_scope.cancel()
         return await turn.wait()
 
 

@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 import webbrowser
+from functools import partial
 
 import trio
 
 from whalepod import Host, open_runtime
+from whalepod.ports import beside
 
 from ..server import page
 from ..server.listener import Address, open_bridge
@@ -44,10 +46,9 @@ async def run(arguments: argparse.Namespace) -> None:
                 if arguments.port is None and not arguments.editor
                 else open_bridge(runtime, port=arguments.port or 0, editor=arguments.editor)
             ) as address,
-            trio.open_nursery() as nursery,
+            beside(partial(follow_settings, runtime)) as nursery,
         ):
             _announce(address, arguments)
-            nursery.start_soon(follow_settings, runtime)
             if not arguments.json and page.is_built():
                 nursery.start_soon(
                     lambda: trio.to_thread.run_sync(webbrowser.open, address.page, abandon_on_cancel=True)
@@ -57,7 +58,6 @@ async def run(arguments: argparse.Namespace) -> None:
             await anext(signals)
             # While the clients are still connected, so that each turn's outcome reaches them.
             await runtime.shut_down()
-            nursery.cancel_scope.cancel()
 
 
 def _announce(address: Address, arguments: argparse.Namespace) -> None:

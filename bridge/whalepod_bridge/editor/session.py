@@ -1,7 +1,7 @@
 """One editor's connection, from its first message to its last."""
 
-import functools
 import math
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -9,7 +9,7 @@ from trio_websocket import ConnectionClosed, WebSocketConnection
 
 from whalepod import Runtime
 from whalepod.commands.visible import VisibleTerminal
-from whalepod.ports import Roots, folders_of
+from whalepod.ports import Roots, beside, folders_of
 from whalepod_protocol import codec
 from whalepod_protocol import editor as wire
 from whalepod_protocol.errors import InvalidInput, WhalepodError
@@ -48,12 +48,8 @@ class _Session:
         host = self._runtime.host
         host.editor = self._documents
         host.secrets = SecretStorage(self._channel)
-        host.terminal = VisibleTerminal(
-            functools.partial(open_terminal, self._channel), redact=self._runtime.redact
-        )
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._channel.write_to, socket)
-            nursery.start_soon(self._follow_workspace)
+        host.terminal = VisibleTerminal(partial(open_terminal, self._channel), redact=self._runtime.redact)
+        async with beside(partial(self._channel.write_to, socket), self._follow_workspace):
             try:
                 while True:
                     await self._receive(codec.decode(await socket.get_message(), wire.FromEditor))
@@ -61,7 +57,6 @@ class _Session:
                 await socket.aclose(_POLICY_VIOLATION, "That is not an editor's message.")
             except ConnectionClosed:
                 pass
-            nursery.cancel_scope.cancel()
 
     async def _receive(self, message: wire.FromEditor) -> None:
         match message:

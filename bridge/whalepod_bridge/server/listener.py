@@ -12,6 +12,7 @@ import trio
 from trio_websocket import ConnectionClosed, WebSocketConnection, wrap_server_stream
 
 from whalepod import InvalidInput, Runtime, WhalepodError
+from whalepod.ports import beside
 
 from .gate import SUBPROTOCOL, Gate, offered_protocols
 from .page import TOKEN_CHECK, page_response, response
@@ -44,11 +45,10 @@ async def open_bridge(
     except (OSError, OverflowError) as error:
         raise InvalidInput(f"Cannot listen on port {port}: {error}. Port 0 picks a free one.") from None
     gate = Gate(listeners[0].socket.getsockname()[1])
-    async with listeners[0], trio.open_nursery() as nursery:
+    async with listeners[0], beside() as nursery:
         await nursery.start(trio.serve_listeners, _Listener(runtime, gate, editor, banner).admit, listeners)
         nursery.start_soon(_follow_other_processes, runtime)
         yield Address(f"ws://{gate.hosts[0]}", gate.token, f"http://{gate.hosts[0]}/#token={gate.token}")
-        nursery.cancel_scope.cancel()
 
 
 async def _follow_other_processes(runtime: Runtime) -> None:
@@ -96,7 +96,7 @@ class _Listener(NamedTuple):
             if not is_socket:
                 await stream.send_all(await page_response(path, headers["host"]))
                 return
-        async with trio.open_nursery() as nursery:
+        async with beside() as nursery:
             with trio.fail_after(HANDSHAKE_SECONDS):
                 handshake = await wrap_server_stream(
                     nursery, stream, max_message_size=MAX_FRAME_BYTES, receive_buffer_size=None
@@ -110,15 +110,13 @@ class _Listener(NamedTuple):
                 await serve_editor(self.runtime, socket)
             else:
                 await self._chat(socket, stream)
-            nursery.cancel_scope.cancel()
 
     async def _chat(self, socket: WebSocketConnection, stream: ClientStream) -> None:
-        async with open_session(self.runtime, self.banner) as session, trio.open_nursery() as nursery:
-            # One writer, outside any generation's scope: a cancelled send could leave half a frame.
-            async def write() -> None:
-                while (frames := await session.next_frames()) and not socket.closed:
-                    await stream.send_texts(frames)
+        # One writer, outside any generation's scope: a cancelled send could leave half a frame.
+        async def write() -> None:
+            while (frames := await session.next_frames()) and not socket.closed:
+                await stream.send_texts(frames)
 
-            nursery.start_soon(write)
+        async with open_session(self.runtime, self.banner) as session, beside(write):
             while True:
                 await session.feed(await socket.get_message())

@@ -9,6 +9,7 @@ import trio
 from attrs import evolve
 
 from whalepod import Runtime
+from whalepod.ports import beside
 from whalepod_protocol import events as ev
 from whalepod_protocol import replies, requests
 from whalepod_protocol.codec import from_plain, loads
@@ -39,7 +40,7 @@ _CHANGES_ACTIVITY = (
 @asynccontextmanager
 async def open_session(runtime: Runtime, banner: str = "") -> AsyncIterator["Session"]:
     """Closing it stops no generation."""
-    async with trio.open_nursery() as nursery:
+    async with beside() as nursery:
         session = Session(runtime, banner, nursery)
         with (
             runtime.events.listening(session.hear),
@@ -47,7 +48,6 @@ async def open_session(runtime: Runtime, banner: str = "") -> AsyncIterator["Ses
             runtime.status_changes.listening(session.hear_status),
         ):
             yield session
-        nursery.cancel_scope.cancel()
 
 
 class Session:
