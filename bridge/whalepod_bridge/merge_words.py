@@ -2,6 +2,8 @@
 
 from whalepod_protocol.checkouts import MergeReport
 
+from .text import counted
+
 _FAILURES = {
     "conflict": "Nothing changed, because of conflicts.",
     "check_failed": "Nothing was merged: the check did not pass.",
@@ -22,7 +24,7 @@ def model_can_resolve(report: MergeReport) -> bool:
 
 def lines_about(report: MergeReport) -> list[str]:
     """A headline, the files and the note. The output of a check or a commit is not among them."""
-    names = [*(f"{path} (conflict)" for path in report.conflicts if report.status != "commit_failed")]
+    names = [f"{path} (conflict)" for path in report.conflicts if report.status != "commit_failed"]
     names += [path for path in report.paths if path not in report.conflicts]
     more = [f"and {len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
     return [
@@ -33,7 +35,7 @@ def lines_about(report: MergeReport) -> list[str]:
 
 
 def _headline(report: MergeReport) -> str:
-    files = f"{len(report.paths):,} file{'s' * (len(report.paths) != 1)}"
+    files = counted(len(report.paths), "file")
     commit = f" as commit {report.commit[:7]}" if report.commit else ""
     match report.status:
         case "merged":

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from whalepod.ports import Roots
-from whalepod_protocol.codec import loads
 from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
-from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.looks import ToolKind
 from whalepod_protocol.text import clip, fenced
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
@@ -14,6 +12,7 @@ from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
+from ..words import arguments_of
 from .rpc import Json
 
 MAX_SHOWN_LENGTH = 16_000
@@ -52,11 +51,7 @@ class Card:
 
     def __init__(self, card_id: str, call: ToolCall, roots: Roots) -> None:
         self.id, self._roots = card_id, roots
-        try:
-            arguments = loads(call.arguments)
-        except InvalidInput:
-            arguments = None
-        self._arguments = arguments if isinstance(arguments, dict) else {}
+        self._arguments = arguments_of(call)
         self._kind, verb = _KINDS.get(call.kind, ("other", call.tool_name))
         if verb is None:
             verb = call.tool_name.replace("_", " ").capitalize()

@@ -10,9 +10,9 @@ from whalepod import Chat, Decision, Outcome, Turn, WhalepodError
 from whalepod.ports import Roots, beside
 from whalepod_protocol import events as ev
 from whalepod_protocol.history import FailureCode
-from whalepod_protocol.rules import Always
 from whalepod_protocol.skills import Skill
 
+from ..words import always_answers
 from . import commands, shapes
 from .cards import text_block
 from .prompts import read_prompt
@@ -164,15 +164,14 @@ class AcpSession:
 
 def _always_options(call: ev.Approval) -> _Options:
     """The narrowest scope comes first, and its ids are just the places."""
-    places: list[Always] = ["conversation"] if call.conversation_only else ["conversation", "workspace"]
     return {
-        f"{place}:{offer.scope}" if index else place: (
-            f"Always allow in this {place}: {offer.description}",
+        f"{decision.always}:{decision.scope}" if index else f"{decision.always}": (
+            f"Always allow in this {decision.always}: {description}",
             "allow_always",
-            Decision(True, place, scope=offer.scope),
+            decision,
         )
-        for index, offer in enumerate(reversed(call.scopes))
-        for place in places
+        for index, (description, answers) in enumerate(always_answers(call))
+        for decision in answers.values()
     }
 
 

@@ -7,7 +7,6 @@ from whalepod_protocol import events as ev
 from whalepod_protocol.history import Message
 from whalepod_protocol.text import fenced
 from whalepod_protocol.timeline import Text, TextKind, ToolCall, ToolGroup, rejoined
-from whalepod_protocol.todos import Todo
 
 from .cards import Card, text_block
 from .rpc import Json
@@ -52,9 +51,7 @@ class SessionUpdates:
             case ev.ToolOutput() if event.tool_call_id in self.cards:
                 self.change(self.cards[event.tool_call_id].writing(event.content))
             case ev.ToolCallResult() if card := self.cards.pop(event.tool_call_id, None):
-                self.change(card.ended(event.status == "completed", event.result, event.changes))
-                if card.todos is not None and event.status == "completed":
-                    self.show_plan(card.todos)
+                self._end(card, event, {})
             case ev.SubagentEvent() if card := self.cards.get(event.subagent_id):
                 if isinstance(event.event, ev.GenerationAccepted):
                     self._subagents[event.subagent_id] = self._inside(card)
@@ -91,10 +88,7 @@ class SessionUpdates:
                 for answer in (each for each in message.subagents if each.id == call.tool_call_id):
                     self._inside(card).replay(answer)
                     self.change(card.spent(answer.usage) if answer.usage else None)
-                named = card.started(call.access)
-                self.change(named | card.ended(call.status == "completed", call.result, call.changes))
-                if card.todos is not None and call.status == "completed":
-                    self.show_plan(card.todos)
+                self._end(card, call, card.started(call.access))
         if message.error:
             self._remark(message.error)
 
@@ -114,10 +108,6 @@ class SessionUpdates:
                 self._update(kind, card.nested(fields))
 
         return SessionUpdates(update, self._roots)
-
-    def show_plan(self, todos: Sequence[Todo]) -> None:
-        entries = [{"content": todo.content, "status": todo.status, "priority": "medium"} for todo in todos]
-        self._update("plan", {"entries": entries})
 
     def show_terminal(self, line: str, terminal_id: str) -> None:
         """On the card of that command. Read-only ones run several at a time."""
@@ -139,6 +129,15 @@ class SessionUpdates:
                 card.number(len(self.delegations))
             self._update("tool_call", card.opened())
         return cards
+
+    def _end(self, card: Card, call: ev.ToolCallResult | ToolCall, unsent: Json) -> None:
+        succeeded = call.status == "completed"
+        self.change(unsent | card.ended(succeeded, call.result, call.changes))
+        if succeeded and card.todos is not None:
+            plan = [
+                {"content": todo.content, "status": todo.status, "priority": "medium"} for todo in card.todos
+            ]
+            self._update("plan", {"entries": plan})
 
     def _say(self, kind: TextKind, message_id: str, text: str) -> None:
         self._update(_CHUNKS[kind], {"messageId": message_id, "content": text_block(text)})

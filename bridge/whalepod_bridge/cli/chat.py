@@ -8,11 +8,10 @@ from importlib import import_module
 
 from whalepod_protocol.errors import InvalidInput, first_cause
 
-from ..system.streams import is_terminal
+from ..system.streams import is_dumb, is_terminal
 from ..terminal.frame import Frame, Submission
 from ..terminal.screen import ChatScreen, DumbScreen
 from .options import add_conversation_options
-from .screen import is_dumb
 
 _GREETING = "Whalepod · /help lists commands and keys · /new opens another chat"
 

@@ -10,7 +10,7 @@ import attrs
 import whalepod
 from whalepod_protocol.codec import camel_case, to_plain
 
-from .screen import YELLOW, Console
+from .printer import YELLOW, Printer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ async def run(arguments: argparse.Namespace) -> None:
         if name is not None and value is not None:
             await runtime.save_settings({name: _parse(value)})
         for problem in await runtime.reload_settings():
-            Console().line(problem, YELLOW)
+            Printer().line(problem, YELLOW)
         values = {
             camel_case(field.name): to_plain(getattr(runtime.settings.without_header_values(), field.name))
             for field in attrs.fields(whalepod.Settings)

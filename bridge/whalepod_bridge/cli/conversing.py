@@ -16,7 +16,7 @@ from whalepod_protocol.events import GenerationEvent
 
 from .hosting import logging_to
 from .ids import stored_id
-from .screen import YELLOW, Console
+from .printer import YELLOW, Printer
 from .stopping import Stopper
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ async def open_chat(arguments: argparse.Namespace, approve: Approver | None) -> 
         async with whalepod.open_runtime(
             arguments.workspace or ".", approve=approve, allow=arguments.allow
         ) as runtime:
-            chat_id = await first_conversation(runtime, arguments, lambda text: Console().line(text, YELLOW))
+            chat_id = await first_conversation(runtime, arguments, lambda text: Printer().line(text, YELLOW))
             yield OpenChat(runtime, runtime.chat(chat_id), signals)
 
 

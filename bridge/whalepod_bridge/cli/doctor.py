@@ -14,7 +14,8 @@ import whalepod
 from whalepod import Runtime, StorageError, WhalepodError
 from whalepod_protocol.settings import DEFAULT_BASE_URL
 
-from .screen import GREEN, RED, YELLOW, Console, one_line
+from ..text import one_line
+from .printer import GREEN, RED, YELLOW, Printer
 
 TOOL_ROUND_SECONDS = 120
 LOW_DISK_BYTES = 100 * 1024 * 1024
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _examine(scratch: Path) -> bool:
-    screen = Console()
+    printer = Printer()
     word = secrets.token_hex(4)
     await trio.Path(scratch / "word.txt").write_text(word)
 
@@ -45,8 +46,8 @@ async def _examine(scratch: Path) -> bool:
             mark, style, finding = "note", YELLOW, str(advice)
         except WhalepodError as error:
             mark, style, finding = "FAIL", RED, str(error)
-        screen.write(f"{mark:5}", style, answer=True)
-        screen.write(f"{name:11}{finding}\n", answer=True)
+        printer.write(f"{mark:5}", style, answer=True)
+        printer.write(f"{name:11}{finding}\n", answer=True)
         return mark != "FAIL"
 
     async with whalepod.open_runtime(scratch, effort="none") as runtime:

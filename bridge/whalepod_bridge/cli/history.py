@@ -7,8 +7,9 @@ from datetime import datetime
 import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
+from ..text import one_line
 from .ids import stored_id, trashed_id
-from .screen import DIM, YELLOW, Console, one_line
+from .printer import DIM, YELLOW, Printer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> None:
-    screen = Console()
+    printer = Printer()
     async with whalepod.open_runtime(None) as runtime:
         match arguments.action:
             case "export":
@@ -41,19 +42,19 @@ async def run(arguments: argparse.Namespace) -> None:
                 sys.stdout.buffer.write(content.encode(errors="replace"))
             case "show":
                 _, content = await (await _named(runtime, arguments.id)).export()
-                screen.write(content, answer=True)
+                printer.write(content, answer=True)
             case "delete":
                 await (await _named(runtime, arguments.id)).delete()
-                screen.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
+                printer.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
             case "trash":
                 for entry in (entries := await runtime.trash()):
                     why = "retried" if entry.rewound_from else "deleted"
-                    screen.write(_row(entry.conversation, entry.trashed_at, why), answer=True)
+                    printer.write(_row(entry.conversation, entry.trashed_at, why), answer=True)
                 if not entries:
-                    screen.line("The trash is empty.", YELLOW)
+                    printer.line("The trash is empty.", YELLOW)
             case "restore":
                 chat = await runtime.restore(await trashed_id(runtime, arguments.id))
-                screen.line(f"Go on with --resume {chat.id}", DIM)
+                printer.line(f"Go on with --resume {chat.id}", DIM)
             case "erase" if arguments.all:
                 await runtime.empty_trash()
             case "erase":
@@ -61,11 +62,11 @@ async def run(arguments: argparse.Namespace) -> None:
             case _:
                 summaries, problems = await runtime.history(" ".join(arguments.query))
                 for each in summaries[: arguments.limit or None]:
-                    screen.write(_row(each, each.updated_at), answer=True)
+                    printer.write(_row(each, each.updated_at), answer=True)
                     if each.excerpt:
-                        screen.line(f"    {one_line(each.excerpt, 150)}", DIM)
+                        printer.line(f"    {one_line(each.excerpt, 150)}", DIM)
                 for problem in problems if summaries or problems else ["No conversations."]:
-                    screen.line(problem, YELLOW)
+                    printer.line(problem, YELLOW)
 
 
 async def _named(runtime: whalepod.Runtime, given: str) -> whalepod.Chat:

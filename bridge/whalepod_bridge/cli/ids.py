@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.history import Summary
 
-from .screen import one_line
+from ..text import one_line
 
 if TYPE_CHECKING:
     from whalepod import Runtime, aio

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import whalepod
 
-from .screen import YELLOW, Console
+from ..text import counted
+from .printer import YELLOW, Printer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,5 +27,5 @@ async def run(arguments: argparse.Namespace) -> None:
     async with whalepod.open_runtime(None) as runtime:
         count, problems = await runtime.import_history(source)
     for problem in problems:
-        Console().line(problem, YELLOW)
-    print(f"Imported {count} conversation{'' if count == 1 else 's'}.")
+        Printer().line(problem, YELLOW)
+    print(f"Imported {counted(count, 'conversation')}.")

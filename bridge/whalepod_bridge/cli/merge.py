@@ -7,13 +7,14 @@ from whalepod import Chat, InvalidInput, NotFound, Runtime
 from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.events import Event, MergeProgress
 
-from ..merge_words import has_failed, lines_about
+from ..merge_words import has_failed, lines_about, model_can_resolve
 from ..system.streams import is_terminal
+from ..words import waiting_for
 from .conversing import open_chat
 from .ids import SHORT_ID, stored_id
-from .narration import Narrator, waiting_for
+from .narration import Narrator
 from .options import add_merge_options, add_runtime_options
-from .screen import DIM, GREEN, RED, YELLOW, Console
+from .printer import DIM, GREEN, RED, YELLOW, Printer
 
 NOT_MERGED_EXIT_CODE = 4
 
@@ -39,39 +40,39 @@ async def run(arguments: argparse.Namespace) -> int:
         raise InvalidInput(f"--{arguments.instead} does not go with --commit, --check or --message.")
     if arguments.revert and arguments.instead != "undo":
         raise InvalidInput("--revert goes with --undo.")
-    screen = Console()
+    printer = Printer()
     if arguments.instead == "update":
-        return await _update(arguments, screen)
+        return await _update(arguments, printer)
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         chat = await runtime.conversation(await stored_id(runtime, arguments.resume))
         if arguments.workspace:
             await chat.rebind()
         match arguments.instead:
             case "diff":
-                await _show_changes(chat, screen)
+                await _show_changes(chat, printer)
             case "discard":
                 await chat.discard_checkout()
-                screen.line("Discarded the checkout.", GREEN)
+                printer.line("Discarded the checkout.", GREEN)
             case "undo":
-                return exit_code(_told(await chat.undo_merge(revert=arguments.revert), chat, screen))
+                return exit_code(_told(await chat.undo_merge(revert=arguments.revert), chat, printer))
             case _:
-                return exit_code(await merge(runtime, chat, arguments, screen))
+                return exit_code(await merge(runtime, chat, arguments, printer))
     return 0
 
 
-async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, screen: Console) -> MergeReport:
+async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, printer: Printer) -> MergeReport:
     def show_progress(event: Event) -> None:
         if isinstance(event, MergeProgress) and event.holder:
-            screen.line(waiting_for(event.holder), DIM)
+            printer.line(waiting_for(event.holder), DIM)
         elif isinstance(event, MergeProgress) and event.phase == "checking" and not event.output:
-            screen.line(f"Checking: {arguments.check}", DIM)
+            printer.line(f"Checking: {arguments.check}", DIM)
 
     with runtime.events.listening(show_progress):
         commit = arguments.commit or arguments.message is not None
         report = await chat.merge(commit=commit, check=arguments.check, message=arguments.message)
-    _told(report, chat, screen)
-    if report.status == "conflict" and report.obstacle in (None, "markers"):
-        screen.line(f"To have the model resolve them: whalepod merge {chat.id[:SHORT_ID]} --update", YELLOW)
+    _told(report, chat, printer)
+    if model_can_resolve(report):
+        printer.line(f"To have the model resolve them: whalepod merge {chat.id[:SHORT_ID]} --update", YELLOW)
     return report
 
 
@@ -79,36 +80,36 @@ def exit_code(report: MergeReport) -> int:
     return NOT_MERGED_EXIT_CODE if has_failed(report) else 0
 
 
-def _told(report: MergeReport, chat: Chat, screen: Console) -> MergeReport:
+def _told(report: MergeReport, chat: Chat, printer: Printer) -> MergeReport:
     if has_failed(report) and report.output:
-        screen.line(report.output.rstrip())
+        printer.line(report.output.rstrip())
     headline, *rest = lines_about(report)
-    screen.line(headline, RED if has_failed(report) else GREEN)
+    printer.line(headline, RED if has_failed(report) else GREEN)
     for line in rest:
-        screen.line(line)
+        printer.line(line)
     if report.status == "needs_revert":
-        screen.line(f"To add one: whalepod merge {chat.id[:SHORT_ID]} --undo --revert", YELLOW)
+        printer.line(f"To add one: whalepod merge {chat.id[:SHORT_ID]} --undo --revert", YELLOW)
     return report
 
 
-async def _update(arguments: argparse.Namespace, screen: Console) -> int:
-    narrator = Narrator(screen)
+async def _update(arguments: argparse.Namespace, printer: Printer) -> int:
+    narrator = Narrator(printer)
     async with open_chat(arguments, narrator.ask if is_terminal(0) else None) as opened:
         chat = opened.chat
-        report = _told(await chat.update_checkout(resolve=False), chat, screen)
+        report = _told(await chat.update_checkout(resolve=False), chat, printer)
         try:
             turn = await chat.resolve_conflicts(report)
         except NotFound:
             return exit_code(report)
         narrator.conclude(await opened.follow(turn, narrator.hear, narrator.stopper))
         if left := (await chat.checkout()).conflicts:
-            screen.line(f"Conflicts are left in {', '.join(left)}.", RED)
+            printer.line(f"Conflicts are left in {', '.join(left)}.", RED)
         return NOT_MERGED_EXIT_CODE if left else 0
 
 
-async def _show_changes(chat: Chat, screen: Console) -> None:
+async def _show_changes(chat: Chat, printer: Printer) -> None:
     view = await chat.checkout()
     for change in view.changes:
-        screen.write(change.diff or f"{change.path}: {change.kind}, not shown\n", answer=True)
+        printer.write(change.diff or f"{change.path}: {change.kind}, not shown\n", answer=True)
     if not view.changes:
-        screen.line("There is nothing to merge.", DIM)
+        printer.line("There is nothing to merge.", DIM)

@@ -1,43 +1,39 @@
 """A turn's events, told readably on a terminal."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
 
-from whalepod import ApprovalRequest, Decision, InvalidInput, Outcome
+from whalepod import ApprovalRequest, Decision, Outcome
 from whalepod_protocol import events as ev
-from whalepod_protocol.codec import loads
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
 from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
-from whalepod_protocol.workspace import LockHolder
 
 from ..system import keyboard
-from .screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Console, one_line
+from ..text import one_line
+from ..words import (
+    ATTEMPT_REPLACED,
+    YES_OR_NO,
+    always_answers,
+    describe_call,
+    describe_preview,
+    describe_usage,
+    subject_of,
+    waiting_for,
+)
+from .printer import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Printer
 from .stopping import Stopper
 
 DIFF_LINES = 40
 
 _PHASES = {"waiting_server": "Waiting for the server…", "compacting": "Summarising the context…"}
-_ANSWERS = {
-    "y": Decision(True),
-    "yes": Decision(True),
-    "n": Decision(False),
-    "no": Decision(False),
-    "": Decision(False),
-}
-
-
-def waiting_for(holder: LockHolder) -> str:
-    return f"Waiting for the write lock, held for: {one_line(holder.activity)}"
 
 
 class Narrator:
     """Calls that overlap are told one after another, and nothing is written over a question."""
 
-    def __init__(self, screen: Console) -> None:
-        self._screen = screen
-        self.stopper = Stopper(screen)
+    def __init__(self, printer: Printer) -> None:
+        self._printer = printer
+        self.stopper = Stopper(printer)
         self._waiting: list[ToolCall] = []
         self._behind: dict[str, list[ev.GenerationEvent]] = {}
         """The events of calls that wait to be told, by call id."""
@@ -69,51 +65,51 @@ class Narrator:
             self.hear(event)
 
     def _tell(self, event: ev.GenerationEvent) -> None:
-        screen = self._screen
+        printer = self._printer
         match event:
             case ev.Delta(event_type="content") if not sys.stdout.isatty():
                 self._held[event.event_id] = self._held.get(event.event_id, "") + event.content
             case ev.Delta():
                 if event.event_id != self._last_text:
                     self._last_text = event.event_id
-                    screen.end_line()
+                    printer.end_line()
                 is_answer = event.event_type == "content"
-                screen.write(event.content, "" if is_answer else DIM, answer=is_answer)
+                printer.write(event.content, "" if is_answer else DIM, answer=is_answer)
             case ev.Reset():
                 self._held = {key: text for key, text in self._held.items() if key not in event.event_ids}
-                screen.line("That attempt failed, and is replaced by the next.", YELLOW)
+                printer.line(ATTEMPT_REPLACED, YELLOW)
             case ev.ToolGroupAdded():
                 self._release()
                 self._waiting = list(event.tool_calls)
                 for call in (call for call in event.tool_calls if call.kind == "delegate"):
                     name = one_line(f"subagent {self.stopper.started(call.tool_call_id)}: {subject_of(call)}")
                     self._subagents[call.tool_call_id] = name, Usage()
-                    screen.line(f"> {name}", CYAN)
+                    printer.line(f"> {name}", CYAN)
             case ev.SubagentEvent():
                 self._tell_of_subagent(event.subagent_id, event.event)
             case ev.ToolCallMoved():
                 self._announce(event.access)
             case ev.ToolOutput():
                 self._announce()
-                screen.write(event.content, DIM)
+                printer.write(event.content, DIM)
             case ev.ToolCallResult():
                 self._report(event)
             case ev.PhaseChanged(phase="retrying"):
-                screen.line(f"Trying again: {event.detail}", YELLOW)
+                printer.line(f"Trying again: {event.detail}", YELLOW)
             case ev.PhaseChanged() if event.holder:
-                screen.line(waiting_for(event.holder), YELLOW)
+                printer.line(waiting_for(event.holder), YELLOW)
             case ev.PhaseChanged() if event.phase in _PHASES:
-                screen.line(_PHASES[event.phase], DIM)
+                printer.line(_PHASES[event.phase], DIM)
             case ev.ContextGathered():
                 items = (
                     i.label if i.status == "included" else f"{i.label} ({i.status}: {i.note})"
                     for i in event.items
                 )
-                screen.line(f"Context: {', '.join(items)}", DIM)
+                printer.line(f"Context: {', '.join(items)}", DIM)
             case ev.NoticeAdded():
                 if event.notice.code in ("nudged", "sent_back"):
                     self._release()  # Or the next answer would run on from this one.
-                screen.line(event.notice.text, YELLOW)
+                printer.line(event.notice.text, YELLOW)
             case ev.StreamDone() | ev.StreamError():
                 self._release()
 
@@ -125,51 +121,49 @@ class Narrator:
                 self._subagents[subagent_id] = name, usage + event.usage
             case ev.ToolGroupAdded():
                 for call in event.tool_calls:
-                    self._screen.line(f"  [{name}] > {describe_call(call)}", CYAN)
+                    self._printer.line(f"  [{name}] > {describe_call(call)}", CYAN)
             case ev.StreamDone() | ev.StreamError():
                 self.stopper.ended(subagent_id)
                 status = event.status if isinstance(event, ev.StreamDone) else "failed"
-                self._screen.line(f"  [{name}] {status}: {describe_usage(usage)}", DIM)
+                self._printer.line(f"  [{name}] {status}: {describe_usage(usage)}", DIM)
 
     def conclude(self, outcome: Outcome) -> None:
         self._end_question()
-        screen, usage = self._screen, outcome.usage
+        printer, usage = self._printer, outcome.usage
         if outcome.status == "error":
-            screen.line(f"Failed: {outcome.error}", RED)
+            printer.line(f"Failed: {outcome.error}", RED)
         elif outcome.status != "completed":
-            screen.line("Stopped.", YELLOW)
+            printer.line("Stopped.", YELLOW)
         if not outcome.saved:
-            screen.line("Not saved: the history could not be written.", RED)
+            printer.line("Not saved: the history could not be written.", RED)
         if usage.input_tokens:
-            screen.line(describe_usage(usage), DIM)
+            printer.line(describe_usage(usage), DIM)
 
     async def ask(self, request: ApprovalRequest) -> Decision:
-        screen, question = self._screen, request.question
+        printer, question = self._printer, request.question
         preview = question.preview
         if isinstance(question, ev.Approval) and question.subagent_id:
-            screen.line(f"[{self._subagents.get(question.subagent_id, ['subagent'])[0]}] asks:", DIM)
+            printer.line(f"[{self._subagents.get(question.subagent_id, ['subagent'])[0]}] asks:", DIM)
         elif isinstance(question, ev.Approval):
             self._announced = question.id
             self._previewed.add(question.id)
-        screen.line(
-            f"? {preview.title}" + (f" in {preview.cwd}" if preview.cwd not in ("", "./") else ""), BOLD
-        )
+        printer.line(f"? {describe_preview(preview)}", BOLD)
         if preview.command:
-            screen.line(f"  $ {preview.command}", CYAN)
+            printer.line(f"  $ {preview.command}", CYAN)
         if preview.lines:
-            screen.diff(preview.lines)
+            printer.diff(preview.lines)
         for remark in filter(None, (preview.note, question.assessment)):
-            screen.line(f"  {remark}", YELLOW)
+            printer.line(f"  {remark}", YELLOW)
         always = self._offer_rules(question)
         keyboard.discard_typed_ahead()
-        screen.write("  [y]es, [N]o, or say what to do instead: ", BOLD)
+        printer.write("  [y]es, [N]o, or say what to do instead: ", BOLD)
         self._during_question = []
         try:
             answer = await self.stopper.read_answer()
-            screen.echoed()
+            printer.echoed()
         finally:
             self._end_question()
-        return (_ANSWERS | always).get(answer.lower(), Decision(False, note=answer))
+        return (YES_OR_NO | always).get(answer.lower(), Decision(False, note=answer))
 
     def _offer_rules(self, question: Question) -> dict[str, Decision]:
         """Show a line for each scope, and give the answers to choose by."""
@@ -179,7 +173,7 @@ class Narrator:
                 f"[{key}] {'here' if decision.always == 'conversation' else 'in this workspace'}"
                 for key, decision in decisions.items()
             )
-            self._screen.line(f"  Always allow {description}: {', '.join(keys)}", DIM)
+            self._printer.line(f"  Always allow {description}: {', '.join(keys)}", DIM)
             answers |= decisions
         return answers
 
@@ -187,58 +181,28 @@ class Narrator:
         if self._announced != self._waiting[0].tool_call_id and self._waiting[0].kind != "delegate":
             self._announced = self._waiting[0].tool_call_id
             how = f" ({ACCESS_NAMES[access]})" if access else ""
-            self._screen.line(f"> {describe_call(self._waiting[0])}{how}", CYAN)
+            self._printer.line(f"> {describe_call(self._waiting[0])}{how}", CYAN)
 
     def _report(self, result: ev.ToolCallResult) -> None:
         self._announce()
-        screen = self._screen
+        printer = self._printer
         if result.status != "completed":
             lines = result.result.strip().splitlines() or [""]
-            screen.line(
+            printer.line(
                 f"  {result.status}: {one_line(lines[0], 200)}", RED if result.status == "error" else YELLOW
             )
         else:
             for todo in todos_of(self._waiting[0]) or ():
-                screen.line(f"  {todo.line}")
+                printer.line(f"  {todo.line}")
         for change in result.changes[:DIFF_LINES]:
-            screen.line(f"  {change.kind} {change.path}", GREEN)
+            printer.line(f"  {change.kind} {change.path}", GREEN)
             if change.lines and result.tool_call_id not in self._previewed:
-                screen.diff(change.lines, DIFF_LINES)
+                printer.diff(change.lines, DIFF_LINES)
         del self._waiting[0]
         self._announced = ""
         self._previewed.discard(result.tool_call_id)
 
     def _release(self) -> None:
-        self._screen.write("".join(self._held.values()), answer=True)
+        self._printer.write("".join(self._held.values()), answer=True)
         self._held.clear()
-        self._screen.end_line()
-
-
-def always_answers(question: Question) -> Iterator[tuple[str, dict[str, Decision]]]:
-    """What each scope covers, and the answers that choose it. A bare letter is the narrowest."""
-    for index, offer in enumerate(reversed(question.scopes)):
-        number = str(index + 1) if index else ""
-        answers = {f"a{number}": Decision(True, "conversation", scope=offer.scope)}
-        if not question.conversation_only:
-            answers[f"w{number}"] = Decision(True, "workspace", scope=offer.scope)
-        yield offer.description, answers
-
-
-def describe_usage(usage: Usage) -> str:
-    cost = f", ${usage.cost_usd:.4f}" if usage.cost_usd else ""
-    cached = f"{usage.cache_hit_rate:.0%} cached"
-    return f"{usage.input_tokens:,} tokens in ({cached}), {usage.output_tokens:,} out{cost}"
-
-
-def describe_call(call: ToolCall) -> str:
-    return one_line(f"{call.tool_name} {subject_of(call)}")
-
-
-def subject_of(call: ToolCall) -> str:
-    with suppress(InvalidInput, AttributeError, StopIteration):
-        return next(
-            value
-            for name, value in loads(call.arguments).items()
-            if (name == call.subject if call.subject else name != "content") and isinstance(value, str)
-        )
-    return ""
+        self._printer.end_line()

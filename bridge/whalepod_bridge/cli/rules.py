@@ -6,7 +6,7 @@ import whalepod
 
 from .ids import stored_id
 from .options import add_workspace_option
-from .screen import YELLOW, Console
+from .printer import YELLOW, Printer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ async def run(arguments: argparse.Namespace) -> None:
         raise whalepod.InvalidInput(
             "Use `whalepod rules`, or `whalepod rules revoke RULE` with an id from it."
         )
-    screen = Console()
+    printer = Printer()
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         given = arguments.conversation
         owner = await runtime.conversation(await stored_id(runtime, given)) if given else runtime
@@ -31,6 +31,6 @@ async def run(arguments: argparse.Namespace) -> None:
         rules = await owner.rules()
     for rule in rules:
         covers = rule.covers.description.replace("\n", "\\n")
-        screen.write(f"{rule.id}  {rule.kept_for:12}  {covers}\n", answer=True)
+        printer.write(f"{rule.id}  {rule.kept_for:12}  {covers}\n", answer=True)
     if not rules:
-        screen.line("No rules are left." if arguments.ids else "No rules.", YELLOW)
+        printer.line("No rules are left." if arguments.ids else "No rules.", YELLOW)

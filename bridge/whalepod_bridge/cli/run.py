@@ -19,11 +19,12 @@ from whalepod_protocol.events import Delta, GenerationEvent
 from whalepod_protocol.text import fenced
 
 from ..system.streams import is_terminal
+from ..words import describe_call
 from .conversing import open_chat
 from .merge import exit_code, merge
-from .narration import Narrator, describe_call
+from .narration import Narrator
 from .options import add_conversation_options, add_merge_options
-from .screen import DIM, YELLOW, Console
+from .printer import DIM, YELLOW, Printer
 
 EXIT_CODES = {"completed": 0, "error": 1, "cancelled": 130, "interrupted": 130}
 BLOCKED_EXIT_CODE = 3
@@ -69,7 +70,7 @@ def _schema(path: str) -> dict[str, Any]:
     return schema
 
 
-async def _whole_prompt(given: str, screen: Console) -> str:
+async def _whole_prompt(given: str, printer: Printer) -> str:
     if is_terminal(0) or sys.stdin is None:
         if given == "-":
             raise InvalidInput("Give a prompt, or pipe one in. For a conversation, use `whalepod chat`.")
@@ -79,7 +80,7 @@ async def _whole_prompt(given: str, screen: Console) -> str:
     try:
         piped = fenced(await _piped_text(FIRST_BYTE_SECONDS))
     except trio.TooSlowError:
-        screen.line(_SILENT_INPUT, YELLOW)
+        printer.line(_SILENT_INPUT, YELLOW)
         return given
     return f"{given}\n\n{piped}" if piped else given
 
@@ -117,9 +118,9 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.merge and arguments.isolated is False:
         raise InvalidInput("Only an isolated conversation can be merged.")
     arguments.isolated = arguments.merge or arguments.isolated
-    screen, merged = Console(), None
-    prompt = await _whole_prompt(arguments.prompt, screen)
-    narrator = Narrator(screen)
+    printer, merged = Printer(), None
+    prompt = await _whole_prompt(arguments.prompt, printer)
+    narrator = Narrator(printer)
     wants_output, extras = arguments.output_schema is not None, dict[str, object]()
 
     def narrate(event: GenerationEvent) -> None:
@@ -141,13 +142,13 @@ async def run(arguments: argparse.Namespace) -> int:
         if wants_output and outcome.status == "completed":
             extras["output"] = outcome.output
             if not arguments.json:
-                screen.end_line()
+                printer.end_line()
                 _print_line(dumps(outcome.output))
         if not arguments.json:
             narrator.conclude(outcome)
         if arguments.merge and outcome.status == "completed" and not outcome.blocked:
             merged = await opened.unless_signalled(
-                lambda: merge(opened.runtime, turn.chat, arguments, screen)
+                lambda: merge(opened.runtime, turn.chat, arguments, printer)
             )
         if merged:
             extras["merge"] = to_plain(merged)
@@ -155,13 +156,13 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         _print_line(dumps(_result_of(outcome, turn.chat.id) | extras))
     if checkout and not (merged and merged.status == "merged"):
-        screen.line(f"Its changes are in a checkout. To merge: whalepod merge {turn.chat.id}", YELLOW)
+        printer.line(f"Its changes are in a checkout. To merge: whalepod merge {turn.chat.id}", YELLOW)
     for call in outcome.blocked:
-        screen.line(f"Blocked, as no one could be asked: {describe_call(call)}", YELLOW)
+        printer.line(f"Blocked, as no one could be asked: {describe_call(call)}", YELLOW)
     if outcome.blocked:
-        screen.line('Allow what the run needs, as with --allow edits --allow "npm test".', YELLOW)
+        printer.line('Allow what the run needs, as with --allow edits --allow "npm test".', YELLOW)
     if not arguments.json and not arguments.private:
-        screen.line(f"Go on with --resume {turn.chat.id}", DIM)
+        printer.line(f"Go on with --resume {turn.chat.id}", DIM)
     if merged:
         return exit_code(merged)
     return EXIT_CODES[outcome.status] or (BLOCKED_EXIT_CODE if outcome.blocked else 0)

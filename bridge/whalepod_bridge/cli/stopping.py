@@ -5,14 +5,14 @@ import trio
 from whalepod import Turn
 
 from ..system import keyboard
-from .screen import DIM, YELLOW, Console
+from .printer import DIM, YELLOW, Printer
 
 
 class Stopper:
     """It reads only while a subagent runs: what is typed ahead at other times is for the shell."""
 
-    def __init__(self, screen: Console) -> None:
-        self._screen = screen
+    def __init__(self, printer: Printer) -> None:
+        self._printer = printer
         self._numbered = 0
         self._running: dict[str, str] = {}
         """Their ids, by number."""
@@ -26,7 +26,7 @@ class Stopper:
         if not self._running:
             self._listening.cancel()
             if keyboard.is_ours():
-                self._screen.line("To stop one subagent alone, type /stop and its number.", DIM)
+                self._printer.line("To stop one subagent alone, type /stop and its number.", DIM)
         self._running[str(self._numbered)] = subagent_id
         return self._numbered
 
@@ -61,13 +61,13 @@ class Stopper:
             self._listening.cancel()
 
     async def _obey(self, line: str) -> None:
-        self._screen.echoed()
+        self._printer.echoed()
         turn, number = self._turn, line.removeprefix("/stop").strip()
         if turn and number in self._running:
-            self._screen.line(f"Stopping subagent {number}.", YELLOW)
+            self._printer.line(f"Stopping subagent {number}.", YELLOW)
             await turn.chat.stop(turn.generation_id or "", self._running[number])
         else:
             numbers = ", ".join(self._running) or "none"
-            self._screen.line(
+            self._printer.line(
                 f"/stop takes a running subagent's number: {numbers}. Ctrl-C stops all.", YELLOW
             )

@@ -17,7 +17,7 @@ from whalepod_protocol.errors import InvalidInput, WhalepodError
 from whalepod_protocol.status import ActorStatistics
 
 from ..system.streams import is_terminal
-from .screen import harmless, one_line
+from ..text import harmless, one_line
 
 REFRESH_SECONDS = 0.5
 

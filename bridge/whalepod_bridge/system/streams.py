@@ -16,6 +16,14 @@ def is_terminal(descriptor: int) -> bool:
     return os.isatty(descriptor)
 
 
+def is_dumb() -> bool:
+    return os.environ.get("TERM") in ("dumb", "unknown")
+
+
+def has_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and not is_dumb()
+
+
 def prepare_output() -> None:
     """What a model writes must not crash a terminal or a pipe, nor lose its characters to a code page."""
     encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None

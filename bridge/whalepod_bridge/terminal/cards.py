@@ -10,8 +10,8 @@ from whalepod_protocol.timeline import ACCESS_NAMES, ToolCall
 from whalepod_protocol.todos import Todo, todos_of
 from whalepod_protocol.workspace import FileChange
 
-from ..cli.narration import subject_of
-from ..cli.screen import one_line
+from ..text import one_line
+from ..words import subject_of
 from .diffs import counts, diff_lines
 from .folds import Folds
 from .frame import Lines

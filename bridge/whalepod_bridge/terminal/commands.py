@@ -15,8 +15,8 @@ from whalepod_protocol.history import Message, Summary
 from whalepod_protocol.settings import Effort, Mode
 
 from ..cli.ids import SHORT_ID, stored_id
-from ..cli.narration import describe_usage
-from ..cli.screen import one_line
+from ..text import one_line
+from ..words import describe_usage
 from . import keys
 from .frame import Row
 from .painting import line, styled
@@ -77,8 +77,8 @@ async def chats(session: ChatSession, tab: Tab, number: str) -> None:
         return [
             Row(
                 str(at),
-                f"{at:>2} {STATUSES[each.status][0]} {one_line(each.title, session.screen.width // 2)}",
-                f"{STATUSES[each.status][2]} · ${each.conversation.usage.cost_usd:.4f}",
+                f"{at:>2} {STATUSES[each.status].mark} {one_line(each.title, session.screen.width // 2)}",
+                f"{STATUSES[each.status].meaning} · ${each.conversation.usage.cost_usd:.4f}",
             )
             for at, each in enumerate(session.tabs, 1)
         ]
@@ -109,7 +109,7 @@ def _stored_row(summary: Summary, here: str, width: int) -> Row:
         summary.id[:SHORT_ID],
         time.strftime("%b %d %H:%M", time.localtime(summary.updated_at / 1000)),
         one_line(summary.workspace_name, 20) if summary.workspace_uri != here else "",
-        STATUSES[summary.status][2] if summary.status != "idle" else "",
+        STATUSES[summary.status].meaning if summary.status != "idle" else "",
     )
     return Row(summary.id, one_line(summary.title, width // 2), " · ".join(filter(None, details)))
 

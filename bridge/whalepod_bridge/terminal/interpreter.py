@@ -11,7 +11,7 @@ from whalepod import InvalidInput, WhalepodError, aio
 from ..cli.conversing import first_conversation
 from ..cli.hosting import logging_to
 from ..cli.ids import SHORT_ID
-from ..cli.screen import one_line
+from ..text import one_line
 from .commands import COMMANDS, leave, stop
 from .file_commands import run_shell
 from .frame import Frame, Row, Submission

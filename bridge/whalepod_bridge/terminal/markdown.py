@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
 from rich.syntax import Syntax
 from rich.text import Text
 
-from ..cli.screen import harmless
+from ..text import harmless
 from .frame import Lines
 from .painting import line, styled, wrapped
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from whalepod import Attachment, ToolError, aio
 from whalepod.ports import Roots
 
-from ..cli.screen import harmless
+from ..text import harmless
 from .frame import Row
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')

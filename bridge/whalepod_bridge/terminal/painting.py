@@ -9,7 +9,8 @@ from rich.segment import Segment
 from rich.text import Text
 from rich.theme import Theme
 
-from ..cli.screen import harmless, has_colour, is_dumb
+from ..system.streams import has_colour, is_dumb
+from ..text import harmless
 from .frame import Lines
 
 # Only the terminal's own colours and no background, so that it suits a light theme and a dark one.

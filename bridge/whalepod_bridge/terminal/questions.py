@@ -12,7 +12,7 @@ from whalepod import Decision
 from whalepod_protocol.fold import State
 from whalepod_protocol.timeline import Preview, Question
 
-from ..cli.narration import always_answers
+from ..words import YES_OR_NO, always_answers, describe_preview
 from .diffs import diff_lines
 from .folds import Folds
 from .frame import Lines
@@ -20,7 +20,6 @@ from .painting import note, styled, wrapped
 from .subagents import subagent_name
 
 PREVIEW_LINES = 200
-_PLAIN_ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 
 
 class Asked(NamedTuple):
@@ -34,8 +33,8 @@ class Asked(NamedTuple):
     def decision(self, typed: str) -> Decision | None:
         """None if that is no answer, but a prompt."""
         word = typed.strip().lower()
-        if word in _PLAIN_ANSWERS:
-            return Decision(_PLAIN_ANSWERS[word])
+        if word in YES_OR_NO:
+            return YES_OR_NO[word]
         if word.startswith("n "):
             return Decision(False, note=typed.strip()[2:].strip())
         return next((keys[word] for _, keys in always_answers(self.question) if word in keys), None)
@@ -43,9 +42,8 @@ class Asked(NamedTuple):
     def preview(self, folds: Folds) -> Lines:
         """For the scrollback, where all of it can be read."""
         question, preview = self.question, self.question.preview
-        where = f" in {preview.cwd}" if preview.cwd not in ("", "./") else ""
         who = f"{self.subagent}: " if self.subagent else ""
-        lines = ["", *note(f"? {who}{preview.title}{where}", "bold yellow")]
+        lines = ["", *note(f"? {who}{describe_preview(preview)}", "bold yellow")]
         if preview.command:
             lines += note("  $ " + preview.command.replace("\n", "\n    "), "cyan")
         if diff := preview.lines:

@@ -24,7 +24,8 @@ from prompt_toolkit.output import ColorDepth, DummyOutput, Output
 from prompt_toolkit.renderer import CPR_Support
 from prompt_toolkit.widgets import SearchToolbar
 
-from ..cli.screen import harmless, has_colour
+from ..system.streams import has_colour
+from ..text import harmless
 from .draft import Draft
 from .frame import Frame, Lines, Row, Rows, Submission
 from .keys import draft_keys, picker_keys

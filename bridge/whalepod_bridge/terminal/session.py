@@ -16,6 +16,7 @@ from whalepod_protocol.status import StatusChange
 from ..cli.conversing import choices_in
 from ..cli.hosting import SETTINGS_SECONDS
 from ..cli.ids import SHORT_ID
+from ..text import counted
 from .folds import Folds
 from .frame import Frame, Lines
 from .painting import line, note, styled
@@ -238,10 +239,9 @@ class ChatSession:
             if self.asked:
                 finished += self.asked.preview(self.folds)
                 tab.transcript.previewed.add(self.asked.call_id or "")
-        remarks = [
-            *[f"{self._jobs} job{'s' * (self._jobs > 1)}"] * bool(self._jobs),
-            *[STATUSES["elsewhere"][2]] * (tab.status == "elsewhere"),
-        ]
+        remarks = [counted(self._jobs, "job")] if self._jobs else []
+        if tab.status == "elsewhere":
+            remarks.append(STATUSES["elsewhere"].meaning)
         frame = Frame(
             [*self._live * (not self.asked), *activity(tab, width)],
             self.asked,

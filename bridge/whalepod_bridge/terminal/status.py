@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -10,28 +11,35 @@ from whalepod_protocol import timeline
 from whalepod_protocol.history import Conversation, Status
 from whalepod_protocol.todos import latest_todos
 
-from ..cli.screen import one_line
+from ..text import one_line
 from .cards import OUTPUT_LINES, output_rows
 from .frame import Lines
 from .painting import line, styled
 from .tab import Tab
 
 QUEUE_LINES = 3
-STATUSES: dict[Status, tuple[str, str, str]] = {
-    "idle": ("·", "dim", "idle"),
-    "queued": ("○", "cyan", "waits for a slot"),
-    "running": ("●", "cyan", "working"),
-    "waiting_lock": ("◌", "cyan", "waits for the write lock"),
-    "waiting_user": ("?", "bold yellow", "needs you"),
-    "elsewhere": ("↗", "dim", "at work in another window"),
-    "held": ("‖", "yellow", "has held prompts"),
-    "merging": ("⇡", "cyan", "merging"),
-    "ready_to_merge": ("⇡", "green", "ready to merge"),
-    "completed": ("✓", "green", "done"),
-    "error": ("✗", "red", "failed"),
-    "interrupted": ("■", "yellow", "interrupted"),
+
+
+class StatusLook(NamedTuple):
+    mark: str
+    style: str
+    meaning: str
+
+
+STATUSES: dict[Status, StatusLook] = {
+    "idle": StatusLook("·", "dim", "idle"),
+    "queued": StatusLook("○", "cyan", "waits for a slot"),
+    "running": StatusLook("●", "cyan", "working"),
+    "waiting_lock": StatusLook("◌", "cyan", "waits for the write lock"),
+    "waiting_user": StatusLook("?", "bold yellow", "needs you"),
+    "elsewhere": StatusLook("↗", "dim", "at work in another window"),
+    "held": StatusLook("‖", "yellow", "has held prompts"),
+    "merging": StatusLook("⇡", "cyan", "merging"),
+    "ready_to_merge": StatusLook("⇡", "green", "ready to merge"),
+    "completed": StatusLook("✓", "green", "done"),
+    "error": StatusLook("✗", "red", "failed"),
+    "interrupted": StatusLook("■", "yellow", "interrupted"),
 }
-"""A mark, its style, and its meaning."""
 _PHASES = {
     "waiting_server": "Waiting for the server",
     "retrying": "Trying again",

@@ -5,8 +5,8 @@ from functools import partial
 from whalepod_protocol.history import Message
 from whalepod_protocol.timeline import ToolCall
 
-from ..cli.narration import subject_of
-from ..cli.screen import one_line
+from ..text import counted, one_line
+from ..words import subject_of
 from .cards import call_title, changes_card
 from .folds import Folds
 from .frame import Lines
@@ -44,8 +44,8 @@ def _work_of(turn: Message, call: ToolCall) -> tuple[list[ToolCall], list[str]]:
     """Its calls, and what to say of it."""
     for answer in turn.subagents:
         if answer.id == call.tool_call_id:
-            count, cost = len(answer.tool_calls), answer.usage.cost_usd if answer.usage else 0
-            return answer.tool_calls, [f"{count} call{'s' * (count != 1)}", f"${cost:.4f}"]
+            cost = answer.usage.cost_usd if answer.usage else 0
+            return answer.tool_calls, [counted(len(answer.tool_calls), "call"), f"${cost:.4f}"]
     return [], ["waits for a slot"] if call.status == "running" else []
 
 

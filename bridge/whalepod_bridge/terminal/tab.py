@@ -10,6 +10,7 @@ from whalepod_protocol import events as ev
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Message, Status, Summary
 
+from ..words import ATTEMPT_REPLACED
 from .folds import Folds
 from .frame import Lines
 from .mentions import mentioned
@@ -111,7 +112,7 @@ class Tab:
                 self.began = time.monotonic()
             case ev.Reset():
                 self.transcript.forget(event.event_ids)
-                self.say("That attempt failed, and is replaced by the next.", "yellow")
+                self.say(ATTEMPT_REPLACED, "yellow")
             case ev.MergeProgress():
                 self.merging = None if event.phase == "done" else event
                 self.show_output(event.output)

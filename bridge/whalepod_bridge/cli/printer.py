@@ -1,37 +1,17 @@
-"""Text for a terminal. What a model or a file wrote stays text: it can move no cursor and hide nothing."""
+"""The answer goes to standard output and all else to standard error, so a pipe gets just the answer."""
 
-import os
-import re
 import sys
 from typing import TextIO
 
 from whalepod_protocol.diffs import LineDiff
 
+from ..system.streams import has_colour
+from ..text import harmless
+
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-
-def harmless(text: str) -> str:
-    return _INVISIBLE.sub(lambda match: ascii(match.group())[1:-1], text.replace("\r\n", "\n"))
-
-
-def is_dumb() -> bool:
-    return os.environ.get("TERM") in ("dumb", "unknown")
-
-
-def has_colour() -> bool:
-    return not os.environ.get("NO_COLOR") and not is_dumb()
-
-
-def one_line(text: str, width: int = 100) -> str:
-    line = " ".join(text[: 4 * width].split())
-    return line if len(line) <= width else line[: width - 1] + "…"
-
-
-class Console:
-    """The answer goes to standard output and all else to standard error, so a pipe gets just the answer."""
-
+class Printer:
     def __init__(self) -> None:
         self._open_line: TextIO | None = None
 
