@@ -15,7 +15,7 @@ from whalepod_protocol.history import Conversation
 
 from . import options, shapes
 from .listing import list_sessions
-from .ports import AcpDocuments, Terminals
+from .ports import AcpDocuments, AcpTerminal
 from .rpc import AUTHENTICATION_REQUIRED, METHOD_NOT_FOUND, Json, Peer, RpcError
 from .session import AcpSession
 
@@ -67,7 +67,7 @@ class Agent:
         if offers.fs and offers.fs.read_text_file:
             host.editor = AcpDocuments(self._peer, self._sessions)
         if offers.terminal:
-            host.terminal = Terminals(self._peer, self._sessions, self._runtime.redact)
+            host.terminal = AcpTerminal(self._peer, self._sessions, self._runtime.redact)
         method: Json = {"id": "api-key", "name": "DeepSeek API key", "description": _HOW_TO_LOG_IN}
         if offers.auth and offers.auth.terminal:
             method |= {"type": "terminal", "args": ["--login"], "description": "Keep a key in the keyring."}

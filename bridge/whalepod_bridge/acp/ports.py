@@ -61,7 +61,7 @@ def _version(path: Path, text: str) -> int:
     return hash((path, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")))
 
 
-class Terminals:
+class AcpTerminal:
     can_enclose = True
 
     def __init__(self, peer: Peer, sessions: Mapping[str, AcpSession], redact: Callable[[str], str]) -> None:

@@ -17,7 +17,7 @@ from whalepod_protocol.events import GenerationEvent
 from .hosting import logging_to
 from .ids import stored_id
 from .printer import YELLOW, Printer
-from .stopping import Stopper
+from .stopping import SubagentStopper
 
 if TYPE_CHECKING:
     from whalepod import aio
@@ -40,7 +40,9 @@ class OpenChat(NamedTuple):
         async with beside(leave_on_signal):
             return await work()
 
-    async def follow(self, turn: Turn, hear: Callable[[GenerationEvent], None], stopper: Stopper) -> Outcome:
+    async def follow(
+        self, turn: Turn, hear: Callable[[GenerationEvent], None], stopper: SubagentStopper
+    ) -> Outcome:
         """Ctrl-C stops the turn, which still ends with its outcome."""
 
         async def stop_on_signal() -> None:

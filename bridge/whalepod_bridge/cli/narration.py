@@ -21,7 +21,7 @@ from ..words import (
     waiting_for,
 )
 from .printer import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Printer
-from .stopping import Stopper
+from .stopping import SubagentStopper
 
 DIFF_LINES = 40
 
@@ -33,7 +33,7 @@ class Narrator:
 
     def __init__(self, printer: Printer) -> None:
         self._printer = printer
-        self.stopper = Stopper(printer)
+        self.stopper = SubagentStopper(printer)
         self._waiting: list[ToolCall] = []
         self._behind: dict[str, list[ev.GenerationEvent]] = {}
         """The events of calls that wait to be told, by call id."""

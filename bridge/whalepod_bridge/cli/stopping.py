@@ -8,7 +8,7 @@ from ..system import keyboard
 from .printer import DIM, YELLOW, Printer
 
 
-class Stopper:
+class SubagentStopper:
     """It reads only while a subagent runs: what is typed ahead at other times is for the shell."""
 
     def __init__(self, printer: Printer) -> None:

@@ -10,7 +10,7 @@ from whalepod_protocol import codec
 from whalepod_protocol import editor as wire
 from whalepod_protocol.errors import WhalepodError
 
-Question = wire.GetUnsavedText | wire.GetDiagnostics | wire.GetSecret | wire.SetSecret | wire.OpenTerminal
+_Request = wire.GetUnsavedText | wire.GetDiagnostics | wire.GetSecret | wire.SetSecret | wire.OpenTerminal
 
 
 class EditorError(WhalepodError):
@@ -28,7 +28,7 @@ class Channel:
         with contextlib.suppress(trio.ClosedResourceError):
             self._outbox.send_nowait(message)
 
-    async def ask(self, question: Question, seconds: float) -> str | None:
+    async def ask(self, question: _Request, seconds: float) -> str | None:
         self._waiting[question.id], answers = trio.open_memory_channel[wire.EditorAnswer](1)
         try:
             self._outbox.send_nowait(question)

@@ -29,14 +29,14 @@ async def serve_editor(runtime: Runtime, socket: WebSocketConnection) -> None:
     own = host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders
     channel = Channel()
     try:
-        await _Session(runtime, channel).run(socket)
+        await _EditorSession(runtime, channel).run(socket)
     finally:
         channel.hang_up()
         host.editor, host.terminal, host.secrets, host.trusted, host.trusted_folders = own
         runtime.host_changed()
 
 
-class _Session:
+class _EditorSession:
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self._runtime = runtime
         self._channel = channel

@@ -1,6 +1,5 @@
 """How the parts of a turn look, other than its answer."""
 
-from functools import partial
 from itertools import islice
 
 from rich.text import Text
@@ -13,7 +12,7 @@ from whalepod_protocol.workspace import FileChange
 from ..text import one_line
 from ..words import subject_of
 from .diffs import counts, diff_lines
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Lines
 from .painting import line, note, remark, styled, wrapped
 
@@ -36,19 +35,19 @@ _MARKS = {
 _TASKS = {"continue": "/continue", "compact": "/compact"}
 
 
-def prompt_card(message: Message, width: int, folds: Folds) -> Lines:
+def prompt_card(message: Message, width: int, folded: FoldedOutput) -> Lines:
     text = _TASKS.get(message.task or "", message.content)
     rows = wrapped(styled(text[: PROMPT_LINES * width * 2], "bold"), width - 2)
     lines = [line(styled("  " if at else "❯ ", "cyan")) + row for at, row in enumerate(rows[:PROMPT_LINES])]
     if len(rows) > PROMPT_LINES:
-        lines += note(f"  … {len(text):,} characters in all · {folds.keep(partial(note, text, ''))}")
+        lines += note(f"  … {len(text):,} characters in all · {folded.keep_text(text)}")
     return ["", *lines, *(row for each in message.attachments for row in note(f"  + {each.name}"))]
 
 
-def thought_card(text: str, width: int, folds: Folds) -> Lines:
+def thought_card(text: str, width: int, folded: FoldedOutput) -> Lines:
     if len(text) < width - 2:
         return ["", line(styled(f"∴ {one_line(text, width)}", "dim italic"), width=width)]
-    hint = f" · {folds.keep(partial(note, text, 'dim italic'))}"
+    hint = f" · {folded.keep_text(text, 'dim italic')}"
     start = line(styled(f"∴ {one_line(text, 2 * width)}", "dim italic"), width=width - len(hint))
     return ["", start + line(styled(hint, "dim"))]
 
@@ -73,18 +72,18 @@ def call_title(call: ToolCall, width: int, *remarks: str) -> str:
     return line(title, after)
 
 
-def call_card(call: ToolCall, width: int, folds: Folds, *, previewed: bool = False) -> Lines:
+def call_card(call: ToolCall, width: int, folded: FoldedOutput, *, previewed: bool = False) -> Lines:
     """Of a call that has ended. Its diff is left out if it was shown with a question."""
     result = call.result.strip()
     if call.status in ("rejected", "cancelled") and call.access is None:
-        lines = [call_title(call, width, call.status, folds.keep(partial(note, result, "")))]
+        lines = [call_title(call, width, call.status, folded.keep_text(result))]
     elif call.status != "completed" and call.kind != "execute":
-        lines = [call_title(call, width), *output_card(result, width, folds, from_end=False)]
+        lines = [call_title(call, width), *output_card(result, width, folded, from_end=False)]
     elif call.kind == "execute":
         outcome, _, output = result.partition("\n")
         ran = call.access is not None and len(outcome) < 40
         title = call_title(call, width, outcome.rstrip(".") if ran and call.status != "completed" else "")
-        lines = [title, *output_card(output if ran else result, width, folds)]
+        lines = [title, *output_card(output if ran else result, width, folded)]
     elif (todos := todos_of(call)) is not None:
         lines = [call_title(call, width), *map(_todo_row, todos)]
     elif call.changes:
@@ -92,8 +91,8 @@ def call_card(call: ToolCall, width: int, folds: Folds, *, previewed: bool = Fal
     else:
         count = result.count("\n") + 1
         size = f"{count:,} lines" if count > 1 else ""
-        lines = [call_title(call, width, size, folds.keep(partial(note, result, "")))]
-    return lines + changes_card(call, folds, previewed=previewed)
+        lines = [call_title(call, width, size, folded.keep_text(result))]
+    return lines + changes_card(call, folded, previewed=previewed)
 
 
 def _todo_row(todo: Todo) -> str:
@@ -104,12 +103,12 @@ def live_call(call: ToolCall, width: int) -> Lines:
     return [call_title(call, width), *output_rows(call.output.splitlines()[-OUTPUT_LINES:], width)]
 
 
-def output_card(text: str, width: int, folds: Folds, *, from_end: bool = True) -> Lines:
+def output_card(text: str, width: int, folded: FoldedOutput, *, from_end: bool = True) -> Lines:
     rows = text.splitlines()
     shown = rows[-OUTPUT_LINES:] if from_end else rows[:OUTPUT_LINES]
     lines = output_rows(shown, width)
     if len(shown) < len(rows) or any(len(row) > width - 4 for row in shown):
-        lines += note(f"  └ … {folds.keep(partial(note, text, ''))}")
+        lines += note(f"  └ … {folded.keep_text(text)}")
     return lines
 
 
@@ -117,7 +116,7 @@ def output_rows(rows: list[str], width: int) -> Lines:
     return [line(styled(f"  │ {row[: 2 * width]}", "dim"), width=width) for row in rows]
 
 
-def changes_card(call: ToolCall, folds: Folds, *, previewed: bool) -> Lines:
+def changes_card(call: ToolCall, folded: FoldedOutput, *, previewed: bool) -> Lines:
     changes = call.changes
     if len(changes) != 1 or call.kind not in ("create", "edit"):
         lines = [f"  {change_title(change)}" for change in changes[:CHANGED_FILES]]
@@ -129,7 +128,7 @@ def changes_card(call: ToolCall, folds: Folds, *, previewed: bool) -> Lines:
         whole = len(lines) > DIFF_LINES
         del lines[DIFF_LINES:]
     if whole:
-        lines += note(f"  └ … {folds.keep(lambda: (row for each in changes for row in change_card(each)))}")
+        lines += note(f"  └ … {folded.keep(lambda: (row for each in changes for row in change_card(each)))}")
     return lines
 
 

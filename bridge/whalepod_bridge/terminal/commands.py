@@ -3,8 +3,8 @@
 import re
 import shlex
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, NamedTuple, get_args
 from uuid import uuid4
 
 from attrs import evolve
@@ -25,25 +25,23 @@ from .status import STATUSES
 from .subagents import subagent_numbers
 from .tab import Tab
 
-Run = Callable[[ChatSession, Tab, str], Awaitable[None]]
+Run = Callable[[ChatSession, Tab, str], Coroutine[Any, Any, None]]
 
 
 class SlashCommand(NamedTuple):
-    name: str
     takes: str
+    summary: str
     run: Run
-
-    @property
-    def summary(self) -> str:
-        return (self.run.__doc__ or "").rstrip(".")
+    meanwhile: str
+    """Set if it may take long. It then runs as a side task, under this label."""
 
 
 COMMANDS: dict[str, SlashCommand] = {}
 
 
-def command(name: str, takes: str = "") -> Callable[[Run], Run]:
+def command(name: str, takes: str = "", *, meanwhile: str = "") -> Callable[[Run], Run]:
     def register(run: Run) -> Run:
-        COMMANDS[name] = SlashCommand(name, takes, run)
+        COMMANDS[name] = SlashCommand(takes, (run.__doc__ or "").rstrip("."), run, meanwhile)
         return run
 
     return register
@@ -157,10 +155,10 @@ async def stop(_: ChatSession, tab: Tab, number: str) -> None:
             raise InvalidInput(f"No subagent {number} is running.")
     elif tab.merging:
         await tab.chat.stop(tab.merging.merge_id)
-    elif tab.errand and tab.errand.undo_id:
-        await tab.chat.stop(tab.errand.undo_id)
-    elif tab.errand and tab.errand.stoppable:
-        tab.errand.task.cancel()
+    elif tab.side_task and tab.side_task.undo_id:
+        await tab.chat.stop(tab.side_task.undo_id)
+    elif tab.side_task and tab.side_task.stoppable:
+        tab.side_task.task.cancel()
     elif tab.state.running:
         await tab.chat.stop(tab.state.running.generation_id)
     elif tab.conversation.next_prompt:
@@ -237,7 +235,7 @@ async def _choose(session: ChatSession, tab: Tab, setting: str, given: str, valu
     if chosen := given or await session.screen.pick(setting.capitalize(), lambda: rows, current):
         own = own.overridden_by(from_plain({setting: chosen}, Choices))
         await tab.chat.choose(own)
-        tab.window = await session.runtime.context_window(evolve(tab.conversation, choices=own))
+        tab.context_window = await session.runtime.context_window(evolve(tab.conversation, choices=own))
         tab.say(f"The {setting} is {chosen}.")
 
 
@@ -247,7 +245,7 @@ async def _choose(session: ChatSession, tab: Tab, setting: str, given: str, valu
 @command("/show", "[NUMBER]")
 async def show(session: ChatSession, tab: Tab, number: str) -> None:
     """Print folded output in full."""
-    tab.notes += ["", *session.folds.unfold(number)]
+    tab.notes += ["", *session.folded.unfold(number)]
 
 
 @command("/jobs")
@@ -269,15 +267,14 @@ async def jobs(session: ChatSession, tab: Tab, _: str) -> None:
 async def usage(_: ChatSession, tab: Tab, __: str) -> None:
     """Show tokens and cost so far."""
     conversation = tab.conversation
-    tab.say(
-        f"{describe_usage(conversation.usage)}; {conversation.context_tokens / tab.window:.1%} of the window"
-    )
+    used = conversation.context_tokens / tab.context_window
+    tab.say(f"{describe_usage(conversation.usage)}; {used:.1%} of the window")
 
 
 @command("/help")
 async def show_help(_: ChatSession, tab: Tab, __: str) -> None:
     """List commands and keys."""
-    for table in {f"{each.name} {each.takes}": each.summary for each in COMMANDS.values()}, keys.HELP:
+    for table in {f"{name} {each.takes}": each.summary for name, each in COMMANDS.items()}, keys.HELP:
         rows = (line(styled(f"{key:27}", "cyan"), text[0].upper() + text[1:]) for key, text in table.items())
         tab.notes += ["", *rows]
 

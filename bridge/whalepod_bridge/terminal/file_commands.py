@@ -1,7 +1,6 @@
 """The commands that show or change the workspace's files."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -26,20 +25,17 @@ _CHANGE_NOTES = {
 }
 
 
-@command("/diff", "[last] [PATH…]")
+@command("/diff", "[last] [PATH…]", meanwhile="Comparing")
 async def diff(session: ChatSession, tab: Tab, given: str) -> None:
     """Show what this chat has changed, or its last turn."""
-    session.start_errand(tab, "Comparing", _diff(session, tab, words_in(given)))
-
-
-async def _diff(session: ChatSession, tab: Tab, words: list[str]) -> None:
+    words = words_in(given)
     turn = _turn_to_undo(tab) if words[:1] == ["last"] else None
     changes = await tab.chat.changes(turn, paths=words[bool(turn) :] or None)
     room = SHOWN_DIFF_LINES
     for net in (shown := [change for change in changes if change.state != "reverted"]):
         card = change_card(change := FileChange(net.path, net.kind, net.lines))
         if len(card) > room:
-            card = [change_title(change) + line(styled(f" · {session.folds.keep(card.copy)}", "dim"))]
+            card = [change_title(change) + line(styled(f" · {session.folded.keep(card.copy)}", "dim"))]
         for fact in filter(None, map(_CHANGE_NOTES.get, (net.state, net.basis))):
             card += note(f"  {fact}", "yellow")
         room -= len(card)
@@ -48,16 +44,16 @@ async def _diff(session: ChatSession, tab: Tab, words: list[str]) -> None:
         tab.say("No changes.")
 
 
-@command("/undo", "[all] [PATH…]")
-async def undo(session: ChatSession, tab: Tab, given: str) -> None:
+@command("/undo", "[all] [PATH…]", meanwhile="Undoing")
+async def undo(_: ChatSession, tab: Tab, given: str) -> None:
     """Take back the last turn's changes, or all."""
-    session.start_errand(tab, "Undoing", _undo(tab, words_in(given), redo=False))
+    await _undo(tab, words_in(given), redo=False)
 
 
-@command("/redo", "[all] [PATH…]")
-async def redo(session: ChatSession, tab: Tab, given: str) -> None:
+@command("/redo", "[all] [PATH…]", meanwhile="Redoing")
+async def redo(_: ChatSession, tab: Tab, given: str) -> None:
     """Make changes again that were taken back."""
-    session.start_errand(tab, "Redoing", _undo(tab, words_in(given), redo=True))
+    await _undo(tab, words_in(given), redo=True)
 
 
 async def _undo(tab: Tab, words: list[str], *, redo: bool) -> None:
@@ -101,43 +97,28 @@ def _turn_to_redo(tab: Tab) -> str:
     return turns[max(0, undone - 1)][0]
 
 
-@command("/merge", "[--commit] [CHECK]")
+@command("/merge", "[--commit] [CHECK]", meanwhile="Merging")
 async def merge(session: ChatSession, tab: Tab, given: str) -> None:
     """Land an isolated chat's work, if CHECK passes."""
     check = given.removeprefix("--commit").strip()
     if check.startswith("-"):
         raise InvalidInput("Give a command to check with as it is, as in: /merge --commit npm test")
-    merging = partial(tab.chat.merge, commit=check != given, check=check or None)
-    session.start_errand(tab, "Merging", _merge(session, tab, merging))
-
-
-async def _merge(session: ChatSession, tab: Tab, act: Callable[[], Awaitable[MergeReport]]) -> None:
-    _tell(session, tab, report := await act())
+    _tell(session, tab, report := await tab.chat.merge(commit=check != given, check=check or None))
     if model_can_resolve(report):
         tab.say("/update has this chat resolve them.", "yellow")
 
 
-@command("/unmerge")
+@command("/unmerge", meanwhile="Taking the merge back")
 async def unmerge(session: ChatSession, tab: Tab, _: str) -> None:
     """Take the last merge back."""
-    session.start_errand(
-        tab, "Taking the merge back", _unmerge(session, tab, tab.to_confirm == "needs_revert")
-    )
-
-
-async def _unmerge(session: ChatSession, tab: Tab, revert: bool) -> None:
-    _tell(session, tab, report := await tab.chat.undo_merge(revert=revert))
+    _tell(session, tab, report := await tab.chat.undo_merge(revert=tab.to_confirm == "needs_revert"))
     if report.status == "needs_revert":
         tab.say("Give the command again to add a commit that reverts it.", "yellow")
 
 
-@command("/update")
+@command("/update", meanwhile="Updating the checkout")
 async def update(session: ChatSession, tab: Tab, _: str) -> None:
     """Bring the workspace into this chat's checkout."""
-    session.start_errand(tab, "Updating the checkout", _update(session, tab))
-
-
-async def _update(session: ChatSession, tab: Tab) -> None:
     _tell(session, tab, report := await tab.chat.update_checkout(resolve=False))
     session.print_notes()
     with suppress(NotFound):  # There is no conflict.
@@ -150,7 +131,7 @@ def _tell(session: ChatSession, tab: Tab, report: MergeReport) -> None:
     tab.say(headline, "red" if has_failed(report) else "green")
     tab.notes += note("\n".join(details), "")
     if has_failed(report):
-        tab.notes += output_card(report.output, session.screen.width, session.folds)
+        tab.notes += output_card(report.output, session.screen.width, session.folded)
 
 
 async def run_shell(session: ChatSession, tab: Tab, typed: str, *, attach: bool) -> None:
@@ -166,6 +147,6 @@ async def run_shell(session: ChatSession, tab: Tab, typed: str, *, attach: bool)
     rows = output.splitlines()
     tab.say(f"$ {typed}", "bold")
     if len(rows) > SHOWN_OUTPUT_LINES:
-        tab.notes += note(f"… {session.folds.keep(partial(note, output, ''))}")
+        tab.notes += note(f"… {session.folded.keep_text(output)}")
     tab.notes += note("\n".join(rows[-SHOWN_OUTPUT_LINES:]), "")
     tab.notes += note(f"Exit code {status}", "red") if status else []

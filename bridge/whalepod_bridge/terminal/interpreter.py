@@ -18,7 +18,7 @@ from .frame import Frame, Row, Submission
 from .keys import INTERRUPT, LEAVE
 from .mentions import complete_path
 from .painting import note
-from .questions import Asked
+from .questions import OpenQuestion
 from .screen import ChatScreen
 from .session import ChatSession
 
@@ -52,7 +52,7 @@ async def _obey(session: ChatSession, entry: Submission) -> None:
         asked = session.asked if entry.begun_under == session.asked else None
         if asked and (decision := asked.decision(text)):
             await tab.answer(asked, decision)
-        elif isinstance(entry.begun_under, Asked) and entry.begun_under.decision(text):
+        elif isinstance(entry.begun_under, OpenQuestion) and entry.begun_under.decision(text):
             tab.say("That was typed for a question that has ended.", "yellow")
         elif text == INTERRUPT and tab.is_busy:
             await stop(session, tab, "")
@@ -61,11 +61,16 @@ async def _obey(session: ChatSession, entry: Submission) -> None:
         elif text in (INTERRUPT, LEAVE):
             await leave(session, tab, "")
         elif text.startswith("!") and (typed := text.lstrip("!").strip()):
-            session.start_errand(
+            session.start_side_task(
                 tab, typed, run_shell(session, tab, typed, attach=text[1] != "!"), stoppable=True
             )
         elif (named := _COMMAND.fullmatch(text)) and not await _is_skill(session, named[1]):
-            await COMMANDS[_command_for(named[1])].run(session, tab, named[2] or "")
+            command = COMMANDS[_command_for(named[1])]
+            work = command.run(session, tab, named[2] or "")
+            if command.meanwhile:
+                session.start_side_task(tab, command.meanwhile, work)
+            else:
+                await work
         else:
             await tab.send(entry.text)
     except WhalepodError as error:
@@ -89,9 +94,9 @@ async def _skill_rows(session: ChatSession) -> list[Row]:
 
 def _command_for(typed: str) -> str:
     """Its start will do, if no other command has it."""
-    starting = [name for name in COMMANDS if name.startswith(typed)]
-    if typed in COMMANDS or len(starting) == 1:
-        return typed if typed in COMMANDS else starting[0]
+    starting = [typed] if typed in COMMANDS else [name for name in COMMANDS if name.startswith(typed)]
+    if len(starting) == 1:
+        return starting[0]
     near = starting or get_close_matches(typed, COMMANDS, 1)
     advice = f"Did you mean {' or '.join(near)}?" if near else "/help lists them."
     raise InvalidInput(f"There is no command {typed}. {advice}")

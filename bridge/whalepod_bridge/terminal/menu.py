@@ -16,7 +16,7 @@ class Picker:
     """It has a text of its own to filter by, so that the draft stays as it is."""
 
     def __init__(self) -> None:
-        self.filter = Buffer(multiline=False, on_text_changed=lambda _: self._select(0))
+        self.filter = Buffer(multiline=False, on_text_changed=self._select_first)
         self.title = ""
         self.selected = 0
         self._rows: Rows = list
@@ -36,20 +36,20 @@ class Picker:
     def open(self, title: str, rows: Rows, current: str) -> "asyncio.Future[str | None]":
         self.filter.reset()
         self.title, self._rows = title, rows
-        self._select(next((at for at, row in enumerate(rows()) if row.value == current), 0))
+        self.selected = next((at for at, row in enumerate(rows()) if row.value == current), 0)
         self._chosen = asyncio.get_running_loop().create_future()
         return self._chosen
 
     def move(self, by: int) -> None:
-        self._select((self.selected + by) % max(1, len(self.rows)))
+        self.selected = (self.selected + by) % max(1, len(self.rows))
 
     def close(self, *, choose: bool) -> None:
         rows = self.rows[self.selected :]
         if self._chosen and self.is_open:
             self._chosen.set_result(rows[0].value if choose and rows else None)
 
-    def _select(self, index: int) -> None:
-        self.selected = index
+    def _select_first(self, _: Buffer) -> None:
+        self.selected = 0
 
 
 def menu(rows: Sequence[Row], selected: int | None, height: int = MENU_ROWS) -> StyleAndTextTuples:

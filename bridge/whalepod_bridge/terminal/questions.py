@@ -14,7 +14,7 @@ from whalepod_protocol.timeline import Preview, Question
 
 from ..words import YES_OR_NO, always_answers, describe_preview
 from .diffs import diff_lines
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Lines
 from .painting import note, styled, wrapped
 from .subagents import subagent_name
@@ -22,7 +22,7 @@ from .subagents import subagent_name
 PREVIEW_LINES = 200
 
 
-class Asked(NamedTuple):
+class OpenQuestion(NamedTuple):
     generation_id: str
     call_id: str | None
     """None if it is about spending more."""
@@ -39,7 +39,7 @@ class Asked(NamedTuple):
             return Decision(False, note=typed.strip()[2:].strip())
         return next((keys[word] for _, keys in always_answers(self.question) if word in keys), None)
 
-    def preview(self, folds: Folds) -> Lines:
+    def preview(self, folded: FoldedOutput) -> Lines:
         """For the scrollback, where all of it can be read."""
         question, preview = self.question, self.question.preview
         who = f"{self.subagent}: " if self.subagent else ""
@@ -50,7 +50,7 @@ class Asked(NamedTuple):
             rows = list(islice(diff_lines(diff), PREVIEW_LINES + 1))
             lines += rows[:PREVIEW_LINES]
             if len(rows) > PREVIEW_LINES:
-                lines += note(f"  └ There is more: {folds.keep(lambda: diff_lines(diff))}", "yellow")
+                lines += note(f"  └ There is more: {folded.keep(lambda: diff_lines(diff))}", "yellow")
         for remark in preview.note, question.assessment:
             lines += note(f"  {remark}", "yellow") if remark else []
         return lines
@@ -70,14 +70,14 @@ class Asked(NamedTuple):
         return lines
 
 
-def open_questions(state: State) -> list[Asked]:
+def open_questions(state: State) -> list[OpenQuestion]:
     if not (turn := state.running):
         return []
     if state.phase and state.phase.spent_usd is not None:
         spent = Preview(f"This turn has cost ${state.phase.spent_usd:.2f}")
-        return [Asked(turn.generation_id, None, Question(spent))]
+        return [OpenQuestion(turn.generation_id, None, Question(spent))]
     return [
-        Asked(turn.generation_id, call.tool_call_id, call.question, subagent_name(turn, answer.id))
+        OpenQuestion(turn.generation_id, call.tool_call_id, call.question, subagent_name(turn, answer.id))
         for answer in (turn, *turn.subagents)
         for call in answer.tool_calls
         if call.question

@@ -7,24 +7,23 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from rich.text import Text
-
 from whalepod import Busy, WhalepodError, aio
 from whalepod_protocol import events as ev
+from whalepod_protocol.history import Conversation
 from whalepod_protocol.status import StatusChange
 
 from ..cli.conversing import choices_in
 from ..cli.hosting import SETTINGS_SECONDS
 from ..cli.ids import SHORT_ID
 from ..text import counted
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Frame, Lines
 from .painting import line, note, styled
-from .questions import Asked, open_questions
+from .questions import OpenQuestion, open_questions
+from .reader import RECENT_TURNS
 from .screen import ChatScreen
 from .status import STATUSES, activity, status_line, tab_strip
-from .tab import Errand, Tab
-from .transcript import RECENT_TURNS
+from .tab import SideTask, Tab
 
 FRAME_SECONDS = 1 / 20
 SPINNER_SECONDS = 1 / 8
@@ -36,8 +35,8 @@ class ChatSession:
     def __init__(self, runtime: aio.Runtime, screen: ChatScreen, arguments: argparse.Namespace) -> None:
         self.runtime, self.screen, self._arguments = runtime, screen, arguments
         self.tabs: list[Tab] = []
-        self.folds = Folds()
-        self.asked: Asked | None = None
+        self.folded = FoldedOutput()
+        self.asked: OpenQuestion | None = None
         self.has_ended = False
         self._settings = runtime.settings
         self._jobs = 0
@@ -77,13 +76,13 @@ class ChatSession:
         task.add_done_callback(self._running.discard)
         return task
 
-    def start_errand(
+    def start_side_task(
         self, tab: Tab, label: str, work: Coroutine[Any, Any, None], *, stoppable: bool = False
     ) -> None:
         """For what may take long. The input stays live meanwhile."""
-        if tab.errand:
+        if tab.side_task:
             work.close()
-            raise Busy(f"This must end first: {tab.errand.label}")
+            raise Busy(f"This must end first: {tab.side_task.label}")
 
         async def run() -> None:
             try:
@@ -95,11 +94,11 @@ class ChatSession:
             work.close()
             if task.cancelled():
                 tab.say(f"■ Stopped: {label}", "yellow")
-            tab.errand, tab.errand_output = None, ""
+            tab.side_task, tab.side_task_output = None, ""
             self.refresh()
 
-        tab.errand = Errand(label, self.start(run()), stoppable)
-        tab.errand.task.add_done_callback(end)
+        tab.side_task = SideTask(label, self.start(run()), stoppable)
+        tab.side_task.task.add_done_callback(end)
 
     # The chats
 
@@ -119,7 +118,7 @@ class ChatSession:
             chat = await self.runtime.chat(conversation_id)
             view = await chat.view()
             tab = Tab(
-                chat, view.conversation, await self.runtime.context_window(view.conversation), self.folds
+                chat, view.conversation, await self.runtime.context_window(view.conversation), self.folded
             )
             if mode := view.withheld_mode:
                 tab.say(f"Its own mode, {mode}, is not in force. To use it: /mode {mode}", "yellow")
@@ -173,7 +172,7 @@ class ChatSession:
         if not self.front.state.running:
             mark, style, meaning = STATUSES[tab.status]
             said = styled(f" Chat {self.tabs.index(tab) + 1} {meaning}: {tab.title}", "dim")
-            self._finished.append(line(Text.assemble(styled(mark, style), said), width=self.screen.width))
+            self._finished.append(line(styled(mark, style), said, width=self.screen.width))
 
     def _hear_change(self) -> None:
         async def count_jobs() -> None:
@@ -187,10 +186,7 @@ class ChatSession:
     async def _reload(self, tab: Tab) -> None:
         with suppress(WhalepodError):
             conversation = (await tab.chat.view()).conversation
-            ids = [
-                [message.id for message in each.messages[-1:]] for each in (conversation, tab.conversation)
-            ]
-            if ids[0] != ids[1] and not tab.state.running:
+            if _last_message_id(conversation) != _last_message_id(tab.conversation) and not tab.state.running:
                 tab.load(conversation)
                 if tab is self.front:
                     self._finished += ["", *note("It has changed in another window.", "yellow")]
@@ -210,7 +206,7 @@ class ChatSession:
         self._stale.set()
 
     def print_notes(self) -> None:
-        """A frame puts the transcript before the notes. This gets them ahead of the next turn."""
+        """A frame puts the timeline before the notes. This gets them ahead of the next turn."""
         self.refresh()
         self._draw()
 
@@ -229,21 +225,21 @@ class ChatSession:
         tab, width = self.front, self.screen.width
         finished, self._finished = self._finished, []
         if self._live is None:
-            finished += tab.transcript.take(width)
-            self._live = tab.transcript.live(width)
+            finished += tab.reader.take(width)
+            self._live = tab.reader.live(width)
         finished += tab.notes
         tab.notes = []
         questions = open_questions(tab.state)
         if self.asked not in questions:
             self.asked = questions[0] if questions else None
             if self.asked:
-                finished += self.asked.preview(self.folds)
-                tab.transcript.previewed.add(self.asked.call_id or "")
+                finished += self.asked.preview(self.folded)
+                tab.reader.previewed.add(self.asked.call_id or "")
         remarks = [counted(self._jobs, "job")] if self._jobs else []
         if tab.status == "elsewhere":
             remarks.append(STATUSES["elsewhere"].meaning)
         frame = Frame(
-            [*self._live * (not self.asked), *activity(tab, width)],
+            [*([] if self.asked else self._live), *activity(tab, width)],
             self.asked,
             self.asked.choices(width, len(questions) - 1) if self.asked else (),
             [status_line(tab, self._settings, remarks, width), *tab_strip(self.tabs, tab, width)],
@@ -255,3 +251,7 @@ class ChatSession:
         if self.asked:
             return "Answer, then Enter. Anything else is queued as a prompt"
         return "Enter queues, Ctrl-G guides" if self.front.state.running else ""
+
+
+def _last_message_id(conversation: Conversation) -> str | None:
+    return conversation.messages[-1].id if conversation.messages else None

@@ -56,11 +56,11 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 def activity(tab: Tab, width: int) -> Lines:
-    lines = output_rows(tab.errand_output.splitlines()[-OUTPUT_LINES:], width) if tab.errand else []
+    lines = output_rows(tab.side_task_output.splitlines()[-OUTPUT_LINES:], width) if tab.side_task else []
     if doing := _doing(tab):
         now = time.monotonic()
         hint = f" · {now - tab.began:.0f} s" if tab.state.running else ""
-        if hint or tab.merging or not tab.errand or tab.errand.stoppable or tab.errand.undo_id:
+        if hint or tab.merging or not tab.side_task or tab.side_task.stoppable or tab.side_task.undo_id:
             hint += " · Esc stops"
         spinner = styled(f"{_SPINNER[int(now * 8) % len(_SPINNER)]} ", "cyan")
         lines.append(line(spinner, one_line(doing, width - 2 - len(hint)), styled(hint, "dim"), width=width))
@@ -81,8 +81,8 @@ def _doing(tab: Tab) -> str:
     if tab.merging:
         holder = tab.merging.holder
         return _PHASES[tab.merging.phase] + (f": {holder.activity}" if holder else "")
-    if tab.errand:
-        return tab.errand.label
+    if tab.side_task:
+        return tab.side_task.label
     if phase:
         why = phase.holder.activity if phase.holder else phase.detail
         return ": ".join(filter(None, (_PHASES[phase.phase], why))) if phase.phase in _PHASES else ""
@@ -106,7 +106,7 @@ def status_line(tab: Tab, settings: Settings, remarks: Sequence[str], width: int
         *["private"] * conversation.private,
         *_isolation(conversation),
         f"{settings.model} ({settings.effort})",
-        f"{conversation.context_tokens / tab.window:.0%} of context",
+        f"{conversation.context_tokens / tab.context_window:.0%} of context",
         f"${usage.cost_usd:.4f}" if usage.cost_usd < 1 else f"${usage.cost_usd:.2f}",
         *remarks,
         *[f"{usage.cache_hit_rate:.0%} cached"] * bool(usage.input_tokens),

@@ -1,14 +1,12 @@
 """A subagent, with its own calls nested under it."""
 
-from functools import partial
-
 from whalepod_protocol.history import Message
 from whalepod_protocol.timeline import ToolCall
 
 from ..text import counted, one_line
 from ..words import subject_of
 from .cards import call_title, changes_card
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Lines
 from .painting import note
 
@@ -34,10 +32,10 @@ def live_subagent(turn: Message, call: ToolCall, width: int) -> Lines:
     return [call_title(call, width, *totals, *stops), *_nested(calls[-LIVE_CALLS:], width)]
 
 
-def subagent_card(turn: Message, call: ToolCall, width: int, folds: Folds) -> Lines:
+def subagent_card(turn: Message, call: ToolCall, width: int, folded: FoldedOutput) -> Lines:
     calls, totals = _work_of(turn, call)
-    whole = folds.keep(partial(_whole, calls, call.result, width))
-    return [call_title(call, width, *totals, whole), *changes_card(call, folds, previewed=False)]
+    whole = folded.keep(lambda: [*_nested(calls, width), *note(call.result, "")])
+    return [call_title(call, width, *totals, whole), *changes_card(call, folded, previewed=False)]
 
 
 def _work_of(turn: Message, call: ToolCall) -> tuple[list[ToolCall], list[str]]:
@@ -51,7 +49,3 @@ def _work_of(turn: Message, call: ToolCall) -> tuple[list[ToolCall], list[str]]:
 
 def _nested(calls: list[ToolCall], width: int) -> Lines:
     return [f"    {call_title(call, width - 4)}" for call in calls]
-
-
-def _whole(calls: list[ToolCall], answer: str, width: int) -> Lines:
-    return [*_nested(calls, width), *note(answer, "")]

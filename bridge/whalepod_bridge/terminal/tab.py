@@ -11,17 +11,17 @@ from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Message, Status, Summary
 
 from ..words import ATTEMPT_REPLACED
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Lines
 from .mentions import mentioned
 from .painting import remark
-from .questions import Asked
-from .transcript import Transcript
+from .questions import OpenQuestion
+from .reader import TimelineReader
 
 _LIVE_CHARACTERS = 4000
 
 
-class Errand(NamedTuple):
+class SideTask(NamedTuple):
     """What the user has started beside the turns, such as a `!command`."""
 
     label: str
@@ -33,16 +33,16 @@ class Errand(NamedTuple):
 
 
 class Tab:
-    def __init__(self, chat: aio.Chat, conversation: Conversation, window: int, folds: Folds) -> None:
-        self.chat, self.window, self._folds = chat, window, folds
+    def __init__(self, chat: aio.Chat, conversation: Conversation, window: int, folded: FoldedOutput) -> None:
+        self.chat, self.context_window, self._folded = chat, window, folded
         self.status: Status = conversation.status
         self.began = time.monotonic()
         """When the running turn did."""
         self.attachments: list[Attachment] = []
         self.notes: Lines = []
         """To be printed when it is in front."""
-        self.errand: Errand | None = None
-        self.errand_output = ""
+        self.side_task: SideTask | None = None
+        self.side_task_output = ""
         self.merging: ev.MergeProgress | None = None
         self.last_entry = ""
         self.to_confirm: object = None
@@ -53,7 +53,7 @@ class Tab:
         self.start_over()
 
     def start_over(self) -> None:
-        self.transcript = Transcript(self.conversation, self._folds)
+        self.reader = TimelineReader(self.conversation, self._folded)
 
     @property
     def conversation(self) -> Conversation:
@@ -69,14 +69,14 @@ class Tab:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.state.running or self.conversation.next_prompt or self.errand)
+        return bool(self.state.running or self.conversation.next_prompt or self.side_task)
 
     def say(self, text: str, style: str = "dim") -> None:
         self.notes += remark(text, style)
 
     def show_output(self, text: str) -> None:
-        if self.errand:
-            self.errand_output = (self.errand_output + text)[-_LIVE_CHARACTERS:]
+        if self.side_task:
+            self.side_task_output = (self.side_task_output + text)[-_LIVE_CHARACTERS:]
 
     def confirms(self, warning: object) -> bool:
         """Whether the last entry was this one too, and got this warning."""
@@ -94,7 +94,7 @@ class Tab:
         )
         del self.attachments[: len(attached)]
 
-    async def answer(self, asked: Asked, decision: Decision) -> None:
+    async def answer(self, asked: OpenQuestion, decision: Decision) -> None:
         if asked.call_id is None:
             await self.chat.answer_spending_limit(asked.generation_id, decision.approved)
         else:
@@ -111,16 +111,16 @@ class Tab:
             case ev.GenerationAccepted():
                 self.began = time.monotonic()
             case ev.Reset():
-                self.transcript.forget(event.event_ids)
+                self.reader.forget(event.event_ids)
                 self.say(ATTEMPT_REPLACED, "yellow")
             case ev.MergeProgress():
                 self.merging = None if event.phase == "done" else event
                 self.show_output(event.output)
-            case ev.UndoWaiting() if self.errand:
+            case ev.UndoWaiting() if self.side_task:
                 label = f"Waiting for the write lock: {event.holder.activity}"
-                self.errand = self.errand._replace(label=label, undo_id=event.undo_id)
+                self.side_task = self.side_task._replace(label=label, undo_id=event.undo_id)
             case ev.SaveStateChanged(saved=False):
                 self.say(f"Not saved: {event.error}", "red")
         self.state.apply(event)
         if isinstance(event, ev.ConversationRewound):
-            self.transcript.rewind()
+            self.reader.rewind()

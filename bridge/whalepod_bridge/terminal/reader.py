@@ -6,7 +6,7 @@ from whalepod_protocol.history import Conversation, Message
 from whalepod_protocol.timeline import Text, ToolCall, ToolGroup
 
 from . import cards
-from .folds import Folds
+from .folded import FoldedOutput
 from .frame import Lines
 from .markdown import MarkdownStream
 from .painting import note, remark
@@ -15,11 +15,11 @@ from .subagents import live_subagent, subagent_card
 RECENT_TURNS = 3
 
 
-class Transcript:
+class TimelineReader:
     """Starts at the last few turns."""
 
-    def __init__(self, conversation: Conversation, folds: Folds) -> None:
-        self._conversation, self._folds = conversation, folds
+    def __init__(self, conversation: Conversation, folded: FoldedOutput) -> None:
+        self._conversation, self._folded = conversation, folded
         self.previewed: set[str] = set()
         """The calls whose diff was shown with their question."""
         self._go_to(max(0, len(conversation.messages) - 2 * RECENT_TURNS))
@@ -51,7 +51,7 @@ class Transcript:
         lines: Lines = []
         for message in self._conversation.messages[self._message :]:
             if message.role == "user":
-                lines += cards.prompt_card(message, width, self._folds)
+                lines += cards.prompt_card(message, width, self._folded)
             else:
                 lines += self._take_answer(message, width)
                 if message.generation_status == "running":
@@ -108,7 +108,7 @@ class Transcript:
     def _take_text(self, text: Text, width: int, *, growing: bool) -> Lines:
         self._in_cards = False
         if text.type == "reasoning":
-            return [] if growing else cards.thought_card(text.content, width, self._folds)
+            return [] if growing else cards.thought_card(text.content, width, self._folded)
         self._answer.feed(text.content[self._within :])
         self._within = len(text.content)
         return self._answer.take(width) if growing or text.cut else self._answer.finish(width)
@@ -120,9 +120,9 @@ class Transcript:
             previewed = call.tool_call_id in self.previewed
             yield from [] if self._in_cards else [""]
             if call.kind == "delegate":
-                yield from subagent_card(answer, call, width, self._folds)
+                yield from subagent_card(answer, call, width, self._folded)
             else:
-                yield from cards.call_card(call, width, self._folds, previewed=previewed)
+                yield from cards.call_card(call, width, self._folded, previewed=previewed)
             self._within, self._in_cards = self._within + 1, True
 
 
