@@ -113,8 +113,7 @@ class Agent:
         self._sessions.setdefault(chat.id, AcpSession(chat, roots, self._peer)).roots = roots
         await chat.use_mcp_servers({each.name: each.entry for each in request.mcp_servers or ()})
         self._peer.after_answering(partial(self._sessions[chat.id].offer, await chat.skills()))
-        settings = self._settings_of(head)
-        return {"modes": options.modes(settings), "configOptions": self._pickers(head)}
+        return {"modes": options.modes(self._settings_of(head)), "configOptions": self._pickers(head)}
 
     async def _close(self, request: shapes.OfSession) -> Json:
         self._session(request.session_id).cancel()

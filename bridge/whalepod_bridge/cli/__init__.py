@@ -19,19 +19,19 @@ from ..system.limits import raise_open_file_limit
 from ..system.streams import is_terminal, prepare_output
 
 _COMMANDS = {
-    "chat": ("chat", "chat in this terminal"),
-    "run": ("run", "run one prompt"),
-    "merge": ("merge", "merge an isolated conversation, or show, update, undo or discard its work"),
-    "serve": ("serve", "serve the chat page and the websocket bridge"),
-    "acp": ("acp", "be an editor's agent, over the Agent Client Protocol"),
-    "history": ("history", "list, show, export, delete or restore conversations"),
-    "rules": ("rules", "list or revoke what is always allowed"),
-    "config": ("config", "show or change settings"),
-    "login": ("login", "test an API key and keep it in the keyring"),
-    "doctor": ("doctor", "check the key, the endpoint, tools, search and storage"),
-    "import": ("importing", "import history and settings from the extension that Whalepod replaces"),
-    "top": ("top", "watch the actors of a running bridge"),
-    "completion": ("completion", "print a script that completes this command in a shell"),
+    "chat": "chat in this terminal",
+    "run": "run one prompt",
+    "merge": "merge an isolated conversation, or show, update, undo or discard its work",
+    "serve": "serve the chat page and the websocket bridge",
+    "acp": "be an editor's agent, over the Agent Client Protocol",
+    "history": "list, show, export, delete or restore conversations",
+    "rules": "list or revoke what is always allowed",
+    "config": "show or change settings",
+    "login": "test an API key and keep it in the keyring",
+    "doctor": "check the key, the endpoint, tools, search and storage",
+    "import": "import history and settings from the extension that Whalepod replaces",
+    "top": "watch the actors of a running bridge",
+    "completion": "print a script that completes this command in a shell",
 }
 
 
@@ -61,10 +61,10 @@ def make_parser(loaded: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for name, (module_name, summary) in _COMMANDS.items():
+    for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if name in loaded:
-            module = _load(module_name)
+            module = _load("importing" if name == "import" else name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     parser.set_defaults(run=_show_version)

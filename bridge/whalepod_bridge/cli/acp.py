@@ -24,14 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--login", action="store_true", help="do as `whalepod login` does; editors add this")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if arguments.login:
         from . import login
 
-        return login.run(argparse.Namespace(forget=False))
+        login.run(argparse.Namespace(forget=False))
+        return
     with logging_to(arguments.log):
         trio.run(_serve, arguments, *_take_over_stdio())
-    return 0
 
 
 def _take_over_stdio() -> tuple[int, int]:

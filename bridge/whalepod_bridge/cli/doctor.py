@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from pathlib import Path
 
 import trio
@@ -19,6 +19,8 @@ from .printer import GREEN, RED, YELLOW, Printer
 
 TOOL_ROUND_SECONDS = 120
 LOW_DISK_BYTES = 100 * 1024 * 1024
+_NEXT_LINE = "\n" + " " * 16
+"""Of a finding, under its first."""
 
 
 class _Advice(WhalepodError):
@@ -29,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The tool round makes two small requests to the model, in a scratch folder."
 
 
-def run(arguments: argparse.Namespace) -> int:
+async def run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="whalepod-doctor-") as scratch:
-        return 0 if trio.run(_examine, Path(scratch)) else 1
+        return 0 if await _examine(Path(scratch)) else 1
 
 
 async def _examine(scratch: Path) -> bool:
@@ -39,9 +41,9 @@ async def _examine(scratch: Path) -> bool:
     word = secrets.token_hex(4)
     await trio.Path(scratch / "word.txt").write_text(word)
 
-    async def check(name: str, probe: Callable[[], Awaitable[str]]) -> bool:
+    async def check(name: str, probe: Awaitable[str]) -> bool:
         try:
-            mark, style, finding = "ok", GREEN, await probe()
+            mark, style, finding = "ok", GREEN, await probe
         except _Advice as advice:
             mark, style, finding = "note", YELLOW, str(advice)
         except WhalepodError as error:
@@ -51,22 +53,22 @@ async def _examine(scratch: Path) -> bool:
         return mark != "FAIL"
 
     async with whalepod.open_runtime(scratch, effort="none") as runtime:
-        await check("settings", lambda: _settings(runtime))
-        stores = await check("storage", lambda: _storage(runtime))
-        await check("checkouts", lambda: _checkouts(runtime))
-        await check("sandbox", lambda: _sandbox(runtime))
+        await check("settings", _settings(runtime))
+        stores = await check("storage", _storage(runtime))
+        await check("checkouts", _checkouts(runtime))
+        await check("sandbox", _sandbox(runtime))
         chats = (
-            await check("key", lambda: _key(runtime))
-            and await check("endpoint", lambda: _endpoint(runtime))
-            and await check("tool round", lambda: _tool_round(runtime, word))
+            await check("key", _key(runtime))
+            and await check("endpoint", _endpoint(runtime))
+            and await check("tool round", _tool_round(runtime, word))
         )
-        searches = await check("search", lambda: _search(runtime))
+        searches = await check("search", _search(runtime))
     return stores and chats and searches
 
 
 async def _settings(runtime: Runtime) -> str:
     if problems := await runtime.reload_settings():
-        raise _Advice(f"\n{'':16}".join(problems))
+        raise _Advice(_NEXT_LINE.join(problems))
     return "every key is known"
 
 
@@ -103,9 +105,11 @@ async def _checkouts(runtime: Runtime) -> str:
         if (summary := summaries.get(each.conversation_id)) and summary.unmerged:
             about = f"{one_line(summary.title, 40)} (unmerged files: {summary.unmerged.files})"
         lines.append(f"{each.conversation_id}  {each.bytes / 1e6:,.0f} MB  {each.repository}  {about}")
-    listing = f"\n{'':16}".join(lines)
+    listing = _NEXT_LINE.join(lines)
     if used > 0.9 * bound * 1e9:
-        raise _Advice(f"{listing}\n{'':16}Free some with `whalepod merge ID --discard`, or empty the trash.")
+        raise _Advice(
+            f"{listing}{_NEXT_LINE}Free some with `whalepod merge ID --discard`, or empty the trash."
+        )
     return listing
 
 

@@ -8,7 +8,7 @@ import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
 from ..text import one_line
-from .ids import stored_id, trashed_id
+from .ids import stored_chat, trashed_id
 from .printer import DIM, YELLOW, Printer
 
 
@@ -38,13 +38,13 @@ async def run(arguments: argparse.Namespace) -> None:
     async with whalepod.open_runtime(None) as runtime:
         match arguments.action:
             case "export":
-                _, content = await (await _named(runtime, arguments.id)).export(arguments.format)
+                _, content = await (await stored_chat(runtime, arguments.id)).export(arguments.format)
                 sys.stdout.buffer.write(content.encode(errors="replace"))
             case "show":
-                _, content = await (await _named(runtime, arguments.id)).export()
+                _, content = await (await stored_chat(runtime, arguments.id)).export()
                 printer.write(content, answer=True)
             case "delete":
-                await (await _named(runtime, arguments.id)).delete()
+                await (await stored_chat(runtime, arguments.id)).delete()
                 printer.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
             case "trash":
                 for entry in (entries := await runtime.trash()):
@@ -67,10 +67,6 @@ async def run(arguments: argparse.Namespace) -> None:
                         printer.line(f"    {one_line(each.excerpt, 150)}", DIM)
                 for problem in problems if summaries or problems else ["No conversations."]:
                     printer.line(problem, YELLOW)
-
-
-async def _named(runtime: whalepod.Runtime, given: str) -> whalepod.Chat:
-    return await runtime.conversation(await stored_id(runtime, given))
 
 
 def _row(summary: Summary, at: int, *columns: str) -> str:

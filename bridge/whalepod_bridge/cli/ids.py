@@ -9,7 +9,7 @@ from whalepod_protocol.history import Summary
 from ..text import one_line
 
 if TYPE_CHECKING:
-    from whalepod import Runtime, aio
+    from whalepod import Chat, Runtime, aio
 
 SHORT_ID = 8
 _WHOLE_ID = 36
@@ -26,6 +26,10 @@ def whole_id(given: str, summaries: Iterable[Summary]) -> str:
 
 async def stored_id(runtime: "Runtime | aio.Runtime", given: str) -> str:
     return given if len(given) == _WHOLE_ID else whole_id(given, (await runtime.history()).summaries)
+
+
+async def stored_chat(runtime: "Runtime", given: str) -> "Chat":
+    return await runtime.conversation(await stored_id(runtime, given))
 
 
 async def trashed_id(runtime: "Runtime", given: str) -> str:

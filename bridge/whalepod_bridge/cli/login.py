@@ -15,14 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--forget", action="store_true", help="remove the key from the keyring")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    key = ""
-    if not arguments.forget:
-        key = getpass.getpass("API key: ") if is_terminal(0) else sys.stdin.readline()
-    if not key.strip() and not arguments.forget:
+def run(arguments: argparse.Namespace) -> None:
+    print(trio.run(_keep, "" if arguments.forget else _read_key()))
+
+
+def _read_key() -> str:
+    key = getpass.getpass("API key: ") if is_terminal(0) else sys.stdin.readline()
+    if not key.strip():
         raise whalepod.InvalidInput("No key was given. Make one at https://platform.deepseek.com/api_keys.")
-    print(trio.run(_keep, key))
-    return 0
+    return key
 
 
 async def _keep(key: str) -> str:

@@ -11,7 +11,7 @@ from ..merge_words import has_failed, lines_about, model_can_resolve
 from ..system.streams import is_terminal
 from ..words import waiting_for
 from .conversing import open_chat
-from .ids import SHORT_ID, stored_id
+from .ids import SHORT_ID, stored_chat
 from .narration import Narrator
 from .options import add_merge_options, add_runtime_options
 from .printer import DIM, GREEN, RED, YELLOW, Printer
@@ -44,7 +44,7 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.instead == "update":
         return await _update(arguments, printer)
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
-        chat = await runtime.conversation(await stored_id(runtime, arguments.resume))
+        chat = await stored_chat(runtime, arguments.resume)
         if arguments.workspace:
             await chat.rebind()
         match arguments.instead:

@@ -4,7 +4,7 @@ import argparse
 
 import whalepod
 
-from .ids import stored_id
+from .ids import stored_chat
 from .options import add_workspace_option
 from .printer import YELLOW, Printer
 
@@ -25,7 +25,7 @@ async def run(arguments: argparse.Namespace) -> None:
     printer = Printer()
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         given = arguments.conversation
-        owner = await runtime.conversation(await stored_id(runtime, given)) if given else runtime
+        owner = await stored_chat(runtime, given) if given else runtime
         for rule_id in arguments.ids:
             await owner.revoke_rule(rule_id)
         rules = await owner.rules()

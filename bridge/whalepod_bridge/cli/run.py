@@ -150,7 +150,6 @@ async def run(arguments: argparse.Namespace) -> int:
             merged = await opened.unless_signalled(
                 lambda: merge(opened.runtime, turn.chat, arguments, printer)
             )
-        if merged:
             extras["merge"] = to_plain(merged)
         checkout = (await turn.chat.view(before=0)).conversation.checkout
     if arguments.json:

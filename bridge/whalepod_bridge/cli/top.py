@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--once", action="store_true", help="print one view and exit")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     page = urlsplit(arguments.page or _ask_for_address())
     token = parse_qs(page.fragment).get("token")
     if not token or page.hostname not in ("127.0.0.1", "localhost"):
@@ -43,7 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
         trio.run(_watch, f"ws://{page.netloc}", token[0], arguments.once or not sys.stdout.isatty())
     except (HandshakeError, ConnectionClosed):
         raise WhalepodError(f"No bridge at {page.netloc} accepts that token, or it has stopped.") from None
-    return 0
 
 
 def _ask_for_address() -> str:

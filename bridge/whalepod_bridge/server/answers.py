@@ -1,7 +1,6 @@
 """What each request does, in terms of the Python API."""
 
 import base64
-from collections.abc import Awaitable, Callable
 from typing import Any, assert_never
 
 import trio
@@ -80,9 +79,8 @@ class Answers:
                     chat, request_id, text, attachments=attachments, task="guide", source=source
                 )
             case rq.ContinueGeneration(request_id, conversation_id, source):
-                return await self._submit(
-                    runtime.chat(conversation_id), request_id, task="continue", source=source
-                )
+                chat = runtime.chat(conversation_id)
+                return await self._submit(chat, request_id, task="continue", source=source)
             case rq.RetryGeneration(request_id, conversation_id, generation_id, text, ids):
                 seen = Seen(self.turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
                 chat = runtime.chat(conversation_id)
@@ -96,8 +94,7 @@ class Answers:
             case rq.HoldQueued(conversation_id, request_ids, held):
                 await runtime.chat(conversation_id).hold_queued(request_ids, held)
             case rq.ResumeQueue(conversation_id):
-                self.followed.add(conversation_id)
-                await runtime.chat(conversation_id).resume_queue()
+                await self._follow(conversation_id).resume_queue()
 
             case rq.CancelGeneration(conversation_id, generation_id, subagent_id):
                 stopped = await runtime.chat(conversation_id).stop(generation_id, subagent_id)
@@ -171,15 +168,12 @@ class Answers:
                 view = await runtime.chat(conversation_id).checkout()
                 return replies.Checkout(view.folders, view.changes, view.message, view.missing)
             case rq.MergeConversation(conversation_id, commit, check, message):
-                return await self._merged(
-                    conversation_id, lambda chat: chat.merge(commit=commit, check=check, message=message)
-                )
+                chat = self._follow(conversation_id)
+                return _merged(await chat.merge(commit=commit, check=check, message=message))
             case rq.UndoMerge(conversation_id, merge_id, revert):
-                return await self._merged(
-                    conversation_id, lambda chat: chat.undo_merge(merge_id, revert=revert)
-                )
+                return _merged(await self._follow(conversation_id).undo_merge(merge_id, revert=revert))
             case rq.UpdateCheckout(conversation_id, resolve):
-                return await self._merged(conversation_id, lambda chat: chat.update_checkout(resolve=resolve))
+                return _merged(await self._follow(conversation_id).update_checkout(resolve=resolve))
             case rq.DiscardCheckout(conversation_id):
                 await runtime.chat(conversation_id).discard_checkout()
             case rq.CompletePath(prefix, conversation_id):
@@ -287,15 +281,18 @@ class Answers:
         self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
         return replies.ConversationLoaded(*view)
 
-    async def _merged(self, conversation_id: str, merge: Callable[[Chat], Awaitable[MergeReport]]) -> Answer:
+    def _follow(self, conversation_id: str) -> Chat:
         self.followed.add(conversation_id)
-        report = await merge(self._runtime.chat(conversation_id))
-        return replies.MergeResult(*astuple(report, recurse=False))
+        return self._runtime.chat(conversation_id)
 
     def _running(self, generation_id: str) -> Chat:
         if conversation_id := self.running.get(generation_id):
             return self._runtime.chat(conversation_id)
         raise NotFound("That generation is not running.").coded("not_running")
+
+
+def _merged(report: MergeReport) -> replies.MergeResult:
+    return replies.MergeResult(*astuple(report, recurse=False))
 
 
 def _imported(count: int, told: list[str]) -> replies.Imported:
