@@ -86,9 +86,10 @@ def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_StatusLine],
         state = field[:2]
         names = [field[3:], next(fields)] if "R" in state or "C" in state else [field[3:]]
         names = [name.removeprefix(git.prefix) for name in names]
-        if any(is_secret(git.folder / name) for name in names):
+        paths = [git.folder / name for name in names]
+        if any(map(is_secret, paths)):
             private += names[:1]
-        elif not roots.in_home(git.folder / names[0]):
+        elif not roots.in_home(paths[0]):
             entries.append(_StatusLine(state, names))
     return entries, private, False
 

@@ -7,6 +7,8 @@ _SECRET_WORD = r"secret|passw(?:or)?d|passphrase|credential|token(?!iz)|(?:api|a
 _SECRET_PARTS = {"pass", "pwd", "pw", "auth", "pat"}
 _WEAK_PARTS = {"key", "keys", "salt", "pepper", "dsn", "webhook", "cookie"}
 """Most keys are those of a map, so under such a name only a random value counts."""
+_ANY_OF_THEM = "|".join(sorted({_SECRET_WORD, "token", *_SECRET_PARTS, *_WEAK_PARTS}))
+"""Most names have none, and need not be split."""
 _ABOUT_A_SECRET = frozenset(
     "file path dir directory url uri endpoint host port domain id ids name names arn type kind class method "  # noqa: SIM905
     "provider backend algorithm header field label prefix format pattern regex length size count limit ttl "
@@ -45,6 +47,8 @@ def assigned_secrets(text: str, *, in_code: bool) -> Iterator[tuple[str, int, in
 
 
 def holds_secret(name: str, value: str) -> bool:
+    if not re.search(_ANY_OF_THEM, name.lower()):
+        return False
     parts = [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not parts or parts[-1] in _ABOUT_A_SECRET or {"public", "publishable"}.intersection(parts):
         return False

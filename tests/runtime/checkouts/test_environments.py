@@ -274,7 +274,8 @@ async def test_a_workspace_that_is_a_part_of_its_repository(tmp_path, sandbox):
     (tmp_path / "work").symlink_to(tmp_path / "top" / "work")
     async with session(tmp_path, "echo own > a", mode="auto-approve") as s:
         assert await s.output("cat a lent/x ../lent/x") == "own\ninside\nabove"
-        assert await s.output("cat a lent/x; git status -s", readOnly=True) == "own\ninside\n M a"
+        output = await s.output("cat a lent/x; git status -s", readOnly=True)
+        assert output.startswith("own\ninside\n M a\n\n[The rest of this repository is outside")
 
 
 async def test_where_only_bubblewrap_may_mount_it_runs_at_its_real_path(tmp_path, work, sandbox, monkeypatch):

@@ -167,7 +167,7 @@ class GitCheckout:
             await trio.to_thread.run_sync(repository.exclude_secrets, self.layout, copied)
             clone = Git(self.git.program, self.layout.tree, self.layout.tree)
             clone = clone._replace(variables={"GIT_DIR": str(self.layout.tree / ".git")})
-            if source.head and (await clone.head()).decode().strip() != source.head:
+            if source.head and await commits.head_of(clone) != source.head:
                 await trio.to_thread.run_sync(source.lend_objects, self.layout)
                 await clone.run(
                     "update-ref", "-m", "whalepod: update from the workspace", "HEAD", source.head

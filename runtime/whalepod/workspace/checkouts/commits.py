@@ -91,7 +91,7 @@ class Committer:
             return
         with trees.with_index(git, self._layout, self._index) as committing:
             await committing.run("read-tree", "--reset", move.tree)
-            if await _head(git) != move.old_head:
+            if await head_of(git) != move.old_head:
                 raise CommitFailed("The branch moved meanwhile")
             done = await committing._replace(mark=self._mark).attempt(
                 "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self._message.encode()
@@ -143,14 +143,14 @@ class Uncommitter:
 
 
 async def is_unpushed_tip(git: Git, commit: str) -> bool:
-    if await _head(git) != commit:
+    if await head_of(git) != commit:
         return False
     return not await git.run("for-each-ref", "--count=1", "--contains", commit, "refs/remotes")
 
 
 async def made(git: Git, move: BranchMove) -> str | None:
     """The commit that the move has put on the branch, or None if it has not happened."""
-    if (head := await _head(git)) == move.old_head:
+    if (head := await head_of(git)) == move.old_head:
         return None
     if move.back_to is not None:
         return head if head == move.back_to else None
@@ -169,7 +169,7 @@ async def take_back(git: Git, move: BranchMove) -> None:
 
 async def stage(git: Git, move: BranchMove, commit: str) -> None:
     """Give the user's index the change, and leave its other entries alone."""
-    if await _head(git) != commit:
+    if await head_of(git) != commit:
         return  # The user has gone on since a crash.
     entries: dict[str, Blob] = {}
     steps = [(move.old_staged, move.staged)]
@@ -196,7 +196,7 @@ async def _standing(git: Git, layout: CheckoutLayout) -> tuple[Path, str, str]:
         raise CommitFailed("The repository is in the middle of a merge, rebase, cherry-pick or revert")
     with trees.with_index(git, layout, folder / "index") as copy:
         try:
-            return folder / "index", await _head(git), await word(copy, "write-tree")
+            return folder / "index", await head_of(git), await word(copy, "write-tree")
         except GitError:
             raise CommitFailed("The repository's index has unresolved conflicts") from None
 
@@ -208,7 +208,7 @@ async def _carried(git: Git, before: str, after: str, onto: str) -> str:
     return merged.tree
 
 
-async def _head(git: Git) -> str:
+async def head_of(git: Git) -> str:
     return (await git.head()).decode().strip()
 
 
