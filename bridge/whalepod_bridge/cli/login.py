@@ -3,12 +3,16 @@
 import argparse
 import getpass
 import sys
+from typing import TYPE_CHECKING
 
 import trio
 
 import whalepod
 
 from ..system.streams import is_terminal
+
+if TYPE_CHECKING:
+    from whalepod import aio
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +32,19 @@ def _read_key() -> str:
 
 async def _keep(key: str) -> str:
     async with whalepod.open_runtime(None) as runtime:
-        await runtime.set_key(key)
-        status, url = await runtime.key_status(), runtime.settings.base_url
-    if not key:
-        return f"The keyring has no key for {url} now."
+        if not key:
+            await runtime.set_key("")
+            return f"The keyring has no key for {runtime.settings.base_url} now."
+        lasts, said = await enter_key(runtime, key)
+    if not lasts:
+        raise whalepod.WhalepodError(said)
+    return said
+
+
+async def enter_key(runtime: "whalepod.Runtime | aio.Runtime", key: str) -> tuple[bool, str]:
+    """Whether it will outlast this process, and what to tell the user. A key that is refused raises."""
+    await runtime.set_key(key)
+    status = await runtime.key_status()
     if status.source == "memory":
-        raise whalepod.WhalepodError(
-            "The key works, but there is no keyring to keep it in. Set DEEPSEEK_API_KEY instead."
-        )
-    return f"The key {status.masked} works, and is in the keyring for {url}."
+        return False, "The key works, but there is no keyring to keep it in. Set DEEPSEEK_API_KEY instead."
+    return True, f"The key {status.masked} works, and is in the keyring for {runtime.settings.base_url}."

@@ -142,7 +142,9 @@ def change_card(change: FileChange) -> Lines:
 
 def outcome_card(answer: Message) -> Lines:
     if answer.generation_status == "error":
-        return [*remark(f"✗ {answer.error}", "red"), *note("  /retry or /continue")]
+        needs_key = answer.error_code in ("no_key", "bad_key")
+        advice = "/login takes a key, then /retry" if needs_key else "/retry or /continue"
+        return [*remark(f"✗ {answer.error}", "red"), *note(f"  {advice}")]
     if answer.generation_status == "completed" or answer.generation_stop_reason == "steered":
         return []
     what = "Stopped" if answer.generation_status == "cancelled" else "Interrupted"

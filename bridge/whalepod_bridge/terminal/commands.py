@@ -15,6 +15,7 @@ from whalepod_protocol.history import Message, Summary
 from whalepod_protocol.settings import Effort, Mode
 
 from ..cli.ids import SHORT_ID, stored_id
+from ..cli.login import enter_key
 from ..text import one_line
 from ..words import describe_usage
 from . import keys
@@ -226,6 +227,17 @@ async def model(session: ChatSession, tab: Tab, name: str) -> None:
 async def effort(session: ChatSession, tab: Tab, level: str) -> None:
     """Choose how hard the model thinks."""
     await _choose(session, tab, "effort", level, get_args(Effort))
+
+
+@command("/login")
+async def login(session: ChatSession, tab: Tab, given: str) -> None:
+    """Enter an API key, which is not shown."""
+    if given:
+        raise InvalidInput("Give /login alone. It asks for the key, and does not show it.")
+    key = await session.screen.pick("API key (Esc goes back)", None)
+    if key and key.strip():
+        lasts, said = await enter_key(session.runtime, key)
+        tab.say(said if lasts else f"{said} It is used until you leave.", "green" if lasts else "yellow")
 
 
 async def _choose(session: ChatSession, tab: Tab, setting: str, given: str, values: Sequence[str]) -> None:

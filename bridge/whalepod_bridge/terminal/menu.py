@@ -19,7 +19,8 @@ class Picker:
         self.filter = Buffer(multiline=False, on_text_changed=self._select_first)
         self.title = ""
         self.selected = 0
-        self._rows: Rows = list
+        self._rows: Rows | None = list
+        """None if the text itself is wanted, as a secret."""
         self._chosen: asyncio.Future[str | None] | None = None
 
     @property
@@ -27,16 +28,22 @@ class Picker:
         return self._chosen is not None and not self._chosen.done()
 
     @property
+    def is_secret(self) -> bool:
+        return self._rows is None
+
+    @property
     def rows(self) -> list[Row]:
+        if self._rows is None:
+            return []
         words = self.filter.text.casefold().split()
         return [
             row for row in self._rows() if all(w in f"{row.label} {row.detail}".casefold() for w in words)
         ]
 
-    def open(self, title: str, rows: Rows, current: str) -> "asyncio.Future[str | None]":
+    def open(self, title: str, rows: Rows | None, current: str) -> "asyncio.Future[str | None]":
         self.filter.reset()
         self.title, self._rows = title, rows
-        self.selected = next((at for at, row in enumerate(rows()) if row.value == current), 0)
+        self.selected = next((at for at, row in enumerate(self.rows) if row.value == current), 0)
         self._chosen = asyncio.get_running_loop().create_future()
         return self._chosen
 
@@ -44,9 +51,10 @@ class Picker:
         self.selected = (self.selected + by) % max(1, len(self.rows))
 
     def close(self, *, choose: bool) -> None:
-        rows = self.rows[self.selected :]
+        values = [self.filter.text] if self.is_secret else [row.value for row in self.rows[self.selected :]]
         if self._chosen and self.is_open:
-            self._chosen.set_result(rows[0].value if choose and rows else None)
+            self._chosen.set_result(values[0] if choose and values else None)
+        self.filter.reset()
 
     def _select_first(self, _: Buffer) -> None:
         self.selected = 0

@@ -19,7 +19,7 @@ from prompt_toolkit.layout import (
     Layout,
     Window,
 )
-from prompt_toolkit.layout.processors import AfterInput, BeforeInput
+from prompt_toolkit.layout.processors import AfterInput, BeforeInput, ConditionalProcessor, PasswordProcessor
 from prompt_toolkit.output import ColorDepth, DummyOutput, Output
 from prompt_toolkit.renderer import CPR_Support
 from prompt_toolkit.widgets import SearchToolbar
@@ -84,7 +84,8 @@ class ChatScreen:
     def ring(self) -> None:
         self._app.output.bell()
 
-    async def pick(self, title: str, rows: Rows, current: str = "") -> str | None:
+    async def pick(self, title: str, rows: Rows | None, current: str = "") -> str | None:
+        """None if the user goes back. Without rows it gives what is typed, and shows none of that."""
         chosen = self._picker.open(title, rows, current)
         self._app.layout.focus(self._picker.filter)
         self._app.invalidate()
@@ -136,7 +137,10 @@ class ChatScreen:
         )
         filtering = BufferControl(
             picker.filter,
-            [BeforeInput(lambda: [("bold", f"{picker.title}: ")])],
+            [
+                ConditionalProcessor(PasswordProcessor(), Condition(lambda: picker.is_secret)),
+                BeforeInput(lambda: [("bold", f"{picker.title}: ")]),
+            ],
             key_bindings=picker_keys(picker),
         )
         parts: list[AnyContainer] = [
@@ -157,7 +161,7 @@ class ChatScreen:
         return [*frame.live, *frame.question_lines, ""][-room:]
 
     def _menu(self) -> StyleAndTextTuples:
-        if self._picker.is_open:
+        if self._picker.is_open and not self._picker.is_secret:
             height = max(1, min(PICKER_ROWS, self._app.output.get_size().rows - 4))
             return menu(self._picker.rows, self._picker.selected, height)
         if (state := self.draft.buffer.complete_state) and state.completions:
@@ -185,7 +189,7 @@ class DumbScreen(ChatScreen):
         choices = [*self._frame.question_lines, *fragment_list_to_text(self._menu()).splitlines()]
         typed = PROMPT + self.draft.buffer.document.current_line_before_cursor
         if self._picker.is_open:
-            typed = f"{self._picker.title}: {self._picker.filter.text}"
+            typed = f"{self._picker.title}: {'' if self._picker.is_secret else self._picker.filter.text}"
         elif self.draft.buffer.complete_state:
             choices = list(self._frame.question_lines)
         if choices != self._told:

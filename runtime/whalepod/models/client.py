@@ -138,7 +138,7 @@ class DeepSeek:
             if refusal.status != 404:
                 raise
             raise ModelError(
-                "bad_request", f"{endpoint.origin} has no Search API. Choose SearXNG in Settings."
+                "bad_request", f"{endpoint.origin} has no Search API. Set `searchEngine` to searxng."
             ) from None
         try:
             found = [
