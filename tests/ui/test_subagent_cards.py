@@ -43,3 +43,17 @@ def test_they_are_shown_live_asked_for_stopped_alone_and_restored(open_chat):
     chat.button("Map the parser").click()
     expect(reader.locator("strong")).to_have_text("one line")
     expect(reader.get_by_role("group", name="Activity")).to_contain_text("Read a.py")
+
+
+def test_one_that_a_restart_cuts_short_shows_as_interrupted(open_chat):
+    chat = open_chat(script(), {"a.py": "# teh parser\n"})
+    chat.send("Go")
+    chat.button("Survey the tests").click()
+    slow = chat.page.get_by_role("group", name="Subagent Survey the tests")
+    expect(slow).to_contain_text("So far")
+    chat.bridge.stop()
+    chat.bridge.start()
+    chat.page.goto(chat.bridge.address.page)
+    chat.page.reload()
+    expect(slow).to_contain_text("Interrupted")
+    expect(slow.get_by_role("img", name="Cancelled")).to_have_count(0)

@@ -11,6 +11,7 @@ from .frame import Lines
 from .painting import note
 
 LIVE_CALLS = 3
+_ENDINGS = {"cancelled": "stopped", "interrupted": "interrupted", "error": "failed"}
 
 
 def subagent_numbers(turn: Message) -> dict[str, str]:
@@ -43,7 +44,8 @@ def _work_of(turn: Message, call: ToolCall) -> tuple[list[ToolCall], list[str]]:
     for answer in turn.subagents:
         if answer.id == call.tool_call_id:
             cost = answer.usage.cost_usd if answer.usage else 0
-            return answer.tool_calls, [counted(len(answer.tool_calls), "call"), f"${cost:.4f}"]
+            ending = _ENDINGS.get(answer.generation_status or "", "")
+            return answer.tool_calls, [ending, counted(len(answer.tool_calls), "call"), f"${cost:.4f}"]
     return [], ["waits for a slot"] if call.status == "running" else []
 
 

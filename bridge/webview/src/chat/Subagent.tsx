@@ -29,7 +29,8 @@ export function Subagent({ turn, call, answer, children }: Props) {
   const doing = active ? describeCall(active, t).summary : t(answer ? "thinking" : "subagent.queued");
   const problem = answer ? answer.error : call.status === "error" && call.result;
   const used = call.status === "completed" ? (answer?.toolCalls.length ?? 0) : 0;
-  const ending = used > 1 ? t("usedTools", { n: used }) : t(`call.${call.status}`);
+  const interrupted = answer?.generationStatus === "interrupted" ? t("interrupted") : undefined;
+  const ending = interrupted ?? (used > 1 ? t("usedTools", { n: used }) : t(`call.${call.status}`));
   return (
     <div className="subagent card small" role="group" aria-label={summary} data-status={call.status}>
       <div className="card-head">
@@ -44,7 +45,7 @@ export function Subagent({ turn, call, answer, children }: Props) {
             onClick={() => tell({ type: "cancelGeneration", ...turn, subagentId: call.toolCallId })}
           />
         )}
-        <CallStatus status={asking?.status ?? (running && !answer ? "pending" : call.status)} />
+        <CallStatus status={asking?.status ?? (running && !answer ? "pending" : call.status)} label={interrupted} />
       </div>
       {open && (
         <div className="nested stack">

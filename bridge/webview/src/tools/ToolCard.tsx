@@ -20,8 +20,9 @@ const STATUS_ICONS: Record<ToolStatus, React.ReactNode> = {
   error: <CircleAlert className="danger" />,
 };
 
-export function CallStatus({ status }: { status: ToolStatus }) {
-  const name = useTranslate()(`call.${status}`);
+export function CallStatus({ status, label }: { status: ToolStatus; label?: string | undefined }) {
+  const t = useTranslate();
+  const name = label ?? t(`call.${status}`);
   return (
     <span className="call-status" role="img" aria-label={name} title={name}>
       {STATUS_ICONS[status]}
