@@ -140,12 +140,14 @@ def change_card(change: FileChange) -> Lines:
     return [change_title(change), *(diff_lines(change.lines) if change.lines else ())]
 
 
-def outcome_card(answer: Message) -> Lines:
+def outcome_card(answer: Message, *, can_continue: bool) -> Lines:
     if answer.generation_status == "error":
-        needs_key = answer.error_code in ("no_key", "bad_key")
-        advice = "/login takes a key, then /retry" if needs_key else "/retry or /continue"
+        advice = "/retry or /continue" if can_continue else "/retry"
+        if answer.error_code in ("no_key", "bad_key"):
+            advice = "/login takes a key, then /retry"
         return [*remark(f"✗ {answer.error}", "red"), *note(f"  {advice}")]
     if answer.generation_status == "completed" or answer.generation_stop_reason == "steered":
         return []
     what = "Stopped" if answer.generation_status == "cancelled" else "Interrupted"
-    return ["", line(styled(f"■ {what}", "yellow"), styled(" · /continue goes on", "dim"))]
+    advice = " · /continue goes on" if can_continue else ""
+    return ["", line(styled(f"■ {what}", "yellow"), styled(advice, "dim"))]

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from whalepod import InvalidInput, WhalepodError, aio
+from whalepod_protocol.history import Summary
 
 from ..cli.conversing import first_conversation
 from ..cli.hosting import logging_to
@@ -21,6 +22,7 @@ from .painting import note
 from .questions import OpenQuestion
 from .screen import ChatScreen
 from .session import ChatSession
+from .status import STATUSES
 
 RECALLED_CHATS = 10
 _COMMAND = re.compile(r"(/[\w-]+)(?:\s+(.*))?", re.DOTALL)
@@ -37,7 +39,7 @@ async def converse(screen: ChatScreen, arguments: argparse.Namespace) -> None:
             try:
                 async with session.running(first):
                     screen.draft.complete = partial(_complete, session)
-                    session.start(_recall_prompts(session))
+                    session.start(_look_back(session))
                     while not session.has_ended:
                         await _obey(session, await screen.entries.get())
             finally:
@@ -112,14 +114,31 @@ async def _complete(session: ChatSession, typed: str) -> tuple[str, list[Row]]:
     return "", []
 
 
-async def _recall_prompts(session: ChatSession) -> None:
-    """From the stored chats. A file of its own would keep what the user has deleted from those."""
+async def _look_back(session: ChatSession) -> None:
+    """At this folder's last chats."""
     runtime = session.runtime
-    prompts: list[str] = []
     with suppress(WhalepodError):
         summaries = (await runtime.history()).summaries
-        for summary in [s for s in summaries if s.workspace_uri == runtime.workspace.uri][:RECALLED_CHATS]:
-            messages = (await (await runtime.chat(summary.id)).view()).conversation.messages
+        recent = [each for each in summaries if each.workspace_uri == runtime.workspace.uri][:RECALLED_CHATS]
+        _name_unfinished(session, recent)
+        await _recall_prompts(session, recent)
+
+
+def _name_unfinished(session: ChatSession, recent: list[Summary]) -> None:
+    for each in recent:
+        if each.status in ("interrupted", "held") and not session.tab_of(each.id):
+            mark, style, meaning = STATUSES[each.status]
+            said = f"{mark} {one_line(each.title, 40)} · {meaning} · /resume {each.id[:SHORT_ID]}"
+            session.front.notes += note(said, style)
+    session.refresh()
+
+
+async def _recall_prompts(session: ChatSession, recent: list[Summary]) -> None:
+    """From the stored chats. A file of its own would keep what the user has deleted from those."""
+    prompts: list[str] = []
+    for summary in recent:
+        with suppress(WhalepodError):
+            messages = (await (await session.runtime.chat(summary.id)).view()).conversation.messages
             prompts[:0] = (each.content for each in messages if each.role == "user" and each.content)
     if prompts:
         session.screen.draft.recall(prompts)

@@ -95,7 +95,10 @@ class TimelineReader:
         if not running:
             self._answer.feed("" if answer.timeline else answer.content)
             yield from self._answer.finish(width)
-            yield from cards.outcome_card(answer) if answer.generation_status else ()
+            if answer.generation_status:
+                # `/continue` sends the queue if there is one, and else goes on with the last turn.
+                is_last = answer is self._conversation.messages[-1]
+                yield from cards.outcome_card(answer, can_continue=is_last and not self._conversation.queue)
 
     def _take_remarks(self, answer: Message) -> Iterator[str]:
         for item in answer.context[self._context :]:
