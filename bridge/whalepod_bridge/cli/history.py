@@ -7,8 +7,8 @@ from datetime import datetime
 import whalepod
 from whalepod_protocol.history import TRASH_DAYS, Summary
 
-from ..text import one_line
-from .ids import stored_chat, trashed_id
+from ..text import counted, one_line
+from .ids import how_to_restore, stored_chat, trashed_id
 from .printer import DIM, YELLOW, Printer
 
 
@@ -44,8 +44,9 @@ async def run(arguments: argparse.Namespace) -> None:
                 _, content = await (await stored_chat(runtime, arguments.id)).export()
                 printer.write(content, answer=True)
             case "delete":
-                await (await stored_chat(runtime, arguments.id)).delete()
-                printer.line(f"It stays in the trash for {TRASH_DAYS} days.", DIM)
+                chat = await stored_chat(runtime, arguments.id)
+                await chat.delete()
+                printer.line(f"It stays in the trash for {TRASH_DAYS} days. {how_to_restore(chat.id)}", DIM)
             case "trash":
                 for entry in (entries := await runtime.trash()):
                     why = "retried" if entry.rewound_from else "deleted"
@@ -54,11 +55,14 @@ async def run(arguments: argparse.Namespace) -> None:
                     printer.line("The trash is empty.", YELLOW)
             case "restore":
                 chat = await runtime.restore(await trashed_id(runtime, arguments.id))
-                printer.line(f"Go on with --resume {chat.id}", DIM)
+                printer.line(f"Restored. To go on: whalepod --resume {chat.id}", DIM)
             case "erase" if arguments.all:
+                entries = await runtime.trash()
                 await runtime.empty_trash()
+                printer.line(f"Erased {counted(len(entries), 'conversation')} for good.", DIM)
             case "erase":
                 await runtime.erase(await trashed_id(runtime, arguments.id))
+                printer.line("Erased it for good.", DIM)
             case _:
                 summaries, problems = await runtime.history(" ".join(arguments.query))
                 for each in summaries[: arguments.limit or None]:

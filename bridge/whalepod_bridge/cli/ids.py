@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from whalepod_protocol.errors import InvalidInput
+from whalepod_protocol.errors import InvalidInput, NotFound
 from whalepod_protocol.history import Summary
 
 from ..text import one_line
@@ -29,7 +29,16 @@ async def stored_id(runtime: "Runtime | aio.Runtime", given: str) -> str:
 
 
 async def stored_chat(runtime: "Runtime", given: str) -> "Chat":
-    return await runtime.conversation(await stored_id(runtime, given))
+    try:
+        return await runtime.conversation(await stored_id(runtime, given))
+    except NotFound:
+        if given and any(entry.conversation.id.startswith(given) for entry in await runtime.trash()):
+            raise NotFound(f"That conversation is in the trash. {how_to_restore(given)}") from None
+        raise
+
+
+def how_to_restore(conversation_id: str) -> str:
+    return f"To take it back: whalepod history restore {conversation_id}"
 
 
 async def trashed_id(runtime: "Runtime", given: str) -> str:

@@ -1,0 +1,28 @@
+"""What the command line says to someone who has not read the manual."""
+
+import pytest
+
+from tests.bridge.test_cli import whalepod
+from tests.support.harness import runtime_on
+from tests.support.simulation import simulation
+
+pytestmark = pytest.mark.slow
+
+
+async def test_each_step_through_the_trash_says_what_happened_and_what_is_next(tmp_path):
+    async with simulation([]) as sim:
+        async with runtime_on(sim, tmp_path) as rig:
+            await (turn := await rig.start("Hello")).wait()
+        key = turn.chat.id
+        assert (
+            f"whalepod history restore {key}" in (await whalepod(sim, tmp_path, "history", "delete", key))[2]
+        )
+        code, _, said = await whalepod(sim, tmp_path, "history", "show", key[:8])
+        assert (code, f"in the trash. To take it back: whalepod history restore {key[:8]}" in said) == (
+            2,
+            True,
+        )
+        assert (
+            "Erased 1 conversation for good."
+            in (await whalepod(sim, tmp_path, "history", "erase", "--all"))[2]
+        )
