@@ -26,3 +26,10 @@ async def test_each_step_through_the_trash_says_what_happened_and_what_is_next(t
             "Erased 1 conversation for good."
             in (await whalepod(sim, tmp_path, "history", "erase", "--all"))[2]
         )
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:PORT/#token=x", "http://["])
+async def test_top_refuses_a_garbled_address(tmp_path, address):
+    async with simulation([]) as sim:
+        code, _, said = await whalepod(sim, tmp_path, "top", address)
+    assert (code, said.startswith("whalepod: Give the whole address")) == (2, True)

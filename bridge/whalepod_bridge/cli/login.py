@@ -3,6 +3,7 @@
 import argparse
 import getpass
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import trio
@@ -24,7 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _read_key() -> str:
-    key = getpass.getpass("API key: ") if is_terminal(0) else sys.stdin.readline()
+    key = ""
+    with suppress(EOFError):  # Ctrl-D
+        key = getpass.getpass("API key: ") if is_terminal(0) else sys.stdin.readline()
     if not key.strip():
         raise whalepod.InvalidInput("No key was given. Make one at https://platform.deepseek.com/api_keys.")
     return key

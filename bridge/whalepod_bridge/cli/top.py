@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
 import trio
@@ -33,16 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    page = urlsplit(arguments.page or _ask_for_address())
-    token = parse_qs(page.fragment).get("token")
-    if not token or page.hostname not in ("127.0.0.1", "localhost"):
-        raise InvalidInput(
-            "Give the whole address that `whalepod serve` printed: http://127.0.0.1:PORT/#token=…"
-        )
+    server, token = _server_and_token(arguments.page or _ask_for_address())
     try:
-        trio.run(_watch, f"ws://{page.netloc}", token[0], arguments.once or not sys.stdout.isatty())
+        trio.run(_watch, f"ws://{server}", token, arguments.once or not sys.stdout.isatty())
     except (HandshakeError, ConnectionClosed):
-        raise WhalepodError(f"No bridge at {page.netloc} accepts that token, or it has stopped.") from None
+        raise WhalepodError(f"No bridge at {server} accepts that token, or it has stopped.") from None
+
+
+def _server_and_token(address: str) -> tuple[str, str]:
+    with suppress(ValueError, KeyError):
+        page = urlsplit(address)
+        if page.hostname in ("127.0.0.1", "localhost") and page.port:
+            return page.netloc, parse_qs(page.fragment)["token"][0]
+    raise InvalidInput("Give the whole address that `whalepod serve` printed: http://127.0.0.1:PORT/#token=…")
 
 
 def _ask_for_address() -> str:

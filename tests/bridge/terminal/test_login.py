@@ -1,9 +1,9 @@
-"""Entering an API key in the terminal chat."""
+"""Entering an API key at a terminal."""
 
 import pytest
 
 from tests.support.simulation import Reply, simulation
-from tests.support.terminal import ESC, chat, pasted
+from tests.support.terminal import ESC, chat, ctrl, pasted
 
 pytestmark = pytest.mark.slow
 
@@ -27,3 +27,9 @@ async def test_a_refused_key_is_replaced_without_being_shown(tmp_path, term):
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     for typed in sim.key, "another-wrong", "abandoned":
         assert typed.encode() not in tty.raw + stored
+
+
+async def test_the_login_command_takes_ctrl_d_for_no_key(tmp_path):
+    async with simulation([]) as sim, chat(sim, tmp_path, "login", ready="API key:") as tty:
+        await tty.type(ctrl("d"))
+        await tty.sees("No key was given")
