@@ -33,3 +33,9 @@ async def test_top_refuses_a_garbled_address(tmp_path, address):
     async with simulation([]) as sim:
         code, _, said = await whalepod(sim, tmp_path, "top", address)
     assert (code, said.startswith("whalepod: Give the whole address")) == (2, True)
+
+
+async def test_merge_opens_the_log_that_it_is_given(tmp_path):
+    async with simulation([]) as sim:
+        _, _, said = await whalepod(sim, tmp_path, "merge", "abc", "--log", tmp_path / "absent" / "log")
+    assert "Cannot write the log" in said

@@ -11,6 +11,7 @@ from ..merge_words import has_failed, lines_about, model_can_resolve
 from ..system.streams import is_terminal
 from ..words import waiting_for
 from .conversing import open_chat
+from .hosting import logging_to
 from .ids import SHORT_ID, stored_chat
 from .narration import Narrator
 from .options import add_merge_options, add_runtime_options
@@ -43,6 +44,11 @@ async def run(arguments: argparse.Namespace) -> int:
     printer = Printer()
     if arguments.instead == "update":
         return await _update(arguments, printer)
+    with logging_to(arguments.log):
+        return await _act_without_a_turn(arguments, printer)
+
+
+async def _act_without_a_turn(arguments: argparse.Namespace, printer: Printer) -> int:
     async with whalepod.open_runtime(arguments.workspace or ".") as runtime:
         chat = await stored_chat(runtime, arguments.resume)
         if arguments.workspace:
