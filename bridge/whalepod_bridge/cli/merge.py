@@ -60,7 +60,7 @@ async def _act_without_a_turn(arguments: argparse.Namespace, printer: Printer) -
                 await chat.discard_checkout()
                 printer.line("Discarded the checkout.", GREEN)
             case "undo":
-                return exit_code(_told(await chat.undo_merge(revert=arguments.revert), chat, printer))
+                return exit_code(_printed(await chat.undo_merge(revert=arguments.revert), chat, printer))
             case _:
                 return exit_code(await merge(runtime, chat, arguments, printer))
     return 0
@@ -76,7 +76,7 @@ async def merge(runtime: Runtime, chat: Chat, arguments: argparse.Namespace, pri
     with runtime.events.listening(show_progress):
         commit = arguments.commit or arguments.message is not None
         report = await chat.merge(commit=commit, check=arguments.check, message=arguments.message)
-    _told(report, chat, printer)
+    _printed(report, chat, printer)
     if model_can_resolve(report):
         printer.line(f"To have the model resolve them: whalepod merge {chat.id[:SHORT_ID]} --update", YELLOW)
     return report
@@ -86,7 +86,7 @@ def exit_code(report: MergeReport) -> int:
     return NOT_MERGED_EXIT_CODE if has_failed(report) else 0
 
 
-def _told(report: MergeReport, chat: Chat, printer: Printer) -> MergeReport:
+def _printed(report: MergeReport, chat: Chat, printer: Printer) -> MergeReport:
     if has_failed(report) and report.output:
         printer.line(report.output.rstrip())
     headline, *rest = lines_about(report)
@@ -102,7 +102,7 @@ async def _update(arguments: argparse.Namespace, printer: Printer) -> int:
     narrator = Narrator(printer)
     async with open_chat(arguments, narrator.ask if is_terminal(0) else None) as opened:
         chat = opened.chat
-        report = _told(await chat.update_checkout(resolve=False), chat, printer)
+        report = _printed(await chat.update_checkout(resolve=False), chat, printer)
         try:
             turn = await chat.resolve_conflicts(report)
         except NotFound:

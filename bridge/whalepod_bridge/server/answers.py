@@ -48,13 +48,15 @@ _SLOW = (
 class Answers:
     def __init__(self, runtime: Runtime, banner: str) -> None:
         self._runtime, self._banner = runtime, banner
-        self.followed: set[str] = set()
+        self._followed: set[str] = set()
         """The conversations whose events this client gets."""
         self.topics = {"settings"}
         """What this client is sent unasked, at each change."""
-        self.running = {a.generation_id: a.conversation_id for a in runtime.activity() if a.generation_id}
+        self._turns_running = {
+            each.generation_id: each.conversation_id for each in runtime.activity() if each.generation_id
+        }
         """Each running turn's conversation."""
-        self.turns_followed: set[str] = set()
+        self._turns_followed: set[str] = set()
         self._turns_loaded: set[str] = set()
         self._status_changes: dict[str, StatusChange] = {}
 
@@ -82,7 +84,7 @@ class Answers:
                 chat = runtime.chat(conversation_id)
                 return await self._submit(chat, request_id, task="continue", source=source)
             case rq.RetryGeneration(request_id, conversation_id, generation_id, text, ids):
-                seen = Seen(self.turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
+                seen = Seen(self._turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
                 chat = runtime.chat(conversation_id)
                 return await self._submit(chat, request_id, text or "", replacing=generation_id, seen=seen)
             case rq.CompactConversation(request_id, conversation_id):
@@ -231,6 +233,17 @@ class Answers:
             shown, shown.catalog, key, runtime.workspace, runtime.host.trusted, importable, self._banner
         )
 
+    def follows(self, event: ev.Event) -> bool:
+        """Whether this client gets the event. It must be given every one, to know which turns run."""
+        followed = event.conversation_id in self._followed
+        if isinstance(event, ev.GenerationAccepted):
+            self._turns_running[event.generation_id] = event.conversation_id
+            if followed:
+                self._turns_followed.add(event.generation_id)
+        elif isinstance(event, ev.Terminal):
+            self._turns_running.pop(event.generation_id, None)
+        return followed
+
     def note_status(self, change: StatusChange) -> None:
         """Keep each conversation's latest for the next `statuses`."""
         unsent = self._status_changes.get(change.conversation.id, change)
@@ -243,14 +256,14 @@ class Answers:
         return replies.TurnEnded(chat.id, chat.title, status)
 
     def resync(self) -> replies.GenerationSnapshot:
-        self.turns_followed.clear()  # Some of their events were never sent.
-        generations = [each for each in self._runtime.generations() if each.conversation_id in self.followed]
+        self._turns_followed.clear()  # Some of their events were never sent.
+        generations = [each for each in self._runtime.generations() if each.conversation_id in self._followed]
         return replies.GenerationSnapshot(generations, [], resync=True)
 
     def _snapshot(self, drafts: list[Drafts]) -> replies.GenerationSnapshot:
-        self.followed.update(activity.conversation_id for activity in self._runtime.activity())
+        self._followed.update(activity.conversation_id for activity in self._runtime.activity())
         generations = self._runtime.generations()
-        self.turns_followed.update(each.generation_id for each in generations)
+        self._turns_followed.update(each.generation_id for each in generations)
         return replies.GenerationSnapshot(generations, drafts)
 
     async def _send(self, request: rq.SendMessage) -> Answer:
@@ -272,21 +285,21 @@ class Answers:
     async def _submit(self, chat: Chat, request_id: str, text: str = "", **fields: Any) -> Answer:
         if not request_id:
             raise InvalidInput("clientRequestId is empty.")
-        self.followed.add(chat.id)
+        self._followed.add(chat.id)
         return replies.MessageQueued(request_id, chat.id, await chat.enqueue(request_id, text, **fields))
 
     async def _load(self, chat: Chat, before: int | None = None) -> Answer:
         view = await chat.view(before)
-        self.followed.add(chat.id)
+        self._followed.add(chat.id)
         self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
         return replies.ConversationLoaded(*view)
 
     def _follow(self, conversation_id: str) -> Chat:
-        self.followed.add(conversation_id)
+        self._followed.add(conversation_id)
         return self._runtime.chat(conversation_id)
 
     def _running(self, generation_id: str) -> Chat:
-        if conversation_id := self.running.get(generation_id):
+        if conversation_id := self._turns_running.get(generation_id):
             return self._runtime.chat(conversation_id)
         raise NotFound("That generation is not running.").coded("not_running")
 

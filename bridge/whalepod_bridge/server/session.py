@@ -106,14 +106,8 @@ class Session:
 
     def hear(self, event: ev.Event) -> None:
         answers = self._answers
-        if isinstance(event, ev.GenerationAccepted):
-            answers.running[event.generation_id] = event.conversation_id
-        elif isinstance(event, ev.Terminal):
-            answers.running.pop(event.generation_id, None)
-        if event.conversation_id in answers.followed:
+        if answers.follows(event):
             self._outbox.put_event(event)
-            if isinstance(event, ev.GenerationAccepted):
-                answers.turns_followed.add(event.generation_id)
         if "endings" in answers.topics and isinstance(event, _CHANGES_ACTIVITY):
             self.refresh("activity")
             if isinstance(event, ev.Terminal):

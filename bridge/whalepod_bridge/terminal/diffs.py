@@ -1,8 +1,7 @@
 """A diff, with its line numbers, and the part of a line that has changed marked."""
 
 from collections.abc import Iterator
-from itertools import takewhile
-from operator import eq
+from os.path import commonprefix
 
 from whalepod_protocol.diffs import DiffHunk, LineDiff, LineRun
 
@@ -33,17 +32,13 @@ def _hunk_lines(hunk: DiffHunk) -> Iterator[str]:
             text = styled(raw.removesuffix("\n").removesuffix("\r"), style)
             if counterparts:
                 other = styled(counterparts[at].rstrip("\r\n")).plain
-                head = _common_length(text.plain, other)
-                tail = _common_length(text.plain[head:][::-1], other[head:][::-1])
+                head = len(commonprefix([text.plain, other]))
+                tail = len(commonprefix([text.plain[head:][::-1], other[head:][::-1]]))
                 if text.plain[:head].strip() or tail:
                     text.stylize("reverse", head, len(text) - tail)
             number = old if run.kind == "removed" else new
             yield line(styled(f"{number:>7} ", "dim"), styled(f"{sign} ", style), text)
             old, new = old + (run.kind != "added"), new + (run.kind != "removed")
-
-
-def _common_length(one: str, other: str) -> int:
-    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def _counterparts(runs: tuple[LineRun, ...], index: int) -> list[str]:

@@ -67,7 +67,7 @@ class MarkdownStream:
             self._given = None
         start, end = last[0].map or (0, 0)
         if last[0].type == "fence":
-            rows = _fence(last[0], closed=end - start == last[0].content.count("\n") + 2)
+            rows = _fence(last[0], closed=_is_closed(last[0]))
             lines += self._unseen(rows, self._given)
             self._given = len(rows)
             if len(rows) > _LONG_BLOCK_LINES:
@@ -95,8 +95,7 @@ class MarkdownStream:
         lines: Lines = []
         for index, block in enumerate(blocks):
             if block[0].type == "fence":
-                start, end = block[0].map or (0, 0)
-                rows = _fence(block[0], closed=closed or end - start == len(_code(block[0])) + 2)
+                rows = _fence(block[0], closed=closed or _is_closed(block[0]))
             else:
                 rows = _without_margins(wrapped(_Block(block), width))
             lines += self._unseen(rows, None if index else self._given)
@@ -122,8 +121,9 @@ def _item_starts(block: list[Token]) -> list[int]:
     return [token.map[0] for token in block if token.level == 1 and token.map]
 
 
-def _code(fence: Token) -> list[str]:
-    return fence.content.removesuffix("\n").split("\n") if fence.content else []
+def _is_closed(fence: Token) -> bool:
+    start, end = fence.map or (0, 0)
+    return end - start == len(fence.content.removesuffix("\n").split("\n") if fence.content else ()) + 2
 
 
 def _fence(token: Token, *, closed: bool) -> Lines:

@@ -12,6 +12,7 @@ from whalepod_protocol.history import Conversation, Status
 from whalepod_protocol.todos import latest_todos
 
 from ..text import one_line
+from ..words import waiting_for
 from .cards import OUTPUT_LINES, output_rows
 from .frame import Lines
 from .painting import line, styled
@@ -78,14 +79,14 @@ def activity(tab: Tab, width: int) -> Lines:
 
 def _doing(tab: Tab) -> str:
     phase, answer = tab.state.phase, tab.state.running
-    if tab.merging:
-        holder = tab.merging.holder
-        return _PHASES[tab.merging.phase] + (f": {holder.activity}" if holder else "")
+    if merging := tab.merging:
+        return waiting_for(merging.holder) if merging.holder else _PHASES[merging.phase]
     if tab.side_task:
         return tab.side_task.label
+    if phase and phase.holder:
+        return waiting_for(phase.holder)
     if phase:
-        why = phase.holder.activity if phase.holder else phase.detail
-        return ": ".join(filter(None, (_PHASES[phase.phase], why))) if phase.phase in _PHASES else ""
+        return ": ".join(filter(None, (_PHASES[phase.phase], phase.detail))) if phase.phase in _PHASES else ""
     if answer is None:
         return "Waiting for a slot" if tab.conversation.next_prompt else ""
     last = answer.timeline[-1] if answer.timeline else None
@@ -103,27 +104,27 @@ def status_line(tab: Tab, settings: Settings, remarks: Sequence[str], width: int
     conversation, usage = tab.conversation, tab.conversation.usage
     settings = settings.with_choices(conversation.choices)
     parts = [
-        *["private"] * conversation.private,
-        *_isolation(conversation),
+        "private" if conversation.private else "",
+        _isolation(conversation),
         f"{settings.model} ({settings.effort})",
         f"{conversation.context_tokens / tab.context_window:.0%} of context",
         f"${usage.cost_usd:.4f}" if usage.cost_usd < 1 else f"${usage.cost_usd:.2f}",
         *remarks,
-        *[f"{usage.cache_hit_rate:.0%} cached"] * bool(usage.input_tokens),
+        f"{usage.cache_hit_rate:.0%} cached" if usage.input_tokens else "",
         conversation.workspace_binding.name,
     ]
     text = Text.assemble("  ", styled(settings.mode, _MODE_STYLES.get(settings.mode, "dim")))
-    for part in parts:
+    for part in filter(None, parts):
         if text.cell_len + len(part) + 3 < width:
             text += styled(f" · {part}", "dim")
     return line(text, width=width)
 
 
-def _isolation(conversation: Conversation) -> list[str]:
+def _isolation(conversation: Conversation) -> str:
     if not (checkout := conversation.checkout):
-        return []
+        return ""
     work = checkout.unmerged
-    return [f"isolated +{work.added} -{work.removed}" if work.files else "isolated"]
+    return f"isolated +{work.added} -{work.removed}" if work.files else "isolated"
 
 
 def tab_strip(tabs: Sequence[Tab], front: Tab, width: int) -> Lines:

@@ -10,7 +10,7 @@ from whalepod_protocol import events as ev
 from whalepod_protocol.fold import State
 from whalepod_protocol.history import Conversation, Message, Status, Summary
 
-from ..words import ATTEMPT_REPLACED
+from ..words import ATTEMPT_REPLACED, waiting_for
 from .folded import FoldedOutput
 from .frame import Lines
 from .mentions import mentioned
@@ -117,8 +117,9 @@ class Tab:
                 self.merging = None if event.phase == "done" else event
                 self.show_output(event.output)
             case ev.UndoWaiting() if self.side_task:
-                label = f"Waiting for the write lock: {event.holder.activity}"
-                self.side_task = self.side_task._replace(label=label, undo_id=event.undo_id)
+                self.side_task = self.side_task._replace(
+                    label=waiting_for(event.holder), undo_id=event.undo_id
+                )
             case ev.SaveStateChanged(saved=False):
                 self.say(f"Not saved: {event.error}", "red")
         self.state.apply(event)
