@@ -1,6 +1,7 @@
 """The commands that show or change the workspace's files."""
 
 import asyncio
+import re
 from contextlib import suppress
 from functools import partial
 
@@ -100,7 +101,7 @@ def _turn_to_redo(tab: Tab) -> str:
 @command("/merge", "[--commit] [CHECK]", meanwhile="Merging")
 async def merge(session: ChatSession, tab: Tab, given: str) -> None:
     """Land an isolated chat's work, if CHECK passes."""
-    check = given.removeprefix("--commit").strip()
+    check = re.sub(r"\A--commit(\s+|\Z)", "", given)
     if check.startswith("-"):
         raise InvalidInput("Give a command to check with as it is, as in: /merge --commit npm test")
     _tell(session, tab, report := await tab.chat.merge(commit=check != given, check=check or None))

@@ -45,3 +45,8 @@ async def test_a_conflict_is_resolved_by_update_and_lands_as_a_commit(tmp_path):
         assert ("CONFLICT" in tty.text, "```" in tty.text) == (False, False)
         await tty.enter("/merge --commit grep both f", then="Merged 1 file as commit")
     assert shell(work, "git log --format=%s -2; git show HEAD:f") == "Edit\nMine\nboth\n"
+
+
+async def test_a_misspelt_option_of_merge_is_not_run_as_its_check(tmp_path):
+    async with simulation([]) as sim, chat(sim, tmp_path) as tty:
+        await tty.enter("/merge --commits", then="Give a command to check with")
