@@ -59,8 +59,9 @@ async def overwrite(base: Path, content: str) -> None:
 
 
 async def converse(base: Path, step: str, url: str) -> None:
-    options = {"home": base / "home", "base_url": url, "api_key": KEY, "allow": ["edits"]}
-    async with whalepod.open_runtime(base / "work", **options) as runtime:
+    async with whalepod.open_runtime(
+        base / "work", home=base / "home", base_url=url, api_key=KEY, allow=["edits"]
+    ) as runtime:
         if step == "undo":
             chat = runtime.chat((await runtime.history()).summaries[0].id)
             await chat.changes()
@@ -118,6 +119,7 @@ if __name__ == "__main__":
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
-        measure(Path(options.measure[0]), *options.measure[1:], options.forms[0], options.megabytes)
+        base, step, url = options.measure
+        measure(Path(base), step, url, options.forms[0], options.megabytes)
     else:
         main(options.forms or list(FORMS), options.megabytes)
