@@ -117,3 +117,18 @@ async def test_an_editor_stops_one_alone_by_a_command_or_by_the_extension_method
                 assert await editor.agent.ext_method("whalepod/stopSubagent", which) == {"stopped": stopped}
             assert await turn == "end_turn"
             await editor.until(lambda: editor.text() == "Stopped subagent 2.Merged.")
+
+
+@on_asyncio
+async def test_an_editor_is_no_longer_asked_the_question_of_one_that_was_stopped(tmp_path):
+    with simulation_in_thread(three_that_wait()) as sim:
+        async with editor_on(sim, tmp_path) as editor, asyncio.timeout(60):
+            session = await editor.new()
+            turn = asyncio.create_task(editor.say(session, "Go"))
+            await editor.until(lambda: editor.questions)
+            await editor.say(session, "/stop 3")
+            await editor.until(lambda: editor.withdrawn)
+            assert editor.withdrawn == [editor.questions[0]["toolCallId"]]
+            assert not turn.done()
+            await editor.agent.cancel(session)
+            assert await turn == "cancelled"

@@ -24,7 +24,7 @@ SILENCE = object()
 class Editor:
     def __init__(self, work):
         self.work = work
-        self.updates, self.questions, self.released = [], [], []
+        self.updates, self.questions, self.withdrawn, self.released = [], [], [], []
         self.answers = []
         """Option ids, in order. When they run out, a question stays open."""
         self.buffers, self.terminals = {}, {}
@@ -68,7 +68,11 @@ class Editor:
 
     async def request_permission(self, session_id, tool_call, options, **_):
         self.questions.append({**plain(tool_call), "options": [option.option_id for option in options]})
-        await self.until(lambda: self.answers)
+        try:
+            await self.until(lambda: self.answers)
+        except asyncio.CancelledError:
+            self.withdrawn.append(tool_call.tool_call_id)
+            raise
         if isinstance(answer := self.answers.pop(0), Exception):
             raise answer
         outcome = schema.AllowedOutcome(option_id=answer) if answer else schema.DeniedOutcome()

@@ -110,9 +110,10 @@ class Agent:
 
     async def _open(self, chat: Chat, request: shapes.NewSession) -> Json:
         head, roots = await _head_of(chat), await chat.roots()
-        self._sessions.setdefault(chat.id, AcpSession(chat, roots, self._peer)).roots = roots
+        session = self._sessions.setdefault(chat.id, AcpSession(self._runtime, chat, roots, self._peer))
+        session.roots = roots
         await chat.use_mcp_servers({each.name: each.entry for each in request.mcp_servers or ()})
-        self._peer.after_answering(partial(self._sessions[chat.id].offer, await chat.skills()))
+        self._peer.after_answering(partial(session.offer, await chat.skills()))
         return {"modes": options.modes(self._settings_of(head)), "configOptions": self._pickers(head)}
 
     async def _close(self, request: shapes.OfSession) -> Json:
@@ -130,8 +131,6 @@ class Agent:
 
     async def _prompt(self, request: shapes.PromptRequest) -> Json:
         session = self._session(request.session_id)
-        if await session.obey(request.prompt):
-            return {"stopReason": "end_turn"}
         reason = await session.prompt(request.prompt)
         with suppress(NotFound):  # It was deleted while it ran.
             head = await _head_of(session.chat)

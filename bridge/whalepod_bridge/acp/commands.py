@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
-from whalepod import Chat
+import trio
+
+from whalepod import Chat, Closed, Runtime
+from whalepod.ports import beside
+from whalepod_protocol.events import Event, MergeProgress
 from whalepod_protocol.skills import Skill
 from whalepod_protocol.text import fenced
 
@@ -26,13 +30,33 @@ def available(skills: Sequence[Skill], *, isolated: bool, delegating: bool) -> l
 
 def command_in(blocks: Sequence[shapes.Block]) -> tuple[str, str]:
     """The prompt's first word, and what follows that."""
-    name, _, rest = (getattr(blocks[0], "text", None) or "" if blocks else "").strip().partition(" ")
-    return name, rest.strip()
+    match blocks:
+        case [shapes.TextBlock(text), *_] if words := text.split(maxsplit=1):
+            return words[0], "".join(words[1:]).strip()
+    return "", ""
 
 
-async def merge(chat: Chat, check: str, *, commit: bool) -> str:
+async def merge(runtime: Runtime, chat: Chat, check: str, cancelled: trio.Event, *, commit: bool) -> str:
     """What to tell the user."""
-    report = await chat.merge(commit=commit, check=check or None)
+    merge_id, begun = "", trio.Event()
+
+    def note_id(event: Event) -> None:
+        nonlocal merge_id
+        if isinstance(event, MergeProgress) and event.conversation_id == chat.id:
+            merge_id = event.merge_id
+            begun.set()
+
+    async def stop_when_cancelled() -> None:
+        await cancelled.wait()
+        await begun.wait()
+        await chat.stop(merge_id)
+
+    try:
+        with runtime.events.listening(note_id):
+            async with beside(stop_when_cancelled):
+                report = await chat.merge(commit=commit, check=check or None)
+    except Closed as stopped:
+        return str(stopped)
     headline, *rest = lines_about(report)
     parts = [headline, fenced("\n".join(rest)), fenced(report.output if has_failed(report) else "")]
     if model_can_resolve(report):

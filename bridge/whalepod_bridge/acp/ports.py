@@ -15,7 +15,6 @@ from whalepod.host import Buffer, Command, Editor
 
 from .rpc import Peer, RpcError
 from .session import AcpSession
-from .updates import SessionUpdates
 
 MAX_COMPARED_BYTES = 4 * 2**20
 MAX_TERMINAL_BYTES = 2**20
@@ -32,7 +31,7 @@ class AcpDocuments(Editor):
         self._saved: deque[int] = deque(maxlen=_REMEMBERED_VERSIONS)
 
     async def buffer(self, path: Path) -> Buffer | None:
-        holders = (each for each in self._sessions.values() if each.running and each.roots.shown(path))
+        holders = (each for each in self._sessions.values() if each.is_working_on(path))
         if not (session := next(holders, None)):
             return None
         if (saved := await trio.to_thread.run_sync(_version_on_disk, path)) is None:
@@ -69,17 +68,17 @@ class AcpTerminal:
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> int | None:
         for session in self._sessions.values():
-            if session.running and session.running[0].generation_id == command.generation_id:
-                open_terminal = partial(self._open, session.id, session.running[1], command.line)
+            if session.owns(command):
+                open_terminal = partial(self._open, session, command.line)
                 return await VisibleTerminal(open_terminal, redact=self._redact).run(command, on_output)
         raise ToolError("The command has not run: the editor has closed this session.")
 
     @asynccontextmanager
     async def _open(
-        self, session_id: str, updates: SessionUpdates, line: str, argv: list[str], cwd: Path, title: str
+        self, session: AcpSession, line: str, argv: list[str], cwd: Path, title: str
     ) -> AsyncIterator[None]:
         request = {
-            "sessionId": session_id,
+            "sessionId": session.id,
             "command": argv[0],
             "args": argv[1:],
             "cwd": str(cwd),
@@ -94,7 +93,7 @@ class AcpTerminal:
         if not (isinstance(response, dict) and isinstance(terminal_id := response.get("terminalId"), str)):
             raise ToolError("The command has not run: the editor made no terminal.")
         try:
-            updates.show_terminal(line, terminal_id)
+            session.show_terminal(line, terminal_id)
             yield
         finally:
-            self._peer.tell("terminal/release", {"sessionId": session_id, "terminalId": terminal_id})
+            self._peer.tell("terminal/release", {"sessionId": session.id, "terminalId": terminal_id})

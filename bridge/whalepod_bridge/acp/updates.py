@@ -115,6 +115,9 @@ class SessionUpdates:
         if card := next((card for card in cards if card.awaits_terminal_for(line)), None):
             self.change(card.in_terminal(terminal_id))
 
+    def add(self, fields: Json) -> None:
+        self._update("tool_call", fields)
+
     def change(self, fields: Json | None) -> None:
         if fields:
             self._update("tool_call_update", fields)
@@ -127,7 +130,7 @@ class SessionUpdates:
             if call.kind == "delegate":
                 self.delegations[card.id] = call.tool_call_id
                 card.number(len(self.delegations))
-            self._update("tool_call", card.opened())
+            self.add(card.opened())
         return cards
 
     def _end(self, card: Card, call: ev.ToolCallResult | ToolCall, unsent: Json) -> None:
