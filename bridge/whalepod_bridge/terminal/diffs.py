@@ -32,13 +32,17 @@ def _hunk_lines(hunk: DiffHunk) -> Iterator[str]:
             text = styled(raw.removesuffix("\n").removesuffix("\r"), style)
             if counterparts:
                 other = styled(counterparts[at].rstrip("\r\n")).plain
-                head = len(commonprefix([text.plain, other]))
-                tail = len(commonprefix([text.plain[head:][::-1], other[head:][::-1]]))
+                head = _shared_start(text.plain, other)
+                tail = _shared_start(text.plain[head:][::-1], other[head:][::-1])
                 if text.plain[:head].strip() or tail:
                     text.stylize("reverse", head, len(text) - tail)
             number = old if run.kind == "removed" else new
             yield line(styled(f"{number:>7} ", "dim"), styled(f"{sign} ", style), text)
             old, new = old + (run.kind != "added"), new + (run.kind != "removed")
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(commonprefix([one, other]))  # noqa: RUF071 (these are no paths)
 
 
 def _counterparts(runs: tuple[LineRun, ...], index: int) -> list[str]:
