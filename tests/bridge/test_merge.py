@@ -59,6 +59,19 @@ async def test_a_run_says_how_to_merge_and_the_command_does_the_rest(tmp_path):
         assert shell(work, "git log -1 --format=%s; git status --porcelain") == "user\n"
 
 
+async def test_an_isolated_run_attaches_the_workspaces_files_and_folders_by_their_paths(tmp_path):
+    work = repository(tmp_path / "work", {"a.txt": LINES, "src/b.txt": "b\n"})
+    attached = ("--attach", str(work / "a.txt"), "--attach", str(work / "src"))
+    async with simulation() as sim:
+        code, events = await run_json(sim, tmp_path, "--isolated", *attached, "Look")
+    assert code == 0
+    [prompt] = (event["prompt"] for event in events if event["type"] == "generationAccepted")
+    assert [(each["kind"], each["name"]) for each in prompt["attachments"]] == [
+        ("path", "./a.txt"),
+        ("path", "./src"),
+    ]
+
+
 async def test_a_run_can_merge_by_itself(tmp_path):
     work = repository(tmp_path / "work", {"a.txt": LINES}, IDENTITY)
     options = ("--isolated", "--merge", "--mode", "full-access")

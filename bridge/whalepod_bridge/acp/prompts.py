@@ -53,6 +53,9 @@ def _locate(uri: str, roots: Roots) -> tuple[str, Attachment | None]:
         path = Path(url2pathname(parts.path)).resolve() if is_local else None
     except (ValueError, OSError, RuntimeError):
         raise InvalidInput(f"{uri!r:.200} is not a valid address.") from None
+    # An isolated session is given its own version of a workspace's file, if it has one.
+    if path and (own := roots.counterpart(path)).exists():
+        path = own
     if not (shown := path and roots.shown(path)):
         return unquote(uri) if path else uri, None
     if lines := _LINE_RANGE.fullmatch(parts.fragment):

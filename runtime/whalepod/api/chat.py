@@ -25,7 +25,6 @@ from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import UndoReport
 
 from ..context.skills import list_skills
-from ..storage.attachments.sending import read_to_attach
 from ..workspace.completion import complete_path
 from ..workspace.roots import Roots
 from . import conversations
@@ -36,6 +35,7 @@ from .core import Core
 from .output import Output
 from .own_command import CommandResult, run_own_command
 from .progress import Outcome, TurnState
+from .prompts import new_prompt, read_as_worked_on, submit
 from .rules import rule_with_id
 from .turn import Turn
 from .views import View, view_of
@@ -72,7 +72,7 @@ class Chat:
     @guarded
     async def attach_file(self, path: str | Path) -> Attachment:
         """A text file or folder of the workspace goes by its path. Any other file is copied as it is now."""
-        name, data = await trio.to_thread.run_sync(read_to_attach, await self.roots(), Path(path))
+        name, data = await trio.to_thread.run_sync(read_as_worked_on, await self.roots(), Path(path))
         return Attachment("path", name) if data is None else await self.attach(name, data)
 
     # Turns. Each returns once its prompt is stored. `request_id` names the prompt in the queue.
@@ -172,7 +172,7 @@ class Chat:
             raise InvalidInput("The prompt's request id is empty.")
         if output_schema is not None:
             await trio.to_thread.run_sync(Output, output_schema)  # It refuses one that cannot be used.
-        prompt = self._core.prompt(
+        prompt = new_prompt(
             text,
             request_id,
             attachments=tuple(attachments),
@@ -182,18 +182,18 @@ class Chat:
             max_rounds=max_rounds,
             output_schema="" if output_schema is None else dumps(output_schema).decode(),
         )
-        return await self._core.submit(self.id, prompt, seen, choices)
+        return await submit(self._core, self.id, prompt, seen, choices)
 
     async def _turn(
         self, text: str, seen: Seen | None = None, output: Output | None = None, **fields: Any
     ) -> Turn:
         core = self._core
-        prompt = core.prompt(text, **fields)
+        prompt = new_prompt(text, **fields)
         progress = TurnState(self.id, prompt.client_request_id, output, core.supervisor.note_wait_for)
         core.turns.add(progress)
         turn = Turn(self, progress)
         try:
-            await core.submit(self.id, prompt, seen)
+            await submit(core, self.id, prompt, seen)
         except BaseException as error:
             # The prompt may be in the mailbox already, and would run with no one holding its turn.
             if not isinstance(error, Exception):
@@ -240,7 +240,6 @@ class Chat:
 
     @guarded
     async def complete_path(self, prefix: str) -> list[str]:
-
         return await complete_path(await self.roots(), prefix)
 
     @guarded

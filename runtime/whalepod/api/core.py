@@ -1,30 +1,26 @@
 """What the handles of one runtime share."""
 
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 from uuid import UUID, uuid4
 
 import trio
-from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ports.bundle import Ports
 from whalepod_actors.ports.model import Model, ModelError
 from whalepod_actors.ports.store import Store
-from whalepod_actors.rules.seen import Seen
 from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol.checkouts import CheckoutState
 from whalepod_protocol.codec import dumps
 from whalepod_protocol.errors import Closed, InvalidInput, WhalepodError
 from whalepod_protocol.events import Event, GenerationAccepted
-from whalepod_protocol.history import Conversation, Prompt
+from whalepod_protocol.history import Conversation
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.status import Drafts, StatusChange
-from whalepod_protocol.transcript import Attachment
 from whalepod_protocol.workspace import Binding
 
 from ..commands.processes import Processes
@@ -36,8 +32,7 @@ from ..models.client import DeepSeek
 from ..models.entries import learn_secrets
 from ..models.keys import Keys
 from ..net.endpoint import Endpoint
-from ..storage.attachments import Attachments, is_private
-from ..storage.attachments.sending import locate
+from ..storage.attachments import Attachments
 from ..storage.files import FileStore
 from ..storage.rules import WorkspaceRules
 from ..tools.files.versions import Versions
@@ -64,7 +59,6 @@ T = TypeVar("T")
 Topic = Literal["settings", "jobs"]
 
 REMEMBERED_REQUESTS = 10_000
-_STAND_INS: Mapping[str, str] = {"continue": "Continue", "compact": "Compact the context"}
 
 
 def now() -> int:
@@ -116,7 +110,7 @@ class Core:
         self.store = StoreWithPrivacy(FileStore(home, self.pasted) if store is None else store)
         self.trash = TrashKeeper(self.store, self.attachments, self.undo, self.deepseek, self.checkouts, now)
         self.turns = OpenTurns()
-        self.setups, self.hooks, self._tracing = setups, hooks, Tracing(self.pasted)
+        self.setups, self.hooks, self.tracing = setups, hooks, Tracing(self.pasted)
         self.own_turns: dict[str, None] = {}
         """The ids of the latest generations that this runtime ran."""
         self._started_by: dict[str, str] = {}
@@ -137,7 +131,7 @@ class Core:
             on_status=lambda summary: self.status_changes.publish(StatusChange(summary)),
             is_awaited=self.turns.is_running,
             resumes_queues=resumes_queues,
-            tracer_for=lambda conversation, prompt: self._tracing.tracer(
+            tracer_for=lambda conversation, prompt: self.tracing.tracer(
                 conversation, prompt, self.supervisor.settings
             ),
         )
@@ -189,49 +183,6 @@ class Core:
         if problem := self.configuration.endpoint_in_doubt:
             raise ModelError("bad_request", problem).coded("endpoint_in_doubt")
         return self.supervisor.settings
-
-    # Prompts
-
-    def prompt(self, text: str, request_id: str | None = None, **fields: Any) -> Prompt:
-        text = text or _STAND_INS.get(fields.get("task", ""), "")
-        prompt = Prompt(request_id or str(uuid4()), text, now(), **fields)
-        if any(limit is not None and not limit > 0 for limit in (prompt.timeout_seconds, prompt.budget_usd)):
-            raise InvalidInput("A turn's timeout and budget must be above zero.")
-        if prompt.max_rounds is not None and not 0 < prompt.max_rounds < 2**31:
-            raise InvalidInput("A turn's limit on rounds must be from 1 to 2,147,483,647.")
-        return prompt
-
-    async def submit(
-        self, conversation_id: str, prompt: Prompt, seen: Seen | None = None, choices: Choices | None = None
-    ) -> int:
-        """Queue a prompt, and give its place."""
-        if self.store.is_private(conversation_id) and any(
-            each.kind == "image" and not is_private(each.id) for each in prompt.attachments
-        ):
-            raise InvalidInput(
-                "That image was stored when it was attached. Attach it again in this private chat."
-            ).coded("image_not_private")
-        if any(each.kind == "path" for each in prompt.attachments):
-            roots = await self.roots_of(conversation_id)
-            located = [await self._located(conversation_id, roots, each) for each in prompt.attachments]
-            prompt = evolve(prompt, attachments=tuple(located))
-        await self.attachments.use(conversation_id, prompt.attachments)
-        self._tracing.note_sender(conversation_id, prompt.client_request_id)
-        return await self.supervisor.request(conversation_id, m.Send(prompt, seen, choices))
-
-    async def _located(self, conversation_id: str, roots: Roots, attachment: Attachment) -> Attachment:
-        if attachment.kind != "path":
-            return attachment
-        attachment, image = await trio.to_thread.run_sync(locate, roots, attachment)
-        if attachment.text:
-            # It is stored with the prompt, and the user never approved this file's secrets.
-            mask = self.masker(roots)
-            await mask.catch_up()
-            return evolve(attachment, text=await trio.to_thread.run_sync(mask, attachment.text))
-        if image is None:
-            return attachment
-        private = self.store.is_private(conversation_id)
-        return await self.attachments.add(attachment.name, image, private=private)
 
     # Conversations
 

@@ -275,7 +275,6 @@ class Runtime:
 
     @guarded
     async def complete_path(self, prefix: str) -> list[str]:
-
         return await complete_path(await self.roots(), prefix)
 
     @guarded

@@ -5,6 +5,7 @@ import contextlib
 import json
 
 import psutil
+from acp import schema
 
 from tests.bridge.acp.test_agent import on_asyncio
 from tests.support.acp import editor_on
@@ -25,6 +26,7 @@ async def with_unmerged_work(tmp_path, **capabilities):
             await editor.agent.set_config_option("checkout", session, "isolated")
             editor.answers.append("allow")
             await editor.say(session, "Change it")
+            editor.sim = sim
             yield editor, session
 
 
@@ -70,3 +72,15 @@ async def test_a_cancel_ends_a_check_and_the_merge_behind_it(tmp_path):
         assert await merges == ["cancelled", "cancelled"]
         assert not psutil.pid_exists(int(pid.read_text()))
         assert (editor.work / "a.txt").read_text() == "old\n"
+
+
+@on_asyncio
+async def test_a_link_into_the_workspace_attaches_the_sessions_own_version(tmp_path):
+    async with with_unmerged_work(tmp_path) as (editor, session):
+        (editor.work / "later.txt").write_text("only in the workspace\n")
+        own, later = (
+            schema.ResourceContentBlock(name=name, uri=(editor.work / name).as_uri())
+            for name in ("a.txt", "later.txt")
+        )
+        await editor.say(session, "Compare", own, later)
+        assert f"Compare ./a.txt {later.uri}" in editor.sim.chats[-1].raw.decode()
