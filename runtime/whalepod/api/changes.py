@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import PurePath
 from posixpath import normpath
 
 import trio
@@ -20,7 +21,7 @@ from .views import current_page
 
 
 def as_shown(paths: Collection[str] | None) -> list[str] | None:
-    return None if paths is None else [f"./{normpath(path)}" for path in paths]
+    return None if paths is None else [f"./{normpath(PurePath(path).as_posix())}" for path in paths]
 
 
 async def answers_of(core: Core, conversation_id: str, generation_id: str | None) -> list[Message]:

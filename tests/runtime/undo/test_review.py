@@ -1,5 +1,6 @@
 """Net changes, and undo by file and by hunk, through the public API."""
 
+import os
 import random
 from contextlib import asynccontextmanager
 from itertools import count
@@ -77,7 +78,7 @@ async def test_one_file_is_undone_and_the_turn_counts_as_undone_only_with_the_la
         assert (await done.undo(paths=["b"])).reverted == ["./b"]
         assert [each.state for each in await done.changes()] == ["applied", "reverted"]
         assert not (await chat.view()).conversation.messages[1].undone
-        await done.undo(paths=["./a.txt"])
+        await done.undo(paths=[os.path.join(".", "a.txt")])
         assert (await chat.view()).conversation.messages[1].undone
         assert (await done.undo(redo=True)).reverted == ["./a.txt", "./b"]
 
