@@ -5,6 +5,8 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from whalepod_protocol.errors import InvalidInput
+
 from .documents import BadInput
 
 # Each module has `add_arguments(parser)` and `run(args)`. Only the chosen one is imported.
@@ -30,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return int(args.run(args) or 0)
-    except (BadInput, OSError) as error:
+    except (BadInput, InvalidInput, OSError) as error:
         print(f"whalepod-bench: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.simulation import Reply, call, simulation_in_thread
 from whalepod_bench.cli import main
+from whalepod_bridge.server import page
 
 SMALL = ["--conversations", "4", "--turns", "2", "--set", "pace=0", "--set", "faults=0"]
 UNINTERRUPTED = ["--set", "stops=0", "--set", "steers=0"]
@@ -176,3 +177,10 @@ def test_compare_gives_no_figure_to_a_peer_that_skips_the_work(bench, tmp_path):
 def test_bad_usage_is_explained(capsys, arguments, complaint):
     assert main(arguments) == 2
     assert complaint in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not page.is_built(), reason="the page is not built")
+def test_the_demo_explains_a_port_that_is_taken(bench):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = bench("demo", "--json", "--port", taken.getsockname()[1], status=2)
+    assert done.stderr.startswith("whalepod-bench: Cannot listen on port")

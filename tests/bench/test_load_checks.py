@@ -7,6 +7,7 @@ import time
 
 import pytest
 import trio
+import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,6 +21,7 @@ from whalepod_bench.load.scenario import Scenario
 from whalepod_bench.load.spans import lanes, levels, percentiles, slot_seconds
 from whalepod_bench.load.stamps import stamped
 from whalepod_bench.load.tasks import COMMAND_LOG
+from whalepod_bench.load.turn import Delays, Turn
 
 QUIET = {"mix": {"chat": 1}, "reasoning_deltas": 0, "text_deltas": 3, "stops": 0, "steers": 0}
 DONE = {"type": "streamDone", "status": "completed"}
@@ -90,6 +92,25 @@ async def test_a_retried_attempt_that_is_taken_back_breaks_nothing():
 )
 async def test_a_broken_promise_is_a_breach(events, breach):
     assert breach in " ".join(breaches(await observe(events)))
+
+
+async def test_tidying_up_waits_to_learn_of_a_conversation_whose_prompt_is_not_yet_stored():
+    to_client, from_runtime = trio.open_memory_channel(math.inf)
+    requests = []
+
+    async def answer(text):
+        requests.append(request := json.loads(text))
+        if "requestId" in request:
+            to_client.send_nowait(json.dumps({"type": "protocolReady", "requestId": request["requestId"]}))
+
+    link, scenario = Link(answer, from_runtime.receive, 0), Scenario(**QUIET)
+    async with open_client(link, Delays(), scenario) as client, trio.open_nursery() as nursery:
+        client.start(Turn(plan_task(scenario, 0, 0), 0, 0))
+        nursery.start_soon(client.delete_conversations)
+        await trio.testing.wait_all_tasks_blocked()
+        queued = {"type": "messageQueued", "conversationId": "late"}
+        to_client.send_nowait(json.dumps(queued | {"clientRequestId": requests[1]["clientRequestId"]}))
+    assert (requests[-1]["type"], requests[-1]["conversationId"]) == ("deleteConversation", "late")
 
 
 async def test_a_silent_runtime_ends_the_run_with_a_lost_turn():

@@ -13,12 +13,14 @@ from pathlib import Path
 import trio
 
 import whalepod
+from whalepod.ports import beside
 from whalepod_bridge.server import page
 from whalepod_bridge.server.listener import open_bridge
 from whalepod_protocol.settings import Choices
 
 from ..documents import BadInput
 from ..simulator import open_simulator
+from ..terminal import port_number
 from .features import FEATURES
 from .project import write_project
 from .script import OPENING, respond
@@ -27,7 +29,7 @@ BANNER = "Demo: the model is scripted. The tools are real, and work on a scratch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=0, metavar="N", help="default: a free one")
+    parser.add_argument("--port", type=port_number, default=0, metavar="N", help="default: a free one")
     parser.add_argument("--json", action="store_true", help="print the address as JSON, and open no browser")
 
 
@@ -54,7 +56,7 @@ async def _demo(project: Path, home: Path, args: argparse.Namespace) -> None:
                 search_engine="off",
             ) as runtime,
             open_bridge(runtime, port=args.port, banner=BANNER) as address,
-            trio.open_nursery() as nursery,
+            beside() as nursery,
         ):
             with suppress(whalepod.WorkspaceError):  # Without Git, the rest of the demo still works.
                 for feature in FEATURES:
@@ -71,4 +73,3 @@ async def _demo(project: Path, home: Path, args: argparse.Namespace) -> None:
                     lambda: trio.to_thread.run_sync(webbrowser.open, address.page, abandon_on_cancel=True)
                 )
             await anext(signals)
-            nursery.cancel_scope.cancel()

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import orjson
 import trio
 
+from whalepod.ports import beside
 from whalepod_protocol.requests import PROTOCOL_VERSION
 
 from ..simulator.request import Json
@@ -18,7 +19,7 @@ from .child import RunFailed
 from .prompts import Prompts
 from .scenario import Scenario
 from .tasks import Task
-from .turn import Delays, Turn
+from .turn import MUTATING_TOOLS, Delays, Turn
 
 Allowed = Literal["nothing", "edits", "everything"]
 
@@ -67,6 +68,16 @@ class Client:
             fields["choices"] = self._choices | {"mode": "plan" if self.allowed == "nothing" else "default"}
         self._tell(type, clientRequestId=request_id, text=self._prompts.text_for(turn.task), **fields)
 
+    async def delete_conversations(self) -> None:
+        """This also stops any that still run, which a bridge does not do when its client leaves."""
+        # A new conversation's id comes with the answer to its prompt, and answers come in any order.
+        for turn in self.turns:
+            await turn.acknowledged.wait()
+        # Newest first, or each deletion would hand its slot to a waiting prompt.
+        for name in dict.fromkeys(turn.conversation_id for turn in reversed(self.turns)):
+            if name:
+                await self.ask("deleteConversation", conversationId=name)
+
     def _tell(self, type: str, **fields: object) -> None:
         self._outbox.send_nowait({"type": type, **fields})
 
@@ -79,6 +90,7 @@ class Client:
             self._note_rejection(message, sent)
         elif message["type"] == "messageQueued" and sent:
             sent.conversation_id = message["conversationId"]
+            sent.acknowledged.set()
         elif message["type"] == "generationSnapshot":
             raise RunFailed("The client fell so far behind that the runtime dropped events. Lower the load.")
         elif message["type"] == "generationAccepted" and sent:
@@ -93,6 +105,7 @@ class Client:
     def _note_rejection(self, message: Json, turn: Turn | None) -> None:
         if turn:
             turn.end("refused", message)
+            turn.acknowledged.set()
         approved = self._by_generation.get(message.get("requestId", ""))
         if not (approved and approved.interrupted_at):  # an approval may fairly cross with a Stop
             self.complaints.append(message["error"])
@@ -118,7 +131,7 @@ class Client:
     def _allows(self, tool: str) -> bool:
         if tool == "run_terminal_command":
             return self.allowed == "everything"
-        return self.allowed != "nothing" and tool in ("create_file", "edit_file", "apply_patch")
+        return self.allowed != "nothing" and tool in MUTATING_TOOLS
 
     def _interrupt(self, turn: Turn, how: str) -> None:
         if turn.interrupted_at:
@@ -149,11 +162,8 @@ async def open_client(link: Link, delays: Delays, scenario: Scenario) -> AsyncIt
         while True:
             client._receive(orjson.loads(await link.receive()))
 
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(write)
-        nursery.start_soon(read)
+    async with beside(write, read):
         answer = await client.ask("initializeProtocol", protocolVersion=PROTOCOL_VERSION)
         if answer["type"] != "protocolReady":
             raise RunFailed(f"The bridge refused the handshake: {answer['error']}")
         yield client
-        nursery.cancel_scope.cancel()

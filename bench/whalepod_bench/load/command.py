@@ -12,8 +12,6 @@ import trio
 from rich.console import Console
 from rich.live import Live
 
-from whalepod_protocol.errors import InvalidInput
-
 from ..documents import BadInput, read_document
 from ..simulator.request import Json
 from ..terminal import new_console, port_number
@@ -86,8 +84,6 @@ def run(args: argparse.Namespace) -> int:
             report = find_capacity(scenario, run_once, counts_errors=bool(server))
         else:
             report = sweep(scenario, run_once) if args.sweep else run_once(scenario)
-    except InvalidInput as error:
-        raise BadInput(str(error)) from None
     except RunFailed as failure:
         console.print(str(failure), style="red")
         return 1

@@ -5,6 +5,7 @@ import signal
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -13,6 +14,7 @@ import trio
 
 from whalepod.models.endpoint import is_deepseek
 from whalepod.net.endpoint import Endpoint
+from whalepod.ports import beside
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.settings import Choices, Settings
 from whalepod_protocol.usage import MODELS
@@ -157,11 +159,8 @@ async def _measure(record: Record, setup: Setup, pids: set[int]) -> None:
     record.started_at = time.monotonic()
     look()
     with trio.open_signal_receiver(signal.SIGINT) as interrupts:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(keep_looking)
-            nursery.start_soon(_raise_interrupt, interrupts)
+        async with beside(keep_looking, partial(_raise_interrupt, interrupts)):
             await drive(record.scenario, record.clients)
-            nursery.cancel_scope.cancel()
     record.ended_at = time.monotonic()
     look()
 
@@ -173,15 +172,8 @@ async def _raise_interrupt(interrupts: AsyncIterator[int]) -> None:
 
 
 async def _delete_conversations(record: Record) -> None:
-    """This also stops any that still run, which a bridge does not do when its client leaves."""
-    [client] = record.clients
     with trio.move_on_after(record.scenario.patience):
-        await client.ask("getSettings")  # answers come in order, so now every conversation's id is known
-        # Newest first, or each deletion would hand its slot to a waiting prompt.
-        for name in dict.fromkeys(
-            turn.conversation_id for turn in reversed(client.turns) if turn.conversation_id
-        ):
-            await client.ask("deleteConversation", conversationId=name)
+        await record.clients[0].delete_conversations()
 
 
 async def _read_history(record: Record, client: Client) -> None:

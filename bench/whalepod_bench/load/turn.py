@@ -50,6 +50,8 @@ class Turn:
     first_delta_at: float | None = None
     interrupted_at: float | None = None
     ended_at: float | None = None
+    acknowledged: trio.Event = attrs.Factory(trio.Event)
+    """Its prompt has been queued, or refused."""
     ended: trio.Event = attrs.Factory(trio.Event)
     guidance: "Turn | None" = None
 
