@@ -4,16 +4,17 @@ import base64
 from typing import Any, assert_never
 
 import trio
-from attrs import astuple, evolve
+from attrs import astuple
 
-from whalepod import Chat, Decision, InvalidInput, NotFound, Runtime, Seen
+from whalepod import Chat, Decision, InvalidInput, Runtime, Seen
 from whalepod.ports import ImportNote
-from whalepod_protocol import events as ev
 from whalepod_protocol import replies
 from whalepod_protocol import requests as rq
 from whalepod_protocol.checkouts import MergeReport
 from whalepod_protocol.replies import Answer, Done
-from whalepod_protocol.status import Drafts, StatusChange
+from whalepod_protocol.workspace import UndoReport
+
+from .interests import Interests
 
 _SLOW = (
     rq.GetHistory
@@ -46,19 +47,8 @@ _SLOW = (
 
 
 class Answers:
-    def __init__(self, runtime: Runtime, banner: str) -> None:
-        self._runtime, self._banner = runtime, banner
-        self._followed: set[str] = set()
-        """The conversations whose events this client gets."""
-        self.topics = {"settings"}
-        """What this client is sent unasked, at each change."""
-        self._turns_running = {
-            each.generation_id: each.conversation_id for each in runtime.activity() if each.generation_id
-        }
-        """Each running turn's conversation."""
-        self._turns_followed: set[str] = set()
-        self._turns_loaded: set[str] = set()
-        self._status_changes: dict[str, StatusChange] = {}
+    def __init__(self, runtime: Runtime, interests: Interests) -> None:
+        self._runtime, self._interests = runtime, interests
 
     def is_slow(self, request: rq.ClientMessage) -> bool:
         """Whether it is answered beside the requests that follow it, rather than ahead of them."""
@@ -71,7 +61,7 @@ class Answers:
 
     async def to(self, request: rq.ClientMessage) -> Answer:
         """Whatever shows state is taken after the last wait, so that events follow it with no gap."""
-        runtime = self._runtime
+        runtime, interests = self._runtime, self._interests
         match request:
             case rq.SendMessage():
                 return await self._send(request)
@@ -84,7 +74,7 @@ class Answers:
                 chat = runtime.chat(conversation_id)
                 return await self._submit(chat, request_id, task="continue", source=source)
             case rq.RetryGeneration(request_id, conversation_id, generation_id, text, ids):
-                seen = Seen(self._turns_followed, self._turns_loaded) if ids is None else Seen(set(ids))
+                seen = interests.seen if ids is None else Seen(set(ids))
                 chat = runtime.chat(conversation_id)
                 return await self._submit(chat, request_id, text or "", replacing=generation_id, seen=seen)
             case rq.CompactConversation(request_id, conversation_id):
@@ -96,25 +86,25 @@ class Answers:
             case rq.HoldQueued(conversation_id, request_ids, held):
                 await runtime.chat(conversation_id).hold_queued(request_ids, held)
             case rq.ResumeQueue(conversation_id):
-                await self._follow(conversation_id).resume_queue()
+                await interests.follow(conversation_id).resume_queue()
 
             case rq.CancelGeneration(conversation_id, generation_id, subagent_id):
                 stopped = await runtime.chat(conversation_id).stop(generation_id, subagent_id)
                 return replies.CancelGenerationResult("accepted" if stopped else "stale")
             case rq.ExecuteToolCall(generation_id, call_id, action, always, note, scope):
-                await self._running(generation_id).decide(
+                await interests.chat_running(generation_id).decide(
                     generation_id, call_id, Decision(action == "execute", always, note, scope)
                 )
                 return replies.ToolCallActionAccepted(generation_id, call_id)
             case rq.AnswerSpendingLimit(generation_id, proceed):
-                await self._running(generation_id).answer_spending_limit(generation_id, proceed)
+                await interests.chat_running(generation_id).answer_spending_limit(generation_id, proceed)
             case rq.GetGenerationSnapshot():
-                return self._snapshot(await runtime.recover())
+                return interests.snapshot(await runtime.recover())
             case rq.WatchActivity():
-                self.topics |= {"activity", "jobs", "endings"}
-                return await self.state("activity")
+                interests.topics |= {"activity", "jobs", "endings"}
+                return await interests.state("activity")
             case rq.WatchStatus():
-                self.topics |= {"statuses", "jobs", "endings"}
+                interests.topics |= {"statuses", "jobs", "endings"}
                 return replies.Statuses(await runtime.statuses())
             case rq.MarkRead(conversation_id):
                 await runtime.chat(conversation_id).mark_read()
@@ -155,12 +145,12 @@ class Answers:
 
             case rq.UndoGeneration(conversation_id, generation_id, preview, redo, paths, hunks):
                 undo = runtime.chat(conversation_id).undo
-                report = await undo(generation_id, preview=preview, redo=redo, paths=paths, hunks=hunks)
-                return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
+                return _undone(
+                    await undo(generation_id, preview=preview, redo=redo, paths=paths, hunks=hunks)
+                )
             case rq.UndoConversation(conversation_id, preview, redo, paths, hunks):
                 undo_all = runtime.chat(conversation_id).undo_all
-                report = await undo_all(preview=preview, redo=redo, paths=paths, hunks=hunks)
-                return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
+                return _undone(await undo_all(preview=preview, redo=redo, paths=paths, hunks=hunks))
             case rq.GetChanges(conversation_id, generation_id, paths, diffs):
                 chat = runtime.chat(conversation_id)
                 return replies.Changes(await chat.changes(generation_id, paths=paths, diffs=diffs))
@@ -170,12 +160,12 @@ class Answers:
                 view = await runtime.chat(conversation_id).checkout()
                 return replies.Checkout(view.folders, view.changes, view.message, view.missing)
             case rq.MergeConversation(conversation_id, commit, check, message):
-                chat = self._follow(conversation_id)
+                chat = interests.follow(conversation_id)
                 return _merged(await chat.merge(commit=commit, check=check, message=message))
             case rq.UndoMerge(conversation_id, merge_id, revert):
-                return _merged(await self._follow(conversation_id).undo_merge(merge_id, revert=revert))
+                return _merged(await interests.follow(conversation_id).undo_merge(merge_id, revert=revert))
             case rq.UpdateCheckout(conversation_id, resolve):
-                return _merged(await self._follow(conversation_id).update_checkout(resolve=resolve))
+                return _merged(await interests.follow(conversation_id).update_checkout(resolve=resolve))
             case rq.DiscardCheckout(conversation_id):
                 await runtime.chat(conversation_id).discard_checkout()
             case rq.CompletePath(prefix, conversation_id):
@@ -196,13 +186,13 @@ class Answers:
                 await runtime.stop_job(job_id)
 
             case rq.GetSettings():
-                return await self.state("settings")
+                return await interests.state("settings")
             case rq.UpdateSettings(changes):
                 await runtime.save_settings(changes)
-                return await self.state("settings")
+                return await interests.state("settings")
             case rq.SetApiKey(key):
                 await runtime.set_key(key)
-                return await self.state("settings")
+                return await interests.state("settings")
             case rq.GetRules() | rq.RevokeRule():
                 owner = runtime.chat(request.conversation_id) if request.conversation_id else runtime
                 if isinstance(request, rq.RevokeRule):
@@ -215,56 +205,6 @@ class Answers:
             case _:
                 assert_never(request)
         return Done()
-
-    async def state(self, topic: str) -> Answer:
-        runtime = self._runtime
-        if topic == "activity":
-            return replies.ActivityChanged(runtime.activity(), runtime.settings.max_concurrent)
-        if topic == "statuses":
-            changes, self._status_changes = self._status_changes, {}
-            elsewhere = tuple(key for key, change in changes.items() if change.from_elsewhere)
-            return replies.Statuses([change.conversation for change in changes.values()], elsewhere)
-        if topic == "jobs":
-            return replies.Jobs(runtime.jobs())
-        key, importable = await runtime.key_status(), await runtime.importable()
-        # An MCP server's entry, a hook's command or a model's headers may hold keys, which no page needs.
-        shown = evolve(runtime.settings.without_header_values(), mcp_servers={}, hooks={})
-        return replies.SettingsState(
-            shown, shown.catalog, key, runtime.workspace, runtime.host.trusted, importable, self._banner
-        )
-
-    def follows(self, event: ev.Event) -> bool:
-        """Whether this client gets the event. It must be given every one, to know which turns run."""
-        followed = event.conversation_id in self._followed
-        if isinstance(event, ev.GenerationAccepted):
-            self._turns_running[event.generation_id] = event.conversation_id
-            if followed:
-                self._turns_followed.add(event.generation_id)
-        elif isinstance(event, ev.Terminal):
-            self._turns_running.pop(event.generation_id, None)
-        return followed
-
-    def note_status(self, change: StatusChange) -> None:
-        """Keep each conversation's latest for the next `statuses`."""
-        unsent = self._status_changes.get(change.conversation.id, change)
-        from_elsewhere = change.from_elsewhere or unsent.from_elsewhere
-        self._status_changes[change.conversation.id] = StatusChange(change.conversation, from_elsewhere)
-
-    def turn_ended(self, terminal: ev.Terminal) -> replies.TurnEnded:
-        chat = self._runtime.chat(terminal.conversation_id)
-        status = terminal.status if isinstance(terminal, ev.StreamDone) else "error"
-        return replies.TurnEnded(chat.id, chat.title, status)
-
-    def resync(self) -> replies.GenerationSnapshot:
-        self._turns_followed.clear()  # Some of their events were never sent.
-        generations = [each for each in self._runtime.generations() if each.conversation_id in self._followed]
-        return replies.GenerationSnapshot(generations, [], resync=True)
-
-    def _snapshot(self, drafts: list[Drafts]) -> replies.GenerationSnapshot:
-        self._followed.update(activity.conversation_id for activity in self._runtime.activity())
-        generations = self._runtime.generations()
-        self._turns_followed.update(each.generation_id for each in generations)
-        return replies.GenerationSnapshot(generations, drafts)
 
     async def _send(self, request: rq.SendMessage) -> Answer:
         runtime, request_id = self._runtime, request.client_request_id
@@ -285,23 +225,17 @@ class Answers:
     async def _submit(self, chat: Chat, request_id: str, text: str = "", **fields: Any) -> Answer:
         if not request_id:
             raise InvalidInput("clientRequestId is empty.")
-        self._followed.add(chat.id)
+        self._interests.follow(chat.id)
         return replies.MessageQueued(request_id, chat.id, await chat.enqueue(request_id, text, **fields))
 
     async def _load(self, chat: Chat, before: int | None = None) -> Answer:
         view = await chat.view(before)
-        self._followed.add(chat.id)
-        self._turns_loaded.update(message.generation_id for message in view.conversation.messages)
+        self._interests.note_loaded(view.conversation)
         return replies.ConversationLoaded(*view)
 
-    def _follow(self, conversation_id: str) -> Chat:
-        self._followed.add(conversation_id)
-        return self._runtime.chat(conversation_id)
 
-    def _running(self, generation_id: str) -> Chat:
-        if conversation_id := self._turns_running.get(generation_id):
-            return self._runtime.chat(conversation_id)
-        raise NotFound("That generation is not running.").coded("not_running")
+def _undone(report: UndoReport) -> replies.UndoResult:
+    return replies.UndoResult(report.reverted, report.conflicts, report.by_command, report.note)
 
 
 def _merged(report: MergeReport) -> replies.MergeResult:

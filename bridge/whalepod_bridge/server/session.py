@@ -18,6 +18,7 @@ from whalepod_protocol.requests import PROTOCOL_VERSION, ClientMessage
 from whalepod_protocol.status import StatusChange
 
 from .answers import Answers
+from .interests import Interests
 from .outbox import Outbox
 
 log = logging.getLogger("whalepod.bridge")
@@ -53,7 +54,8 @@ async def open_session(runtime: Runtime, banner: str = "") -> AsyncIterator["Ses
 class Session:
     def __init__(self, runtime: Runtime, banner: str, nursery: trio.Nursery) -> None:
         self._runtime, self._nursery = runtime, nursery
-        self._answers = Answers(runtime, banner)
+        self._interests = Interests(runtime, banner)
+        self._answers = Answers(runtime, self._interests)
         self._outbox = Outbox()
         self._ready = False
         self._in_flight = trio.Semaphore(MAX_REQUESTS_IN_FLIGHT)
@@ -99,28 +101,28 @@ class Session:
         while (frame := outbox.take()) is None:
             if outbox.fell_behind:
                 outbox.fell_behind = False
-                outbox.put_answer(self._answers.resync())
+                outbox.put_answer(self._interests.resync())
             else:
                 await outbox.changed()
         return frame
 
     def hear(self, event: ev.Event) -> None:
-        answers = self._answers
-        if answers.follows(event):
+        interests = self._interests
+        if interests.follows(event):
             self._outbox.put_event(event)
-        if "endings" in answers.topics and isinstance(event, _CHANGES_ACTIVITY):
+        if "endings" in interests.topics and isinstance(event, _CHANGES_ACTIVITY):
             self.refresh("activity")
             if isinstance(event, ev.Terminal):
-                self._outbox.put_answer(answers.turn_ended(event))
+                self._outbox.put_answer(interests.turn_ended(event))
 
     def hear_status(self, change: StatusChange) -> None:
-        if "statuses" in self._answers.topics:
-            self._answers.note_status(change)
+        if "statuses" in self._interests.topics:
+            self._interests.note_status(change)
             self.refresh("statuses")
 
     def refresh(self, topic: str) -> None:
         """Send a topic's present state soon, once however often it changes meanwhile."""
-        if self._ready and topic not in self._stale and topic in self._answers.topics:
+        if self._ready and topic not in self._stale and topic in self._interests.topics:
             self._stale.add(topic)
             self._nursery.start_soon(self._send_state, topic)
 
@@ -129,7 +131,7 @@ class Session:
         await self._outbox.wait_for_room()
         self._stale.remove(topic)
         try:
-            self._outbox.put_answer(await self._answers.state(topic))
+            self._outbox.put_answer(await self._interests.state(topic))
         except WhalepodError as error:
             self._reject(error, None)
 
