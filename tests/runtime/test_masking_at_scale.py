@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from tests.support.tools import plant
+from tests.support.tools import file_caller, plant
 from whalepod.masking.masker import Masker
 from whalepod.masking.values import Values
 from whalepod.masking.workspace import SecretFiles, WorkspaceMasker
 from whalepod.system.atomic import write_atomically
+from whalepod.tools.files import reading
 
 SECRET = "q7Zp2Lm9Xw4Rt8Vb"
 
@@ -22,6 +23,64 @@ def test_each_of_many_values_is_masked_wherever_it_starts():
         for lead in ("", ".", "..", "..."):
             assert mask(lead + secret) == f"{lead}[redacted]"
     assert mask("p=ab1") == "p=[redacted]"
+
+
+def learnt(root, files):
+    plant(root, files)
+    (secrets := SecretFiles(root, root / "home")).update()
+    return Masker(values=[secrets.values])
+
+
+def streamed(mask, text, size):
+    written, data = [], text.encode()
+    with mask.filtering(written.append) as write:
+        for at in range(0, len(data), size):
+            write(data[at : at + size])
+    return b"".join(written).decode()
+
+
+def test_every_value_of_every_file_is_masked(tmp_path):
+    secrets = [f"same-start/{number}/same+end" for number in range(6000)]
+    files = {
+        f"{first}.env": "".join(f"TOKEN_{at}={secrets[at]}\n" for at in range(first, first + 20))
+        for first in range(0, 6000, 20)
+    }
+    mask = learnt(tmp_path, files)
+    text, masked = " ".join([*secrets, "same-start/x"]), "[redacted] " * 6000 + "same-start/x"
+    assert mask(text) == masked
+    assert streamed(mask, text, 997) == masked
+
+
+def test_a_secret_file_is_found_behind_any_number_of_folders(tmp_path):
+    for number in range(5100):
+        (tmp_path / str(number)).mkdir()
+    assert learnt(tmp_path, {"z/z/.env": f"PASSWORD={SECRET}\n"})(SECRET) == "[redacted]"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("lead", [2**20 - 20, 2**21 - 20])
+def test_a_large_secret_file_is_learnt_to_its_end(tmp_path, lead, encoding):
+    state = " " * lead + f'"password": "{SECRET}",\n'
+    assert learnt(tmp_path, {"a.tfstate": state.encode(encoding)})(SECRET) == "[redacted]"
+
+
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+def test_a_long_value_is_masked_whole_and_in_any_excerpt(tmp_path, quote):
+    secret = random.Random(1).randbytes(20_000).hex()
+    line = f"KEYSTORE_SECRET={quote}{secret}{quote}\n"
+    mask = learnt(tmp_path, {".env": line})
+    assert mask(f"a {secret} b") == "a [redacted] b"
+    assert mask.excerpt(secret, 20_000, 20_300) == "[redacted]"
+    assert streamed(mask, f"< {secret} >", 4096).replace("[redacted]", "") == "<  >"
+    assert Masker().with_assignments(line) == line.replace(secret, "[redacted]")
+
+
+@pytest.mark.parametrize("lead", [0, 2**20 - 8, 4 * 2**20])
+async def test_a_page_of_a_file_too_large_to_hold_shows_no_half_of_a_secret(tmp_path, monkeypatch, lead):
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 0)
+    plant(tmp_path / "work", {"a.log": f"{' ' * lead}ghp_{SECRET * 2} end\n"})
+    result = await file_caller(tmp_path).call("read_file", path="a.log", column=lead + 11)
+    assert result.text.startswith("[redacted] end\n")
 
 
 def test_pieces_are_masked_as_their_whole_is():

@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 
 from ..text.redaction import REDACTED, Redactor
 from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
 from .names import assigned_secrets
-from .values import Values, places_of
+from .needles import places_of
+from .values import Values
 
 _LEAD_BYTES = 300
 
@@ -21,7 +21,7 @@ class Masker:
         self, keys: Redactor | None = None, values: Sequence[Values] = (), *, formats: bool = True
     ) -> None:
         self.keys, self._values, self._formats = keys or Redactor(), values, formats
-        self._approved: Sequence[bytes] = ()
+        self._spared: set[bytes] = set()
 
     def __call__(self, text: str) -> str:
         data = _encode(text)
@@ -70,11 +70,13 @@ class Masker:
     @contextmanager
     def sparing(self, approved: Sequence[str]) -> Iterator[None]:
         """Meanwhile the secrets that these texts hold are shown, except for the API keys."""
-        self._approved = list(map(_encode, approved))
+        self._spared = {
+            data[start:end] for data in map(_encode, approved) for start, end in self._spans(data)
+        }
         try:
             yield
         finally:
-            self._approved = ()
+            self._spared = set()
 
     @contextmanager
     def filtering(self, write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
@@ -102,15 +104,15 @@ class Masker:
             pass_on(len(data), self._spans(data))
 
     def _unfinished(self, data: bytes) -> int:
-        needles = chain(self.keys.spellings(), *(each.needles for each in self._values))
-        starts = [_start_at_end(data, needle) for needle in needles]
+        starts = [_start_at_end(data, key) for key in self.keys.spellings()]
+        starts += (each.unfinished(data) for each in self._values)
         return min([unfinished(data) if self._formats else len(data), *starts])
 
     def _spans(self, data: bytes) -> list[Span]:
         spans = [span for each in self._values for span in each.places_in(data)]
         spans += secrets_in(data) if self._formats else ()
-        if approved := self._approved:
-            spans = [span for span in spans if not any(data[slice(*span)] in text for text in approved)]
+        if spared := self._spared:
+            spans = [(start, end) for start, end in spans if data[start:end] not in spared]
         spans += [(at, at + len(key)) for key in self.keys.spellings() for at in places_of(key, data)]
         return sorted(spans)
 

@@ -22,25 +22,34 @@ _STAND_INS = frozenset(
     "development production local mypassword yourpassword mypass port string api access".split()
 )
 
-_ASSIGNMENT = r"""(?x)
-    (?<![\w.-]) (?P<name>[\w.-]{2,100}+) ["'\]]{0,2} [ \t]{0,40}+
-    (?: :[ ]?[\w&|\[\] ]{1,30}[ ]= | :=|=>|=(?!=)|:(?![:/]) | (?<=['"]), | >(?=[^<\s]{1,500}</) ) [ \t]{0,40}+
-    (?: [bru]?"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)" | [bru]?'(?P<single>[^'\n]{1,4000}+)'
-      | (?P<bare>[^\s"'`<]{1,4000}+) )
-"""
+_DOUBLE, _SINGLE, _BARE = r'(?:[^"\\\n]|\\.)', r"[^'\n]", r"""[^\s"'`<]"""
+"""One character of a value, by how that is quoted."""
+_WHOLE_VALUE = {"double": f"{_DOUBLE}++", "single": f"{_SINGLE}++", "bare": f"{_BARE}++"}
+# It takes only the start of a long value, since most are no secret and are then searched again.
+_ASSIGNMENT = (
+    r"""(?x)
+    (?<![\w.-]) (?P<name>[\w.-]{2,100}+) ["'\]]{0,2} [ \t]*+
+    (?: :[ ]?[\w&|\[\] ]{1,30}[ ]= | :=|=>|=(?!=)|:(?![:/]) | (?<=['"]), | >(?=[^<\s]{1,500}</) ) [ \t]*+
+    """
+    rf"""
+    (?: [bru]?"(?P<double>{_DOUBLE}{{1,4000}}+)(?:"|(?={_DOUBLE}))
+      | [bru]?'(?P<single>{_SINGLE}{{1,4000}}+)(?:'|(?={_SINGLE}))
+      | (?P<bare>{_BARE}{{1,4000}}+) )
+    """
+)
 
 
 def assigned_secrets(text: str, *, in_code: bool) -> Iterator[tuple[str, int, int]]:
     """Each secret-like name, and where its value lies. `in_code`, a bare value may be an expression."""
     pattern, at = re.compile(_ASSIGNMENT), 0
     while found := pattern.search(text, at):
-        group = found.lastgroup or 0
-        name, value = found["name"], found[group]
-        if group == "bare":
-            value = value.rstrip(",;")
+        group = found.lastgroup or "bare"
+        name, start, separators = found["name"], found.start(group), ",;" if group == "bare" else ""
+        value = found[group].rstrip(separators)
         if holds_secret(name, value) and not (in_code and _is_code(found, value)):
-            yield name, found.start(group), found.start(group) + len(value)
-            at = found.end()
+            whole = re.compile(_WHOLE_VALUE[group]).match(text, start) or found
+            yield name, start, start + len(text[start : whole.end()].rstrip(separators))
+            at = max(found.end(), whole.end())
         else:
             # The value may hold assignments of its own, as a connection string does.
             at = found.end("name")

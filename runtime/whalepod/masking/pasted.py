@@ -17,7 +17,7 @@ class PastedSecrets(Masker):
 
     def __call__(self, text: str) -> str:
         # This runs on every text that is stored.
-        return super().__call__(text) if self._pasted.needles else self.keys(text)
+        return super().__call__(text) if self._pasted else self.keys(text)
 
     def note(self, prompt: str) -> str:
         """Learn those in a prompt, and give it without them."""

@@ -14,7 +14,7 @@ from whalepod_protocol.workspace import FileChange
 
 from ..text.redaction import REDACTED
 from .masker import Masker
-from .workspace import WorkspaceMasker, text_of
+from .workspace import WorkspaceMasker, pieces_of
 
 MASK_IS_NO_VALUE = (
     f"{REDACTED} stands for a secret, such as an API key, that you are not shown. "
@@ -61,7 +61,9 @@ class MaskedTool(NamedTuple):
         if action.effect == "change":
             await mask.catch_up()
         if action.reveals:
-            approved = await trio.to_thread.run_sync(lambda: list(map(text_of, action.reveals)))
+            approved = await trio.to_thread.run_sync(
+                lambda: [next(pieces_of(path), "") for path in action.reveals]
+            )
         with mask.sparing(approved):
             try:
                 result = await action.run(_MaskedProgress(progress, mask))

@@ -3,25 +3,26 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from urllib.parse import quote, unquote
 
 from .formats import Span, secrets_in
 from .names import assigned_secrets, holds_secret, is_placeholder, is_plain
+from .needles import Needles
 
-MAX_SPELLINGS = 2000
-_ANY_WORD = -1
-_FEW_NEEDLES = 50
-"""To look for that many one by one costs as much as to rule them out together."""
+_PIECE = 256
+"""A longer value is looked for in pieces of so many characters, so that a cut through it hides none."""
 
 
 class Values:
     """It only grows: a secret whose file has been moved is a secret still. Any thread may use it."""
 
     def __init__(self) -> None:
-        self.needles: dict[bytes, Span] = {}
-        """What to look for, and the part of it to mask."""
-        self._by_word: tuple[object, dict[int, list[bytes]]] = None, {}
+        self._needles = Needles()
+        self._secret_part: dict[bytes, Span] = {}
+        """Of each needle."""
+
+    def __bool__(self) -> bool:
+        return bool(self._secret_part)
 
     def learn(self, value: str, before: str = "", after: str = "") -> None:
         """A plain value, such as `hunter2`, is masked only between `before` and `after`."""
@@ -29,11 +30,12 @@ class Values:
             before = after = ""
         elif not before:
             return
-        lead, needles = _bytes(before), dict(self.needles)
-        for spelling in map(_bytes, {value, json.dumps(value)[1:-1], quote(_bytes(value), safe="")}):
-            if len(needles) < MAX_SPELLINGS:
-                needles[lead + spelling + _bytes(after)] = len(lead), len(lead) + len(spelling)
-        self.needles = needles
+        lead = _bytes(before)
+        for spelling in {value, json.dumps(value)[1:-1], quote(_bytes(value), safe="")}:
+            for piece in map(_bytes, _pieces(spelling)):
+                needle = lead + piece + _bytes(after)
+                self._secret_part[needle] = len(lead), len(lead) + len(piece)
+                self._needles.add(needle)
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         for name, value in variables.items():
@@ -67,34 +69,18 @@ class Values:
             self.learn(unquote(value))
 
     def places_in(self, data: bytes) -> Iterator[Span]:
-        needles = self.needles
-        for needle in self._likely_in(data, needles) if len(needles) > _FEW_NEEDLES else needles:
-            start, end = needles[needle]
-            yield from ((at + start, at + end) for at in places_of(needle, data))
+        for at, needle in self._needles.found_in(data):
+            start, end = self._secret_part[needle]
+            yield at + start, at + end
 
-    def _likely_in(self, data: bytes, needles: dict[bytes, Span]) -> set[bytes]:
-        """Wherever seven bytes stand, four of them start at a multiple of four: one pass sees those."""
-        indexed, by_word = self._by_word
-        if indexed is not needles:  # `learn` replaces them, and never changes them.
-            by_word = {}
-            for needle in needles:
-                tail = needle[-7:]
-                for word in (_words(tail[at:])[0] for at in range(4)) if len(tail) == 7 else [_ANY_WORD]:
-                    by_word.setdefault(word, []).append(needle)
-            self._by_word = needles, by_word
-        found = filter(by_word.__contains__, chain(_words(data), [_ANY_WORD]))
-        return {needle for word in set(found) for needle in by_word[word]}
+    def unfinished(self, data: bytes) -> int:
+        """Where `data` ends in the start of a value, or else its length."""
+        return self._needles.unfinished(data)
 
 
-def places_of(needle: bytes, data: bytes) -> Iterator[int]:
-    at = data.find(needle)
-    while at >= 0:
-        yield at
-        at = data.find(needle, at + len(needle))
-
-
-def _words(data: bytes) -> memoryview:
-    return memoryview(data)[: len(data) // 4 * 4].cast("I")
+def _pieces(text: str) -> list[str]:
+    """They overlap, so that one mask covers them all."""
+    return [*(text[at : at + _PIECE] for at in range(0, len(text) - _PIECE, _PIECE // 2)), text[-_PIECE:]]
 
 
 def _bytes(text: str) -> bytes:

@@ -3,9 +3,10 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -13,17 +14,14 @@ from typing import NamedTuple
 
 import trio
 
+from ..text.decoding import form_of
 from ..text.redaction import Redactor
-from ..workspace.reading import read_text
 from ..workspace.secrets import is_secret, suspects_among
+from .formats import LONGEST_SECRET
 from .masker import Masker
 from .values import Values
 
-MAX_FOLDERS = 5000
-MAX_ENTRIES = 100_000
-MAX_FILES = 200
-"""For each root. The shallowest come first."""
-MAX_FILE_BYTES = 2**20
+_PIECE = 2**20
 _MAX_ROOTS = 64
 _GLANCED_AT = 32
 _ENTRIES_AT_A_GLANCE = 500
@@ -36,7 +34,7 @@ _SKIPPED = frozenset(
 _Stamp = tuple[int, int, int] | None
 
 
-class _Listing(NamedTuple):
+class _Folder(NamedTuple):
     stamp: _Stamp
     folders: list[str]
     secret_files: list[str]
@@ -51,7 +49,7 @@ class SecretFiles:
     def __init__(self, root: Path, home: Path) -> None:
         self.values = Values()
         self._root, self._home = str(root), str(home)
-        self._folders: dict[str, _Listing] = {}
+        self._folders: dict[str, _Folder] = {}
         self._files: dict[str, _Stamp] = {}
         self._lock = Lock()
 
@@ -65,7 +63,7 @@ class SecretFiles:
             and all(self._is_as_listed(*each) for each in folders)
         )
 
-    def _is_as_listed(self, folder: str, known: _Listing) -> bool:
+    def _is_as_listed(self, folder: str, known: _Folder) -> bool:
         if (stamp := _stamp(folder)) and stamp == known.stamp:
             return True
         # To replace a file touches its folder, and no edit should cost a walk through all the others.
@@ -77,52 +75,52 @@ class SecretFiles:
             folders[folder] = known._replace(stamp=stamp)
         return True
 
-    def update(self) -> None:
-        """It blocks."""
+    def update(self, check_cancelled: Callable[[], None] = lambda: None) -> None:
+        """It blocks. It has no limit, since what lay beyond one would be shown."""
         with self._lock:
-            folders: dict[str, _Listing] = {}
-            waiting, entries = deque([self._root]), 0
-            while waiting and len(folders) < MAX_FOLDERS and entries < MAX_ENTRIES:
-                folder = waiting.popleft()
-                folders[folder] = listing = self._list(folder)
-                waiting += listing.folders
-                entries += listing.entries
-            paths = (path for listing in folders.values() for path in listing.secret_files)
-            files = {path: _stamp(path) for path in islice(paths, MAX_FILES)}
+            folders: dict[str, _Folder] = {}
+            waiting = deque([self._root])
+            while waiting:
+                check_cancelled()
+                path = waiting.popleft()
+                folders[path] = self._list(path)
+                waiting += folders[path].folders
+            files = {path: _stamp(path) for folder in folders.values() for path in folder.secret_files}
             for path, stamp in files.items():
                 if not stamp or stamp != self._files.get(path):
-                    self.values.learn_file(text_of(path))
+                    for text in pieces_of(path):
+                        check_cancelled()
+                        self.values.learn_file(text)
             self._folders, self._files = folders, files
 
-    def _list(self, folder: str) -> _Listing:
+    def _list(self, folder: str) -> _Folder:
         stamp, known = _stamp(folder), self._folders.get(folder)
         if stamp and known and known.stamp == stamp:
             return known
-        entries, inside = _entries(folder, MAX_ENTRIES), partial(os.path.join, folder)
+        entries, inside = _entries(folder), partial(os.path.join, folder)
         inner = (inside(name) for name, is_folder in entries if is_folder and name not in _SKIPPED)
         folders = [path for path in inner if path != self._home]
         names = [name for name, is_folder in entries if not is_folder]
         all_secret = is_secret(inside("any"))
         files = filter(is_secret, map(inside, names if all_secret else suspects_among(names)))
         fingerprint = hash(frozenset(entries[:_ENTRIES_AT_A_GLANCE]))  # A larger folder's is never compared.
-        return _Listing(stamp, sorted(folders), sorted(files), len(entries), fingerprint)
+        return _Folder(stamp, sorted(folders), sorted(files), len(entries), fingerprint)
 
 
 class WorkspaceMasker(Masker):
     """One turn's. Nothing is read until there is something to mask."""
 
     def __init__(self, keys: Redactor | None = None, files: Sequence[SecretFiles] = ()) -> None:
-        self._environment = Values()
-        super().__init__(keys, [self._environment, *(each.values for each in files)])
+        super().__init__(keys, [each.values for each in files])
         self._files = files
         self._has_looked = False
 
     async def catch_up(self, *, thoroughly: bool = False) -> None:
         if not self._has_looked:
-            self._environment.needles = _values_in(tuple(os.environ.items())).needles
+            self._values = [_values_in(tuple(os.environ.items())), *(each.values for each in self._files)]
         for each in self._files:
             if thoroughly or not self._has_looked or not each.seems_current():
-                await trio.to_thread.run_sync(each.update)
+                await trio.to_thread.run_sync(each.update, trio.from_thread.check_cancelled)
         self._has_looked = True
 
 
@@ -144,12 +142,23 @@ def _values_in(variables: tuple[tuple[str, str], ...]) -> Values:
     return values
 
 
-def text_of(path: str | Path) -> str:
-    """The start of a text file, and nothing of any other. It blocks."""
-    return read_text(Path(path), MAX_FILE_BYTES).text or ""
+def pieces_of(path: str | Path) -> Iterator[str]:
+    """All of a text file, and nothing of any other. They overlap, for a key that spans lines. It blocks."""
+    # Opening a pipe would wait for ever.
+    if not os.path.isfile(path):
+        return
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(_PIECE)
+        if (form := form_of(start, partial=len(start) == _PIECE)) is None:
+            return
+        file.seek(len(form.bom))
+        with TextIOWrapper(file, form.encoding, errors="replace", newline="") as text:
+            piece = ""
+            while more := text.read(_PIECE) + text.readline(_PIECE):
+                yield (piece := piece[-LONGEST_SECRET:] + more)
 
 
-def _entries(folder: str, most: int) -> list[tuple[str, bool]]:
+def _entries(folder: str, most: int | None = None) -> list[tuple[str, bool]]:
     """Each name, and whether it is a folder's."""
     with suppress(OSError), os.scandir(folder) as entries:
         return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in islice(entries, most)]

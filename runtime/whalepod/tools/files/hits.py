@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import IO, Protocol
 
+from ...masking.formats import LONGEST_SECRET
 from ...masking.masker import Masker
 from ...masking.values import Values
-from ...masking.workspace import text_of
+from ...masking.workspace import pieces_of
 from ...text.decoding import as_text
 from ...workspace.secrets import is_secret
 
@@ -15,7 +16,6 @@ MAX_MATCHES = 200
 MAX_RESULT_BYTES = 30_000
 LINE_BYTES = 300
 _PIECE_BYTES = 2**16
-_MARGIN_BYTES = 2048
 _BASE64_LINE = rb"[A-Za-z0-9+/]{60}"
 
 FORMAT = ("--null", "--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator")
@@ -71,8 +71,9 @@ class Hits:
 def _private_keys_in(path: str) -> Values:
     """One line of a key looks like any other data. Only its file shows what it is."""
     values = Values()
-    if "PRIVATE KEY" in (text := text_of(path)):
-        values.learn_formats(text)
+    for text in pieces_of(path):
+        if "PRIVATE KEY" in text:
+            values.learn_formats(text)
     return values
 
 
@@ -82,8 +83,8 @@ def _window(output: IO[bytes], piece: bytes, column: int, mask: Masker) -> bytes
         return mask.cut(piece, 0, len(piece)).rstrip(b"\r\n")
     start = max(column - LINE_BYTES // 3, 0)
     # With a margin, since the cuts may fall inside a secret.
-    margin = min(start, _MARGIN_BYTES)
-    wide, length = _stretch(output, piece, start - margin, start + LINE_BYTES + _MARGIN_BYTES)
+    margin = min(start, LONGEST_SECRET)
+    wide, length = _stretch(output, piece, start - margin, start + LINE_BYTES + LONGEST_SECRET)
     # They may also split characters.
     text = mask.cut(wide, margin, margin + LINE_BYTES).rstrip(b"\r\n").decode(errors="ignore").encode()
     return (b"..." if start else b"") + text + (b"..." if length > start + LINE_BYTES + 1 else b"")

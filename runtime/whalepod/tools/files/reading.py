@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, BinaryIO, NamedTuple
@@ -104,7 +105,7 @@ def _read(
                 head = decode(start := file.read(_CHUNK_BYTES), buffer.encoding, partial=True)
                 if head is None or is_pdf(start):
                     return ToolResult(f"[{place.shown} is a binary file of {size}.]")
-                page = page_of(_stream(file, head), *wanted)
+                page = _streamed_page(_stream(file, head), wanted, mask)
                 page = page._replace(text=without_base64(page.text))
                 return ToolResult(_framed(page, wanted, [*notes, f"The file has {size}"], None, None))
             data = file.read()
@@ -152,6 +153,25 @@ def _pdf_text(context: ToolContext, place: Place, data: bytes) -> str:
         except InvalidInput as error:
             raise ToolError(f"{place.shown} cannot be read: {error}.") from None
     return text
+
+
+def _streamed_page(chunks: Iterator[str], wanted: _Range, mask: Masker | None) -> TextPage:
+    """A range may start or end inside a secret, so the chunks around it are kept for the mask."""
+    around, length = deque[str](maxlen=3), 0
+
+    def noted() -> Iterator[str]:
+        nonlocal length
+        for chunk in chunks:
+            around.append(chunk)
+            length += len(chunk)
+            yield chunk
+
+    page = page_of(noted(), *wanted)
+    if not mask:
+        return page
+    start = page.start - (length - sum(map(len, around)))
+    text = "".join([*around, next(chunks, "")])
+    return page._replace(text=mask.excerpt(text, start, start + len(page.text)))
 
 
 def _stream(file: BinaryIO, head: Decoded) -> Iterator[str]:
