@@ -17,7 +17,7 @@ _SECTION_BYTES = 2**17
 
 def replaced_everywhere(file: Snapshot, search: str, replacement: str) -> tuple[FileStep, int] | None:
     """The step and its number of matches, or None if an excerpt will do."""
-    if not (search and file.form and may_be_split(file, [search, replacement])):
+    if not (search and file.form and may_be_split(file, search + replacement)):
         return None
     sought, (_, encoding, bom) = search.replace("\r\n", "\n"), file.form
     cuts = list(_cuts_between_matches(file, sought))

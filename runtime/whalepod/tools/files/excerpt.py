@@ -23,9 +23,12 @@ _REACH = 2**18
 _MAX_WORDS = 30
 
 
-def excerpt_around(file: Snapshot, quotes: Collection[str]) -> Snapshot:
-    """With every place where one of the `quotes` may match, however loosely. A small file stays whole."""
-    if not (quotes and may_be_split(file, quotes)):
+def excerpt_around(file: Snapshot, quotes: Collection[str], given: str) -> Snapshot:
+    """With every place where one of the `quotes` may match, however loosely. A small file stays whole.
+
+    `given` is all the text of the change.
+    """
+    if not (quotes and may_be_split(file, given)):
         return file
     clues = {quote: _clue(quote) for quote in quotes}
     unfound, wanted, lines = set(clues.values()), set(), []
@@ -45,7 +48,7 @@ def excerpt_around(file: Snapshot, quotes: Collection[str]) -> Snapshot:
 
 def excerpt_beside(file: Snapshot, content: str) -> tuple[Snapshot, str]:
     """The file and the `content` that is to replace it, with gaps for what they share."""
-    if not may_be_split(file, [content]):
+    if not may_be_split(file, content):
         return file, content
     shared: dict[int, tuple[int, int]] = {}
     lines, done, expected = [], 0, 0
@@ -69,9 +72,9 @@ def excerpt_beside(file: Snapshot, content: str) -> tuple[Snapshot, str]:
     return excerpt, "".join([*parts, content[done:]])
 
 
-def may_be_split(file: Snapshot, given: Collection[str]) -> bool:
+def may_be_split(file: Snapshot, given: str) -> bool:
     """A notebook must be parsed whole, and a NUL could be taken for a gap."""
-    return file.is_large and not is_notebook(file.place.shown) and not any("\0" in text for text in given)
+    return file.is_large and not is_notebook(file.place.shown) and "\0" not in given
 
 
 def _clue(quote: str) -> str:
@@ -84,8 +87,9 @@ class _Excerpt(Snapshot):
         """Of pieces with so many `lines` each, it has the `wanted` ones, and `margin` lines more."""
         vars(self).update(vars(file))
         starts = list(accumulate(lines, initial=0))
-        kept = {0, len(lines) - 1}
-        for number in wanted:
+        kept: set[int] = set()
+        # The last piece may have no line end, and then what is added there ends as the line above does.
+        for number in 0, len(lines) - 1, *wanted:
             first = max(bisect_right(starts, starts[number] - margin) - 1, 0)
             kept.update(range(first, bisect_left(starts, starts[number + 1] + margin)))
         runs = ([*run] for is_kept, run in groupby(range(len(lines)), kept.__contains__) if not is_kept)

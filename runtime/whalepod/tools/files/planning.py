@@ -43,7 +43,7 @@ async def edit_file(context: ToolContext, path: str, search: str, replace: str, 
             step, count = replaced
             report = f"Edited {file.place.shown} in {count} places."
             return _checked(step._replace(known=_has_seen(context, file)), "Edit", report)
-        file = excerpt_around(file, [search])
+        file = excerpt_around(file, [search], search + replace)
         old_text, new_text = unmasked_edit(context.mask, file, search, replace)
         new, where, anchors = changed(
             file, lambda text: edit(text, old_text, new_text, everywhere=replace_all), old_text
@@ -56,7 +56,7 @@ async def edit_file(context: ToolContext, path: str, search: str, replace: str, 
 
 async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
     def plan(file: Snapshot) -> Plan:
-        file = excerpt_around(file, [hunk.quote for hunk in Patch(diff).hunks])
+        file = excerpt_around(file, [hunk.quote for hunk in Patch(diff).hunks], diff)
         patch = Patch(unmasked_patch(context.mask, file, diff))
         shown = file.place.shown
         if patch.creates and file.data:

@@ -125,8 +125,8 @@ class Snapshot:
         encoding = (self.form or self.text()).encoding
         try:
             if encoding == "utf-8":
-                has_strays = STRAY in old and old.encode() != body
-                return self._around_strays(body, old, new) if has_strays else new.encode()
+                shows_strays = STRAY in new and self._has_strays
+                return self._around_strays(body, old, new) if shows_strays else new.encode()
             data = (
                 new.encode(encoding) if old.encode(encoding) == body else _spliced(body, old, new, encoding)
             )
@@ -159,6 +159,11 @@ class Snapshot:
                 f"{added[0]!a} might be written as the wrong bytes. "
                 "Keep to ASCII, as with an escape, or ask the user about converting the file."
             )
+
+    @cached_property
+    def _has_strays(self) -> bool:
+        """Anywhere, since a line may be moved from one part to another."""
+        return sum(text.count(STRAY) for text in self.texts()) > (self.data or b"").count(STRAY.encode())
 
     def _around_strays(self, body: bytes, old: str, new: str) -> bytes:
         """Each stray byte that the new text still shows is written back as it was."""

@@ -75,6 +75,98 @@ async def test_an_excerpt_gives_what_the_whole_file_would(tmp_path, work, monkey
             assert outcomes[0] == outcomes[1], arguments
 
 
+def random_lines(chance, word):
+    """With runs of like lines, in which a change has no one place."""
+    lines = []
+    for number in range(chance.randrange(40, 90)):
+        line = chance.choice([f"  line {number} {word}", f"line {number}", f"line {number}", "", "}", word])
+        lines += [line] * chance.choices([1, 25], [30, 1])[0]
+    return lines
+
+
+def random_change(chance, lines, word):
+    def some_lines():
+        return chance.choices(["new", "", "}", word, chance.choice(lines), "\0\n\0"], [4, 4, 4, 4, 4, 1], k=3)
+
+    def some_place():
+        at = chance.choice([0, len(lines) - 1, *chance.sample(range(len(lines)), 4)])
+        return at, lines[at : at + chance.choice([1, 1, 2, 4, 20])]
+
+    tool = chance.choice(["edit_file", "apply_patch", "create_file"])
+    if tool == "edit_file":
+        search = "\n".join(some_place()[1]) + chance.choice(["", "\n"])
+        search = chance.choice([search, search[2:], search.replace("  ", "\t"), search.replace(" ", "\xa0")])
+        new = "\n".join(some_lines()[: chance.randrange(4)]) + chance.choice(["", search])
+        return tool, {"search": search, "replace": new, "replaceAll": chance.random() < 0.4}
+    if tool == "apply_patch":
+        diff = []
+        for at, (first, *rest) in sorted(some_place() for _ in range(chance.randrange(1, 3))):
+            diff += chance.choice(["@@", f"@@ -{at + 1},{len(rest) + 1} +{at + 1} @@"]), f" {first}"
+            diff += [chance.choice(" -") + line for line in rest]
+            diff += ["+" + line.replace("\n", "\n+") for line in some_lines()]
+        return tool, {"diff": "\n".join(diff)}
+    new = list(lines)
+    for at, old in (some_place() for _ in range(chance.randrange(1, 4))):
+        new[at : at + len(old)] = chance.choice([[], some_lines(), old + old, old + some_lines()])
+    return tool, {"content": chance.choice(["\n", "\n", "\r\n"]).join(new) + chance.choice(["", "\n"])}
+
+
+@pytest.mark.parametrize("form", [*FORMS, "utf-16-be", "stray bytes"])
+async def test_any_change_gives_the_same_bytes_wherever_the_pieces_end(tmp_path, work, monkeypatch, form):
+    others = {"utf-16-be": ("utf-16-be", "", "Āਊ"), "stray bytes": ("utf-8", "", "鲸鱼\ufffd")}
+    encoding, _, word = (FORMS | others)[form]
+    chance, chat = random.Random(form), file_caller(tmp_path, private=True)
+    monkeypatch.setattr(everywhere, "FEW_MATCHES", 3)
+    monkeypatch.setattr(everywhere, "_SECTION_BYTES", 50)
+    for _ in range(50):
+        lines, endings = (
+            random_lines(chance, word),
+            chance.choice([["\n"], ["\r\n"], ["\r\n"], ["\n", "\r\n"]]),
+        )
+        text = "".join(line + chance.choice(endings) for line in lines[:-1]) + lines[-1]
+        text = "\ufeff" * (form == "utf-16-be") + text + chance.choice(["", endings[0]])
+        data = text.encode(encoding).replace("\ufffd".encode(), b"\xe9")
+        tool, arguments = random_change(chance, lines, word)
+        monkeypatch.setattr(snapshot, "_PIECE_BYTES", chance.choice([4, 20, 100]))
+        reports, results = [], []
+        for large in 2**20, 0:
+            monkeypatch.setattr(snapshot, "LARGE_BYTES", large)
+            report, *_, result = await attempt(chat, work / "a.txt", data, tool, **arguments)
+            reports.append(report)
+            results.append(result)
+        # Of two like lines either may count as the old one, and so keep its ending or its stray byte.
+        if any("not clear which you mean" in report for report in reports):
+            assert data in results
+        elif tool == "create_file" and len(endings) > 1:
+            whole, excerpt = (each.decode(encoding, "replace").replace("\r\n", "\n") for each in results)
+            assert whole == excerpt, (data, arguments)
+        else:
+            assert results[0] == results[1], (data, arguments)
+        assert "\ufffd".encode() not in results[1]
+
+
+@pytest.fixture
+def a_piece_a_line(monkeypatch):
+    monkeypatch.setattr(snapshot, "LARGE_BYTES", 0)
+    monkeypatch.setattr(snapshot, "_PIECE_BYTES", 2)
+
+
+async def test_lines_added_below_an_unended_one_end_as_the_others_do(chat, work, a_piece_a_line):
+    lines = numbered(50, "text")
+    data, content = "\r\n".join(lines).encode(), "\n".join([*lines, "more", ""])
+    *_, written = await attempt(chat, work / "a.py", data, "create_file", content=content)
+    assert written == data + b"\r\nmore\r\n"
+
+
+async def test_a_stray_byte_that_is_copied_far_is_not_rewritten(chat, work, a_piece_a_line):
+    data = b"caf\xe9\n" + stored(numbered(50, "🐋"), "plain")
+    report, written = await attempt(
+        chat, work / "a.py", data, "edit_file", search="value_30 ", replace="caf\ufffd"
+    )
+    assert "stands for a byte that is not UTF-8" in report
+    assert written == data
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("tool", ["edit_file", "apply_patch", "create_file"])
 async def test_a_change_holds_little_more_than_the_old_and_new_bytes(chat, work, tool, form):
