@@ -16,11 +16,10 @@ from attrs import Factory, define
 
 from ..system.git import Git, GitError
 from ..workspace.secrets import is_secret
-from . import copies, disk
+from . import copies
 from .changes import Difference
 from .copies import Copies
-from .disk import Content
-from .stamps import INODE, MODE, SIZE, Stamp, file_stamps, identity_of
+from .stamps import INODE, MODE, SIZE, Stamp, file_stamps, uncopied
 from .tracked import Repository, Unwatchable, is_blob, originals, signs_of_head, status
 from .tree import Tree, folder_stamp, parent_of
 
@@ -37,6 +36,8 @@ class Differences:
     """The size and blob of those whose earlier content Git has."""
     secrets: set[bytes | None] = Factory(set)
     """What the secret files held beforehand, as far as they were copied."""
+    inodes: set[int] = Factory(set)
+    """Of the files that were at the changed paths, also where their like has taken their place."""
     head_moved: bool = False
     new_repositories: list[str] = Factory(list)
     failure: Exception | None = None
@@ -147,6 +148,7 @@ class Baseline:
         except OSError as error:
             changed = [path for path in changed if parent_of(path) in new.listings]
             unlisted, found.failure = {}, error
+        found.inodes = {stamp[INODE] for stamp in map(old.stamp, changed) if stamp}
         changed = [path for path in changed if not (path in blobs and self._is_touched(path, blobs[path]))]
         unforeseen = {path for path in changed if path not in self.copies.sizes and not new.ignores(path)}
         if len(unforeseen) > MAX_FILES:
@@ -180,14 +182,13 @@ class Baseline:
         if not covered and tree.is_cache(path) and tree.ignores(path):
             found.lost_caches += [path] * (now is None)
         elif old:
-            mark = identity_of(old)
-            before = self.copies.contents.get(path) or Content(None, disk.mode_of(old[MODE]), mark)
-            found.files[path] = Difference(before, now, mark, old[INODE], old[SIZE], covered)
+            before = self.copies.contents.get(path) or uncopied(old)
+            found.files[path] = Difference(before, old, now, covered)
             if blob:
                 found.blobs[path] = old[SIZE], blob
         # One that was in a cache, or in a repository of its own, is not new for being seen.
         elif now and (made := self.tree.missing_folders(path)) is not None:
-            found.files[path] = Difference(None, now, covered=_needs_copy(tree, path, now), made=made)
+            found.files[path] = Difference(None, None, now, _needs_copy(tree, path, now), made)
 
     # Both times
 

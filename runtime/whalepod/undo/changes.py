@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -13,7 +13,7 @@ from . import copies, disk
 from .disk import Content
 from .journal import Change, Uncovered
 from .report import NO_COPY, NOT_FOR_REDO
-from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, identity_of, is_before
+from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, identity_of, is_before, uncopied
 
 MAX_HASHED_BYTES = 2**30
 _MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy"
@@ -23,19 +23,22 @@ class Difference(NamedTuple):
     """A file that a command may have changed."""
 
     before: Content | None
+    was: Stamp | None
     now: Stamp | None
-    identity: str = ""
-    """Of what was there before; likewise `inode` and `size`."""
-    inode: int = 0
-    size: int | None = None
-    covered: bool = True
+    covered: bool
     """False if undo can do no more than name it, or move it back."""
     made: int = 0
     """How many of the nearest folders are new."""
 
+    @property
+    def identity(self) -> str:
+        """Of what was there before."""
+        return identity_of(self.was) if self.was else ""
+
 
 class CommandChanges:
-    def __init__(self, files: Mapping[str, Difference], started: int) -> None:
+    def __init__(self, files: Mapping[str, Difference], inodes: Collection[int], started: int) -> None:
+        """A file with one of the `inodes` was in the workspace before the command."""
         self.steps: list[Change] = []
         self.uncovered: list[Uncovered] = []
         self.irreversible: dict[str, list[Path]] = defaultdict(list)
@@ -43,7 +46,7 @@ class CommandChanges:
         self.contents: dict[str, Content] = {}
         """What was read, so that the next command need not read it again."""
         self._started, self._to_read, self._to_hash = started, copies.MAX_COPIED_BYTES, MAX_HASHED_BYTES
-        self._inodes = {each.inode for each in files.values()}
+        self._inodes = inodes
         self._kept = {each.before.data for each in files.values() if each.before} - {None}
         sources = {each.identity: each for each in files.values() if each.before}
         # A renamed file needs no copy, so this is undone whatever its size, and though it is ignored.
@@ -60,8 +63,9 @@ class CommandChanges:
         now, mark = file.now, identity_of(file.now) if file.now else ""
         left, arrived = self._moved.get(file.identity), self._moved.get(mark)
         if not (file.covered or left or arrived):
-            if mark != file.identity:
-                self.uncovered.append(Uncovered(path, file.size, now[SIZE] if now else None))
+            if now != file.was:
+                sizes = (stamp[SIZE] if stamp else None for stamp in (file.was, now))
+                self.uncovered.append(Uncovered(path, *sizes))
             return
         before, after = file.before, None
         if before and before.data is None and left:
@@ -101,7 +105,7 @@ class CommandChanges:
                     self._to_read -= 0 if is_free else stamp[SIZE]
                     self.contents[str(path)] = content
                     return content
-        return Content(None, disk.mode_of(stamp[MODE]), identity_of(stamp))
+        return uncopied(stamp)
 
     def _was_moved_in(self, path: Path, file: Difference, content: Content) -> bool:
         """Such a file looks as if the command had made it, but it is older than the command."""

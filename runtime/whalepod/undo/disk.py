@@ -24,20 +24,27 @@ class Content(NamedTuple):
     mode: int | None = None
     """Permission bits, or `LINK`; None for a file whose bits are not known."""
     mark: str = ""
-    """What it is known by where there is no `data`: its SHA-256, or its `stamps.identity`."""
+    """What it is known by where there is no `data`: its SHA-256, or its `stamps.identity_of`."""
 
     @property
     def digest(self) -> str:
         return self.mark if self.data is None else sha256(self.data).hexdigest()
 
 
+def status_at(path: str | Path) -> os.stat_result | None:
+    """None if nothing is there, as when a file or a loop of links has taken the place of its folder."""
+    try:
+        return os.lstat(path)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return None
+        raise
+
+
 def look(path: Path) -> os.stat_result | None:
     """The status of a file or link. A folder counts as nothing: only what is in it is undone."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return None if stat.S_ISDIR(status.st_mode) else status
+    status = status_at(path)
+    return None if status is None or stat.S_ISDIR(status.st_mode) else status
 
 
 def mode_of(st_mode: int) -> int:

@@ -17,7 +17,7 @@ from .journal import Author, Change, Journal, Kept, Step
 from .losses import Losses
 from .plan import UndoPlan
 from .report import NO_COPY, report
-from .stamps import MODE, SIZE, file_stamps, identity_of
+from .stamps import MODE, SIZE, file_stamps, identity_of, uncopied
 
 CHANGED_SINCE = "it has changed since"
 
@@ -174,15 +174,12 @@ class Rewind:
             return None
         sides = (side for step in steps for side in (step.before, step.after) if side)
         lacking = {side.digest for side in sides if self._journal.lacks(side.digest)}
-        mode, mark = disk.mode_of(stamp[MODE]), identity_of(stamp)
-        if mark in lacking or (S_ISREG(stamp[MODE]) and stamp[SIZE] > disk.MAX_FILE_BYTES):
-            return Content(None, mode, mark)
+        if identity_of(stamp) in lacking or (S_ISREG(stamp[MODE]) and stamp[SIZE] > disk.MAX_FILE_BYTES):
+            return uncopied(stamp)
         content = disk.read(path)
-        return (
-            Content(None, mode, content.digest)
-            if lacking and content and content.digest in lacking
-            else content
-        )
+        if lacking and content and content.digest in lacking:
+            return Content(None, content.mode, content.digest)
+        return content
 
     def _is_under_our_link(self, path: Path) -> bool:
         """Whether the turn made the link in its way. The plan sees to it that the link goes first."""

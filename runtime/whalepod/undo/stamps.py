@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from operator import attrgetter
+from pathlib import Path
 from stat import S_ISDIR
 
 from ..system.platform import WINDOWS
+from .disk import Content, mode_of, status_at
 
 Stamp = tuple[int, int, int, int, int]
 """Not a named tuple, since a command makes two for each file."""
@@ -22,11 +24,9 @@ _COARSE_TICK_NS = 2 * 10**9
 """The same on a file system that keeps whole seconds."""
 
 
-def stamp_at(path: str | os.PathLike[str]) -> Stamp | None:
-    try:
-        return stamp_of(os.lstat(path))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+def stamp_at(path: str | Path) -> Stamp | None:
+    status = status_at(path)
+    return stamp_of(status) if status else None
 
 
 def stamps_in(folder: str, names: Iterable[str]) -> list[Stamp]:
@@ -70,6 +70,10 @@ def _stamp_behind(path: str) -> Stamp | None:
 def identity_of(stamp: Stamp) -> str:
     """What a file keeps when it is renamed. Undo data holds it in this form."""
     return f"file {stamp[INODE] % 2**32} {stamp[SIZE] % 2**32} {stamp[WRITTEN]}"
+
+
+def uncopied(stamp: Stamp) -> Content:
+    return Content(None, mode_of(stamp[MODE]), identity_of(stamp))
 
 
 def is_before(file_time_ns: int, moment_ns: int) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..system.git import git_folder
 from ..system.platform import WINDOWS
+from .disk import status_at
 from .stamps import MODE, Stamp, is_settled, stamp_of, stamps_in
 
 MAX_LISTED = 2000
@@ -161,8 +162,7 @@ def parent_of(path: str) -> str:
 
 def folder_stamp(folder: str) -> Stamp | None:
     """None if something else has taken its place, such as a link or a junction."""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        status = os.lstat(os.path.dirname(folder))
-        if S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION:
-            return stamp_of(status)
+    status = status_at(os.path.dirname(folder))
+    if status and S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION:
+        return stamp_of(status)
     return None

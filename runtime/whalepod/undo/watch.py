@@ -27,7 +27,7 @@ class Watch:
         self._tried: set[Path] = set()
         self._found: dict[Path, Differences] = {}
         self._started = 0
-        self.changes = CommandChanges({}, 0)
+        self.changes = CommandChanges({}, (), 0)
         self.gaps: list[str] = []
         """Where changes cannot be undone, and why."""
         self.remarks: list[str] = []
@@ -124,7 +124,8 @@ class Watch:
             (item for each in self._found.values() for item in each.files.items()), key=lambda f: f[1].covered
         )
         if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
-            self.changes = CommandChanges(dict(files), self._started)
+            inodes = {inode for each in self._found.values() for inode in each.inodes}
+            self.changes = CommandChanges(dict(files), inodes, self._started)
         for folder, found in self._found.items():
             self._take_note(folder, found)
             if not found.failure:

@@ -40,6 +40,7 @@ async def assert_round_trip(turn, script, folder=None):
         "rm clean; mkdir -p clean/deep; echo x > clean/deep/f",
         "rm -r d; echo x > d",
         "mv d e; ln -s e d",
+        "rm -r d clean; ln -s d d",
         "echo x >> clean; echo x > new; git add -A",
         "git mv clean moved; git rm -qf dirty",
         "git stash -qu",

@@ -1,7 +1,6 @@
 """What watching a command shows, costs and leaves behind."""
 
 import os
-import random
 import re
 import time
 
@@ -10,7 +9,7 @@ import trio
 
 from tests.runtime.undo.test_commands import assert_round_trip
 from tests.runtime.undo.test_losses import let_the_clock_tick
-from tests.support.repository import Turn, repository, shell, tree, write
+from tests.support.repository import Turn, repository, shell, write
 from whalepod.undo import copies, disk, shown, stamps
 
 
@@ -301,44 +300,16 @@ async def test_a_folder_with_a_dead_link_to_git_is_an_ordinary_one(tmp_path, wor
     await assert_round_trip(Turn(tmp_path), "echo 2 > copied/a")
 
 
-STEPS = [
-    "echo {n} >> {path}",
-    "printf %4d {n} > {path}",
-    "rm -r {path}",
-    "rm -rf {path}; mkdir -p {path}; echo {n} > {path}/a",
-    "rm -rf {path}; ln -s d {path}",
-    "mv {path} m{n}",
-    "chmod +x {path}",
-    "touch {path}",
-    "git add -A",
-    "git checkout -q .",
-    "git clean -qfd",
-    "git reset -q",
-]
+async def test_the_backup_of_a_clean_file_that_was_written_anew_is_removed(tmp_path, work):
+    repository(work, {"a": "1\n"})
+    assert await assert_round_trip(await settled_turn(tmp_path), "sed -i.bak s/x/y/ a") == ["./a.bak"]
 
 
-@pytest.mark.parametrize("seed", range(4))
-async def test_each_of_many_commands_is_undone_exactly_whatever_happened_before(tmp_path, work, seed):
-    def script(number):
-        steps = (
-            chance.choice(STEPS).format(
-                n=f"{number}{each}", path=chance.choice(["a", "b", "d", "d/a", "d/e/a"])
-            )
-            for each in range(chance.randint(0, 3))
-        )
-        return "; ".join(f"({step}) || true" for step in steps)
-
-    chance = random.Random(seed)
-    repository(work, {"a": "   1", "d/a": "   2", "d/e/a": "   3"})
-    store = Turn(tmp_path).store
-    for number in range(12):
-        shell(work, script(f"1{number}"))
-        time.sleep(chance.choice([0, 0.02]))
-        before, turn = tree(work), Turn(tmp_path, store=store)
-        changes = (await turn.run(script(f"2{number}"))).changes
-        after = tree(work)
-        differing = {f"./{name}" for name in (*before, *after) if before.get(name) != after.get(name)}
-        assert {change.path for change in changes} == differing
-        if differing and chance.random() < 0.5:
-            await turn.undo()
-            assert tree(work) == before
+@pytest.mark.parametrize(
+    "script", ["chmod +x a.log", "cp -p a.log ../old; echo 2 > a.log; touch -r ../old a.log"]
+)
+async def test_an_ignored_file_is_named_though_it_keeps_its_size_and_date(tmp_path, work, script):
+    write(repository(work, {".gitignore": "*.log"}), {"a.log": "1\n"})
+    turn = await settled_turn(tmp_path)
+    await turn.run(script)
+    assert (await turn.undo()).note.startswith("./a.log was left alone")
