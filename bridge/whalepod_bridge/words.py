@@ -13,6 +13,18 @@ from whalepod_protocol.workspace import LockHolder
 from .text import one_line
 
 ATTEMPT_REPLACED = "That attempt failed, and is replaced by the next."
+PHASES = {
+    "waiting_server": "Waiting for the server",
+    "retrying": "Trying again",
+    "reviewing": "Reviewing",
+    "compacting": "Summarising the context",
+    "waiting_lock": "Waiting for the write lock",
+    "waiting_turn": "Waiting for the turn to end",
+    "queued": "Waiting for other merges",
+    "checking": "Checking",
+    "landing": "Merging",
+}
+"""Of a turn, and of a merge."""
 YES_OR_NO = {"y": Decision(True), "yes": Decision(True), "n": Decision(False), "no": Decision(False)}
 
 
@@ -56,4 +68,4 @@ def describe_usage(usage: Usage) -> str:
 
 
 def waiting_for(holder: LockHolder) -> str:
-    return f"Waiting for the write lock, held for: {one_line(holder.activity)}"
+    return f"{PHASES['waiting_lock']}, held for: {one_line(holder.activity)}"

@@ -12,6 +12,7 @@ from ..system import keyboard
 from ..text import one_line
 from ..words import (
     ATTEMPT_REPLACED,
+    PHASES,
     YES_OR_NO,
     always_answers,
     describe_call,
@@ -24,8 +25,6 @@ from .printer import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Printer
 from .stopping import SubagentStopper
 
 DIFF_LINES = 40
-
-_PHASES = {"waiting_server": "Waiting for the server…", "compacting": "Summarising the context…"}
 
 
 class Narrator:
@@ -95,11 +94,11 @@ class Narrator:
             case ev.ToolCallResult():
                 self._report(event)
             case ev.PhaseChanged(phase="retrying"):
-                printer.line(f"Trying again: {event.detail}", YELLOW)
+                printer.line(f"{PHASES[event.phase]}: {event.detail}", YELLOW)
             case ev.PhaseChanged() if event.holder:
                 printer.line(waiting_for(event.holder), YELLOW)
-            case ev.PhaseChanged() if event.phase in _PHASES:
-                printer.line(_PHASES[event.phase], DIM)
+            case ev.PhaseChanged(phase="waiting_server" | "compacting"):
+                printer.line(f"{PHASES[event.phase]}…", DIM)
             case ev.ContextGathered():
                 items = (
                     i.label if i.status == "included" else f"{i.label} ({i.status}: {i.note})"

@@ -22,10 +22,11 @@ class Printer:
         if self._open_line is not stream:
             self.end_line()
         self._open_line = None if text.endswith("\n") else stream
-        if stream.isatty():
+        if stream.isatty() or not answer:
             text = harmless(text)
-            text = f"\x1b[{style}m{text}\x1b[0m" if style and has_colour() else text
-        stream.write(text if answer or stream.isatty() else harmless(text))
+        if style and stream.isatty() and has_colour():
+            text = f"\x1b[{style}m{text}\x1b[0m"
+        stream.write(text)
         stream.flush()
 
     def line(self, text: str = "", style: str = "") -> None:

@@ -145,9 +145,8 @@ class Answers:
 
             case rq.UndoGeneration(conversation_id, generation_id, preview, redo, paths, hunks):
                 undo = runtime.chat(conversation_id).undo
-                return _undone(
-                    await undo(generation_id, preview=preview, redo=redo, paths=paths, hunks=hunks)
-                )
+                report = await undo(generation_id, preview=preview, redo=redo, paths=paths, hunks=hunks)
+                return _undone(report)
             case rq.UndoConversation(conversation_id, preview, redo, paths, hunks):
                 undo_all = runtime.chat(conversation_id).undo_all
                 return _undone(await undo_all(preview=preview, redo=redo, paths=paths, hunks=hunks))

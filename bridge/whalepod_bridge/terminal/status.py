@@ -12,7 +12,7 @@ from whalepod_protocol.history import Conversation, Status
 from whalepod_protocol.todos import latest_todos
 
 from ..text import one_line
-from ..words import waiting_for
+from ..words import PHASES, waiting_for
 from .cards import OUTPUT_LINES, output_rows
 from .frame import Lines
 from .painting import line, styled
@@ -40,17 +40,6 @@ STATUSES: dict[Status, StatusLook] = {
     "completed": StatusLook("✓", "green", "done"),
     "error": StatusLook("✗", "red", "failed"),
     "interrupted": StatusLook("■", "yellow", "interrupted"),
-}
-_PHASES = {
-    "waiting_server": "Waiting for the server",
-    "retrying": "Trying again",
-    "reviewing": "Reviewing",
-    "compacting": "Summarising the context",
-    "waiting_lock": "Waiting for the write lock",
-    "waiting_turn": "Waiting for the turn to end",
-    "queued": "Waiting for other merges",
-    "checking": "Checking",
-    "landing": "Merging",
 }
 _MODE_STYLES = {"plan": "cyan", "auto-approve": "yellow", "full-access": "red"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -80,13 +69,13 @@ def activity(tab: Tab, width: int) -> Lines:
 def _doing(tab: Tab) -> str:
     phase, answer = tab.state.phase, tab.state.running
     if merging := tab.merging:
-        return waiting_for(merging.holder) if merging.holder else _PHASES[merging.phase]
+        return waiting_for(merging.holder) if merging.holder else PHASES[merging.phase]
     if tab.side_task:
         return tab.side_task.label
     if phase and phase.holder:
         return waiting_for(phase.holder)
     if phase:
-        return ": ".join(filter(None, (_PHASES[phase.phase], phase.detail))) if phase.phase in _PHASES else ""
+        return ": ".join(filter(None, (PHASES[phase.phase], phase.detail))) if phase.phase in PHASES else ""
     if answer is None:
         return "Waiting for a slot" if tab.conversation.next_prompt else ""
     last = answer.timeline[-1] if answer.timeline else None
