@@ -1,6 +1,7 @@
 """The short cuts that keep masking quick miss no secret."""
 
 import random
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from whalepod.masking.values import Values
 from whalepod.masking.workspace import SecretFiles, WorkspaceMasker
 from whalepod.system.atomic import write_atomically
 from whalepod.tools.files import reading
+from whalepod.workspace.diffs import line_diff
 
 SECRET = "q7Zp2Lm9Xw4Rt8Vb"
 
@@ -81,6 +83,14 @@ async def test_a_page_of_a_file_too_large_to_hold_shows_no_half_of_a_secret(tmp_
     plant(tmp_path / "work", {"a.log": f"{' ' * lead}ghp_{SECRET * 2} end\n"})
     result = await file_caller(tmp_path).call("read_file", path="a.log", column=lead + 11)
     assert result.text.startswith("[redacted] end\n")
+
+
+@pytest.mark.parametrize("shift", range(0, 40, 8))
+def test_the_diff_of_a_huge_line_holds_no_half_of_a_secret(shift):
+    tokens = f"ghp_{SECRET * 2}, " * 100
+    old, new = (f"{tokens}{' ' * shift}{word} {tokens}\n" for word in ("old", "new"))
+    texts = Masker().pieces(line_diff("./a.js", old, new).texts)
+    assert [set(re.findall(r"\w+", text)) for text in texts] == [{"redacted", "old"}, {"redacted", "new"}]
 
 
 def test_pieces_are_masked_as_their_whole_is():
