@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests.support.tokens import AWS_SECRET, DEEPSEEK, GITHUB, KEY_LINES, PASSWORD, PRIVATE_KEY, noise
 from whalepod.masking.masker import Masker
 from whalepod.masking.pasted import PastedSecrets
+from whalepod.masking.secret_files import SecretFiles
 from whalepod.masking.values import Values
-from whalepod.masking.workspace import SecretFiles
 from whalepod.storage.checkpoint import Checkpoint
 from whalepod.storage.history_file import StoredHistory
 from whalepod.text.redaction import Redactor

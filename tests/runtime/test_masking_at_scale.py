@@ -7,8 +7,9 @@ import pytest
 
 from tests.support.tools import file_caller, plant
 from whalepod.masking.masker import Masker
+from whalepod.masking.secret_files import SecretFiles
 from whalepod.masking.values import Values
-from whalepod.masking.workspace import SecretFiles, WorkspaceMasker
+from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.system.atomic import write_atomically
 from whalepod.tools.files import reading
 from whalepod.workspace.diffs import line_diff

@@ -32,7 +32,7 @@ class _StatusLine(NamedTuple):
 
 
 async def changes(git: Git, roots: Roots) -> list[Piece]:
-    root = (roots.shown(git.folder) or "").rstrip("/") + "/"
+    root = roots.shown_folder(git.folder)
     status = Piece("git", STATUS_KEY + root, f"Git status of {root}", None)
     with trio.move_on_after(MAX_SECONDS):
         try:

@@ -16,7 +16,7 @@ from ..masking.workspace import WorkspaceMasker
 from ..system.git import Git, together
 from ..text.delimit import quote
 from ..workspace.roots import Roots
-from . import imports, instructions, skills
+from . import imports, instructions, skill_pieces, skills
 from .attached import attached
 from .changes import STATUS_KEY, changes
 from .editing import EDITOR_KEY, SELECTION_KEY, editing
@@ -96,7 +96,7 @@ class Gatherer:
         packer.add([*found.called, *(piece for piece, _ in files), *found.editor, *found.skills])
         packer.withdraw(EDITOR_KEY, "What you were told of the user's editor no longer holds.")
         packer.withdraw(SELECTION_KEY, "The user's earlier selection no longer holds.")
-        packer.withdraw(skills.KEY, "The skills listed earlier are gone.")
+        packer.withdraw(skill_pieces.KEY, "The skills listed earlier are gone.")
         for pieces in statuses:
             packer.add(pieces)
         clean = self._use_git and len(found.repositories) == len(self._roots.folders)
@@ -117,14 +117,14 @@ class Gatherer:
         roots = self._roots
         editor = editing(roots, self._active) if self._active and self._automatic else []
         reached = [*reached, *(piece.label for piece in editor if piece.kind == "editor" and piece.text)]
-        reached += [f"{roots.shown(folder)}".rstrip("/") + "/" for folder in roots.folders.values()]
+        reached += map(roots.shown_folder, roots.folders.values())
         self._instructions = {}
         rules = instructions.users_own(roots) + instructions.of_repositories(roots)
         rules += self._instructions_for(instructions.folders_above(reached))
         found = self._surveyed or skills.survey(roots)
-        called = skills.called(roots, found, words) + skills.in_use(roots, found, forgotten)
+        called = skill_pieces.called(roots, found, words) + skill_pieces.in_use(roots, found, forgotten)
         repositories = [Git.find(folder) for folder in roots.folders.values() if self._use_git]
-        listing, above = skills.listing(found), _repository_above(roots)
+        listing, above = skill_pieces.listing(found), _repository_above(roots)
         return _OnDisk(rules, called, editor, listing, list(filter(None, repositories)), above)
 
     def _instructions_for(self, folders: list[str]) -> list[Piece]:

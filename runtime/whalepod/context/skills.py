@@ -1,31 +1,23 @@
-"""Skills: folders whose SKILL.md is listed by name, and read when the model or the user calls for it."""
+"""Finding and reading skills: folders whose SKILL.md says how to do a kind of task."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import trio
 
-from whalepod_protocol.codec import loads
-from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.skills import Skill
-from whalepod_protocol.transcript import Entry
 
-from ..text.delimit import quote
 from ..workspace.reading import SECRET, Reading, read_text, read_unasked
 from ..workspace.roots import Roots, printable
 from ..workspace.secrets import is_secret
 from .enclosing import folders_above_roots, name_of
-from .packing import Piece
 
-KEY = "skills:"
-BODY_KEY = "skill:"
 FILE_NAME = "SKILL.md"
 MAX_SKILLS = 100
-MAX_LEFT_OUT = 30
 MAX_BYTES = 64 * 1024
 MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 1024
@@ -48,9 +40,6 @@ class SkillSurvey(NamedTuple):
     """By name. Of two with one name, the nearer to the work hides the other."""
     left_out: dict[str, str]
     """Why the model is not told of one, by where it is."""
-
-
-# Finding them
 
 
 def survey(roots: Roots) -> SkillSurvey:
@@ -126,9 +115,6 @@ def _field(front_matter: str, key: str) -> str:
     return value
 
 
-# Reading them
-
-
 def read_skill(skill: FoundSkill, file: str) -> Reading:
     path = Path(os.path.normpath(skill.folder / file))
     if "\0" in file or printable(file) != file or not path.is_relative_to(skill.folder):
@@ -142,53 +128,3 @@ def read_skill(skill: FoundSkill, file: str) -> Reading:
     if file != FILE_NAME and not real.is_relative_to(skill.folder):
         return Reading(None, "it is not in the skill's folder")
     return read_text(real, MAX_BYTES)
-
-
-def file_of(roots: Roots, skill: FoundSkill, file: str, bidding: str) -> Piece:
-    """It blocks."""
-    name, shown = skill.offer.name, roots.shown(skill.folder)
-    where = quote(shown) if shown else f"{quote(str(skill.folder))}: read them with load_skill"
-    preface = f"{bidding} The skill's files are in {where}."
-    return Piece("skills", BODY_KEY + name, f"{name}/{file}", *read_skill(skill, file), preface)
-
-
-# As context
-
-
-def listing(found: SkillSurvey) -> list[Piece]:
-    """What the model may choose from, and for the user what it may not."""
-    lines = [f"{name}: {skill.offer.description}" for name, skill in found.skills.items() if skill.for_model]
-    preface = "When a task matches one of these skills, call load_skill before you start on it."
-    pieces = [Piece("skills", KEY, "Skills", "\n".join(lines), preface=preface)] if lines else []
-    left_out = list(found.left_out.items())
-    if rest := left_out[MAX_LEFT_OUT + 1 :]:
-        left_out[MAX_LEFT_OUT:] = [(f"{len(rest) + 1} more skills", f"for the last of them, {rest[-1][1]}")]
-    return pieces + [Piece("skills", f"unlisted:{label}", label, None, why) for label, why in left_out]
-
-
-def called(roots: Roots, found: SkillSurvey, words: str) -> list[Piece]:
-    """The skill that a prompt starts with, as `/name`. Any other slash is just text, such as a path."""
-    words = words.lstrip()
-    names = [name for name in found.skills if re.match(rf"/{re.escape(name)}(?!\S)", words)]
-    if not names:
-        return []
-    bidding = "The user calls this skill. Follow it. Their words after its name are its $ARGUMENTS."
-    return [file_of(roots, found.skills[max(names, key=len)], FILE_NAME, bidding)._replace(attached=True)]
-
-
-def in_use(roots: Roots, found: SkillSurvey, entries: Sequence[Entry]) -> list[Piece]:
-    """Those that these entries gave the model, the latest first, as they are now."""
-    names = []
-    for entry in reversed(entries):
-        names += [key.removeprefix(BODY_KEY) for key in entry.sources or () if key.startswith(BODY_KEY)]
-        loaded = (_name_in(call.arguments) for call in entry.calls if call.name == "load_skill")
-        names += [name for name in loaded if name in found.skills and found.skills[name].for_model]
-    bidding = "You were using this skill. Go on following it where it applies."
-    skills = (found.skills[name] for name in dict.fromkeys(names) if name in found.skills)
-    return [file_of(roots, skill, FILE_NAME, bidding) for skill in skills]
-
-
-def _name_in(arguments: str) -> str:
-    with suppress(InvalidInput, AttributeError):
-        return str(loads(arguments).get("name", ""))
-    return ""

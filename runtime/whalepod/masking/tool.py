@@ -14,7 +14,8 @@ from whalepod_protocol.workspace import FileChange
 
 from ..text.redaction import REDACTED
 from .masker import Masker
-from .workspace import WorkspaceMasker, pieces_of
+from .secret_files import pieces_of
+from .workspace import WorkspaceMasker
 
 MASK_IS_NO_VALUE = (
     f"{REDACTED} stands for a secret, such as an API key, that you are not shown. "

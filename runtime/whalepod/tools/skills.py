@@ -8,7 +8,8 @@ from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
 from ..context.packing import block
-from ..context.skills import BODY_KEY, FILE_NAME, file_of
+from ..context.skill_pieces import BODY_KEY, file_of
+from ..context.skills import FILE_NAME
 from ..text.delimit import quote
 from .builtin import builtin
 from .context import ToolContext

@@ -27,7 +27,7 @@ async def complete_path(roots: Roots, prefix: str) -> list[str]:
 
 
 def _best(roots: Roots, root: Path, typed: str, output: IO[bytes]) -> list[tuple[int, int, str]]:
-    top = f"{roots.shown(root)}".rstrip("/") + "/"
+    top = roots.shown_folder(root)
     home = f"{roots.shown(roots.home)}/"
     paths = {top} - {"./"}
     has_letters = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, typed))).match

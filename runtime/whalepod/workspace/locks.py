@@ -45,9 +45,9 @@ class FolderLocks:
         self, folders: Sequence[Path], holder: LockHolder, on_wait: Callable[[LockHolder], None]
     ) -> AsyncIterator[None]:
         """`on_wait` hears of each holder in the way. Raises `WorkspaceError` if waiting could never end."""
-        request = _Request()
+        place = _PlaceInQueue()
         try:
-            ahead = await _in_thread(lambda: request.join(self._home, folders, holder))
+            ahead = await _in_thread(lambda: place.join(self._home, folders, holder))
             started, told = time.monotonic(), None
             while ahead:
                 if ahead != told:
@@ -55,14 +55,14 @@ class FolderLocks:
                     told = ahead
                 # Polling adds a tenth to a short wait, and costs next to nothing in a long one.
                 await trio.sleep(min(0.001 + (time.monotonic() - started) / 10, 0.05))
-                ahead = await _in_thread(request.holder_ahead)
+                ahead = await _in_thread(place.holder_ahead)
             yield
         finally:
-            request.leave()
+            place.leave()
 
 
-class _Request:
-    """One place in the queue. `join` and `holder_ahead` block, and give None once it is our turn."""
+class _PlaceInQueue:
+    """`join` and `holder_ahead` block, and give None once it is our turn."""
 
     def __init__(self) -> None:
         self._lock: FileLock | None = None

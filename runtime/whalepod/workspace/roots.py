@@ -177,6 +177,10 @@ class Roots:
                 return shown if shown == "./" else printable(shown[:-1])
         return None
 
+    def shown_folder(self, folder: Path) -> str:
+        """That of a folder inside a root, with the slash that its files' names follow."""
+        return (self.shown(folder) or "").rstrip("/") + "/"
+
     def in_home(self, path: Path) -> bool:
         if self.checkout and path.is_relative_to(self.checkout.tree):
             return False

@@ -35,7 +35,7 @@ class Write(NamedTuple):
     """Where the lines changed, if it turned one text into another."""
 
 
-class _Entry(NamedTuple):
+class _NotedWrite(NamedTuple):
     number: int
     conversation_id: str
     writer: tuple[str, str]
@@ -50,7 +50,7 @@ class Writes:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._entries: deque[_Entry] = deque(maxlen=MAX_WRITES)
+        self._entries: deque[_NotedWrite] = deque(maxlen=MAX_WRITES)
         self._numbers = count()
         self._looked: OrderedDict[str, int] = OrderedDict()
         """By conversation: the number before which no write is news to it."""
@@ -123,18 +123,18 @@ class Writes:
         heading = "Other conversations have changed files since you last looked, which may be the cause:"
         return "\n".join([heading, *lines])
 
-    def _add(self, turn: TurnFacts, writes: Iterable[Write]) -> list[_Entry]:
+    def _add(self, turn: TurnFacts, writes: Iterable[Write]) -> list[_NotedWrite]:
         author = (
             "a private chat" if turn.private else json.dumps(turn.title or "Untitled", ensure_ascii=False)
         )
         writes = list(writes)
         with self._lock:
             ids = turn.conversation_id, (turn.generation_id, turn.subagent_id)
-            entries = [_Entry(next(self._numbers), *ids, author, write) for write in writes]
+            entries = [_NotedWrite(next(self._numbers), *ids, author, write) for write in writes]
             self._entries += entries
         return entries
 
-    def _newest_first(self) -> list[_Entry]:
+    def _newest_first(self) -> list[_NotedWrite]:
         with self._lock:
             return list(reversed(self._entries))
 

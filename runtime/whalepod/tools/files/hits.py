@@ -7,8 +7,8 @@ from typing import IO, Protocol
 
 from ...masking.formats import LONGEST_SECRET
 from ...masking.masker import Masker
+from ...masking.secret_files import pieces_of
 from ...masking.values import Values
-from ...masking.workspace import pieces_of
 from ...text.decoding import as_text
 from ...workspace.secrets import is_secret
 

@@ -42,7 +42,7 @@ class Scope:
         """The last of ripgrep's, when it is run in `folder`."""
         self._real = roots.lent.in_checkout(self.folder) if roots.lent else self.folder
         """Differs from `folder` where that is the workspace's half of what is lent to a checkout."""
-        self._prefix = f"{roots.shown(self._real)}".rstrip("/") + "/"
+        self._prefix = roots.shown_folder(self._real)
         self._inner_roots: tuple[str, ...] = ()
         """These have scopes of their own."""
         self._holds_home = Path(f"{roots.home}".casefold()).is_relative_to(f"{self.folder}".casefold())

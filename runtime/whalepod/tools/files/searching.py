@@ -102,7 +102,7 @@ async def search_content(
     return Action("read", Preview(f"Search for {query[:200]}"), run)
 
 
-class _Output(NamedTuple):
+class _OutputScope(NamedTuple):
     name: str
     folder: Path = Path()
 
@@ -114,7 +114,7 @@ async def _search_output(context: ToolContext, name: str, arguments: list[str]) 
     text = context.outputs.text(context.turn.conversation_id, name).encode(errors="replace")
     scan = await ripgrep_text(context.roots, text, [f"--max-count={MAX_MATCHES + 1}", *arguments])
     hits, printed = Hits(context.mask), BytesIO(scan.found.replace(b"<stdin>\0", f"./{name}\0".encode()))
-    await trio.to_thread.run_sync(hits.collect, _Output(name), printed)
+    await trio.to_thread.run_sync(hits.collect, _OutputScope(name), printed)
     return hits, scan.timed_out
 
 
