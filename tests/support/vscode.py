@@ -143,9 +143,17 @@ class Window:
 
     def choose_in_dialog(self, path):
         field = self.page.locator(".quick-input-box input")
+        row = self.page.locator(".quick-input-list .monaco-list-row", has_text=path.name)
         expect(field).to_have_value(re.compile("^/"))
-        field.fill(f"{path.parent}/")
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=path.name).click()
+
+        def is_listed():
+            # While it lists its first folder, the dialog writes over what is typed.
+            if field.input_value() != f"{path.parent}/":
+                field.fill(f"{path.parent}/")
+            return row.is_visible()
+
+        self.until(is_listed)
+        row.click()
 
     def command(self, name):
         self._pick(f">{name}", has_text=name)
