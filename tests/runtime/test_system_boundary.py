@@ -35,7 +35,10 @@ PUTS_IT_BACK = "runtime/whalepod/system/collector.py"
     [
         (PER_SYSTEM, ("runtime/whalepod/system/", "bridge/whalepod_bridge/system/")),
         (STARTS_A_PROGRAM, ("runtime/whalepod/system/spawn.py", "runtime/whalepod/system/watcher.py")),
-        (CHANGES_THE_PROCESS, ("bridge/whalepod_bridge/system/", "bridge/whalepod_bridge/cli/", PUTS_IT_BACK)),
+        (
+            CHANGES_THE_PROCESS,
+            ("bridge/whalepod_bridge/system/", "bridge/whalepod_bridge/cli/", PUTS_IT_BACK),
+        ),
     ],
     ids=["code for one system", "starting a program", "changing the process"],
 )

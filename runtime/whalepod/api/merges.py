@@ -87,9 +87,12 @@ class LocalMerges(NamedTuple):
     async def merge(
         self, binding: Binding, merge: Merge, checked: str, message: str | None
     ) -> MergeReport | None:
+        from ..workspace.checkouts.commits import Committer
+
         mask = await self._masker(binding) if message else str
         async with self._changing(binding) as (checkout, git), self._as_user(git, merge.id) as as_user:
-            report = await checkout.merge(merge, checked, (as_user, message) if message else None)
+            committer = Committer(as_user, checkout.layout, message) if message else None
+            report = await checkout.merge(merge, checked, committer)
         return report and evolve(report, output=clip(mask(report.output), _MAX_OUTPUT_LENGTH))
 
     async def undo(self, binding: Binding, merge_id: str | None, *, revert: bool) -> MergeReport | None:

@@ -83,14 +83,9 @@ async def provision(core: "Core", context: ToolContext) -> Provisions:
     layout, top = roots.checkout, roots.relocation.top
 
     def look() -> tuple[Record, list[str], _Provisioned | None]:
-        lent = (
-            [os.path.relpath(each, layout.tree) for each in roots.lent.stand_in.lent()] if roots.lent else []
-        )
-        return (
-            layout.read(),
-            lent,
-            load(layout.furnished, _Provisioned) if layout.furnished.exists() else None,
-        )
+        lent = roots.lent.stand_in.lent() if roots.lent else []
+        done = load(layout.furnished, _Provisioned) if layout.furnished.exists() else None
+        return layout.read(), [os.path.relpath(each, layout.tree) for each in lent], done
 
     record, lent, done = await in_thread("read the checkout", look)
     command = "" if roots.lent else _set_up_command(context.turn.settings, [top, *roots.origins.values()])

@@ -1,7 +1,7 @@
 """Our own Git calls. Except for a merge's commit, they start no program that a repository names."""
 
 import os
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -100,8 +100,7 @@ class Git(NamedTuple):
 
     async def disarmed(self) -> Self:
         """With the configuration read, and its programs turned off. Needed to look at working files."""
-        entries = (entry.partition("\n") for entry in split(await self.run("config", "--list", "-z")))
-        config = {key: value if has_value else "true" for key, has_value, value in entries}
+        config = dict(map(setting_of, split(await self.run("config", "--list", "-z"))))
         sections = {key.rpartition(".")[0] for key in config if key.count(".") > 1}
         overrides = list(SAFE_CONFIG)
         for section in sections:
@@ -157,6 +156,17 @@ def safe_environment(base: Mapping[str, str]) -> dict[str, str]:
 def split(output: bytes) -> list[str]:
     """The fields of `-z` output."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def joined(names: Iterable[str]) -> bytes:
+    """For `-z --stdin`."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
+
+
+def setting_of(entry: str) -> tuple[str, str]:
+    """The key and the value in a field of `config --list -z`."""
+    key, has_value, value = entry.partition("\n")
+    return key, value if has_value else "true"
 
 
 async def together(*calls: Callable[[], Awaitable[T]]) -> list[T]:

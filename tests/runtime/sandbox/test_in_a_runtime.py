@@ -219,7 +219,7 @@ async def test_a_blocked_one_is_diagnosed_once_and_commands_ask_until_it_works(t
     user.write({"~/blocked": "#!/bin/sh\necho 'bwrap: No permissions to create a namespace' >&2; exit 1"})
     script = in_turn(shell(PROBE, readOnly=True))
     with monkeypatch.context() as blocking:
-        blocking.setattr(trial, "find_program", {"bwrap": str(user.home / "blocked")}.get)
+        blocking.setattr(trial, "system_program", {"bwrap": str(user.home / "blocked")}.get)
         async with rig(tmp_path, script, approve=yes) as r:
             await r.run()
             # It was offered before the trial, so both the user and the model are told.

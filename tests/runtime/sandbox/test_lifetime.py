@@ -30,7 +30,7 @@ def test_a_sandbox_that_holds_is_found_and_the_trial_leaves_nothing(tmp_path, bw
 
 
 def test_a_missing_one_says_how_to_get_it(tmp_path, bwrap, monkeypatch):
-    monkeypatch.setattr(trial, "find_program", lambda name: None)
+    monkeypatch.setattr(trial, "system_program", lambda name: None)
     assert "apt install bubblewrap" in find_sandbox(str(tmp_path), SECRETS).remedy
 
 

@@ -2,10 +2,11 @@
 
 import os
 import re
-import shutil
 import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+
+from ..programs import find_program
 
 _SYSTEM_PATH = ("/usr/bin", "/bin")
 _MAX_LINKS = 40
@@ -85,10 +86,9 @@ def text_of(path: str) -> str:
         return os.fsdecode(file.read(2**20))
 
 
-def find_program(name: str) -> str | None:
+def system_program(name: str) -> str | None:
     """One that runs outside the sandbox. The system's comes first, as `PATH` may lead into a workspace."""
-    folders = [*_SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
-    return shutil.which(name, path=os.pathsep.join(folders))
+    return find_program(name, [*_SYSTEM_PATH, *os.get_exec_path()])
 
 
 def mount_points() -> dict[str, str]:

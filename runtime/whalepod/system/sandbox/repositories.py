@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..git import SAFE_CONFIG, TIMEOUT_SECONDS, safe_environment, split, top_of
+from ..git import SAFE_CONFIG, TIMEOUT_SECONDS, joined, safe_environment, setting_of, split, top_of
 from ..spawn import capture_blocking
-from .paths import Version, entries_of, find_program, is_within, text_of, version_of
+from .paths import Version, entries_of, is_within, system_program, text_of, version_of
 from .policy import SandboxError
 
 
@@ -86,7 +86,7 @@ class BlockingGit:
     def files_read(self) -> list[str]:
         """Where it looks for the system's settings and the user's, unless it was built to look elsewhere."""
         variables, home = self.environment, self.environment.get("HOME", "")
-        prefix = os.path.realpath(find_program("git") or "/").removesuffix("/bin/git")
+        prefix = os.path.realpath(system_program("git") or "/").removesuffix("/bin/git")
         system = [variables.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"), f"{prefix}/etc/gitconfig"]
         config_home = variables.get("XDG_CONFIG_HOME") or f"{home}/.config"
         return [
@@ -97,12 +97,11 @@ class BlockingGit:
 
     def settings(self, folder: str) -> list[Setting]:
         fields = self._run(folder, "config", "--list", "--show-scope", "--show-origin", "-z")
-        settings, top = [], str(top_of(Path(folder)) or folder)
-        for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
-            key, has_value, value = entry.partition("\n")
-            file = os.path.join(top, origin.removeprefix("file:"))
-            settings.append(Setting(scope, file, key, value if has_value else "true"))
-        return settings
+        top = top_of(Path(folder)) or folder
+        return [
+            Setting(scope, os.path.join(top, origin.removeprefix("file:")), *setting_of(entry))
+            for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=False)
+        ]
 
     def ignored(self, folder: str, paths: Iterable[str]) -> set[str]:
         """Those of the absolute `paths` that the rules of the repository at `folder` ignore."""
@@ -124,22 +123,21 @@ class BlockingGit:
             return marked.read()
 
     def _run(self, folder: str, *arguments: str, given: Iterable[str] = (), index: str = "") -> list[str]:
-        if not (program := find_program("git")):
+        if not (program := system_program("git")):
             return []
         # Asked for its configuration, it would list these too.
         options = [] if arguments[0] == "config" else [f for each in SAFE_CONFIG for f in ("-c", each)]
         environment = self.environment | ({"GIT_INDEX_FILE": index} if index else {})
-        stdin = b"".join(os.fsencode(each) + b"\0" for each in given)
         try:
             done = capture_blocking(
-                [program, "-C", folder, *options, *arguments], environment, TIMEOUT_SECONDS, stdin
+                [program, "-C", folder, *options, *arguments], environment, TIMEOUT_SECONDS, joined(given)
             )
         except OSError as error:
             raise SandboxError(f"Git failed in {folder}: {error}.") from None
         return split(done.stdout)
 
 
-class Configuration:
+class KeptSettings:
     """Keeps a folder's settings for as long as the files that Git reads them from say the same.
 
     Settings that include other files, or come from one that we did not expect, are asked for each time.
@@ -168,7 +166,7 @@ class Configuration:
         return settings
 
 
-class Indexes:
+class KeptIndexes:
     """Keeps each repository's marked index until the real one changes."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..spawn import capture_blocking
-from .paths import entries_of, find_program
+from .paths import entries_of, system_program
 
 
 class Scratch:
@@ -84,4 +84,4 @@ def remove_folder(folder: str) -> None:
     except (OSError, RecursionError):
         # A command may leave folders that are closed to their owner, or nested beyond any path's length.
         for name, *options in (("chmod", "-R", "u+rwx"), ("rm", "-rf")):
-            capture_blocking([find_program(name) or name, *options, folder], {}, None)
+            capture_blocking([system_program(name) or name, *options, folder], {}, None)

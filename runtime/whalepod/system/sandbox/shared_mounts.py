@@ -16,7 +16,7 @@ import trio
 from ..spawn import spawn
 from .backend import Backend
 from .bubblewrap import MOUNT_THEN_RUN, Bubblewrap, fstab_line, may_mount
-from .paths import entries_of, find_program, is_within
+from .paths import entries_of, is_within, system_program
 from .policy import SandboxError
 from .scratch import lock_folder, locked, remove_folder
 from .stand_in import StandIn
@@ -36,7 +36,7 @@ class Mounter(NamedTuple):
     @classmethod
     def of(cls, backend: Backend) -> "Mounter | None":
         """None where only bubblewrap may make namespaces, and on other systems."""
-        if isinstance(backend, Bubblewrap) and backend.mounting and (nsenter := find_program("nsenter")):
+        if isinstance(backend, Bubblewrap) and backend.mounting and (nsenter := system_program("nsenter")):
             return cls(*backend.mounting, nsenter)
         return None
 

@@ -13,7 +13,7 @@ from whalepod_protocol.errors import Cause
 from ..spawn import capture_blocking
 from .backend import Backend
 from .bubblewrap import Bubblewrap
-from .paths import find_program, is_within, mount_points, text_of
+from .paths import is_within, mount_points, system_program, text_of
 from .policy import Policy, SandboxError, SecretChecks
 from .sandbox import Sandbox
 from .scratch import Scratch, sweep
@@ -66,7 +66,7 @@ def find_sandbox(
     """Also removes what killed runtimes left in `home`. `macos` is the user's consent to an untried one."""
     backends: list[Backend]
     if sys.platform.startswith("linux"):
-        if not (program := program or find_program("bwrap")):
+        if not (program := program or system_program("bwrap")):
             return Unavailable(
                 "bubblewrap is not installed.",
                 "Install it, for example with `sudo apt install bubblewrap`.",
@@ -101,7 +101,7 @@ def find_sandbox(
 
 def _bubblewraps(program: str) -> Iterator[Bubblewrap]:
     """Our own mounts end sooner on a busy disk. But AppArmor may allow namespaces to bubblewrap alone."""
-    if (unshare := find_program("unshare")) and (mount := find_program("mount")):
+    if (unshare := system_program("unshare")) and (mount := system_program("mount")):
         yield Bubblewrap(program, (unshare, mount))
     yield Bubblewrap(program)
 

@@ -12,7 +12,7 @@ from attrs import Factory, define
 
 from .paths import entries_of, is_within, outermost, resolve
 from .policy import Policy, SandboxError, SecretChecks
-from .repositories import BlockingGit, Configuration, GitFolders, Indexes, Setting
+from .repositories import BlockingGit, GitFolders, KeptIndexes, KeptSettings, Setting
 from .stand_in import MAX_LENT
 from .survey import Findings, RootSurvey
 from .toolchains import Toolchains, package_caches
@@ -88,9 +88,9 @@ class Views:
         self._secrets = secrets
         self._survey = lru_cache(_KEPT_ROOTS)(lambda root: RootSurvey(root, secrets))
         self._survey_lent = lru_cache(MAX_LENT)(lambda part: RootSurvey(part, secrets, is_part=True))
-        self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: Indexes())
+        self._indexes = lru_cache(_KEPT_ROOTS)(lambda roots: KeptIndexes())
         self._is_secret_variable = lru_cache(_KEPT_VARIABLES)(secrets.is_variable)
-        self._configuration = lru_cache(_KEPT_ROOTS)(Configuration)
+        self._settings = lru_cache(_KEPT_ROOTS)(KeptSettings)
         self._toolchains: dict[_Lookup, Toolchains] = {}
         self._looking_up = threading.Lock()
 
@@ -146,7 +146,7 @@ class Views:
         for cache in package_caches(environment, user_home, make=view.is_confined):
             if not (stand_in and is_within(os.path.realpath(cache), stand_in.place)):
                 view.admit(cache, view.caches)
-        settings = {root: self._configuration(root).read(git, view.repositories) for root in roots}
+        settings = {root: self._settings(root).read(git, view.repositories) for root in roots}
         self._add_settings(
             view, next((settings[r] for r in roots if is_within(policy.cwd, r)), settings[roots[0]])
         )

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,11 @@ from whalepod_protocol.text import first_of
 
 from ...host import Editor, unsaved_among
 from ...system import disk
-from ...system.git import Git, GitError, split, together
+from ...system.git import Git, GitError, joined, split, together
 from ...system.programs import find_program
 from ..roots import printable
 from . import commits, files, landing, notes, repository, trees
-from .commits import CommitFailed, Committer, Uncommitter
+from .commits import BranchMover, CommitFailed, Committer, Uncommitter
 from .creation import index_clone, keep_index
 from .landing import LandingPlan, Stale
 from .layout import CheckoutLayout, Landed, Record
@@ -148,12 +148,9 @@ class GitCheckout:
             copied=tuple(sorted({*self.record.copied, *copied} - adopted)),
             missing=tuple(missing),
         )
-        try:
-            report = await self._land(
-                "updated", self.git, LandingPlan(str(self.git.top), own.tree, merged.tree, record)
-            )
-        except Stale:
-            raise WorkspaceError("The checkout changed while it was being updated. Try again.") from None
+        plan = LandingPlan(str(self.git.top), own.tree, merged.tree, record)
+        if not (report := await self._land("updated", self.git, plan)):
+            raise WorkspaceError("The checkout changed while it was being updated. Try again.")
         if report.status != "updated":
             return report, ""
         with trio.CancelScope(shield=True):
@@ -205,7 +202,7 @@ class GitCheckout:
 
     # From the checkout to the workspace
 
-    async def merge(self, merge: Merge, checked: str, commit: tuple[Git, str] | None) -> MergeReport | None:
+    async def merge(self, merge: Merge, checked: str, committer: Committer | None) -> MergeReport | None:
         """None if the workspace has moved: since the tree that was `checked` was made, or just now."""
         if refusal := await self._refusal_for_markers():
             return refusal
@@ -222,22 +219,14 @@ class GitCheckout:
         )
         record = evolve(record, base=work, conflicts=())
         if names:
-            subject = commit[1].partition("\n")[0] if commit else ""
+            subject = committer.message.partition("\n")[0] if committer else ""
             landed = Landed(
                 evolve(merge, files=len(names)), theirs.tree, merged.tree, self.record.base, work, subject
             )
             record = evolve(record, landed=(*record.landed, landed)[-MAX_MERGES:])
-        branch = (
-            (commits.plumbing(commit[0]), Committer(commit[0], self.layout, commit[1]))
-            if commit and names
-            else None
-        )
         plan = LandingPlan(record.top, theirs.tree, merged.tree, record, names_commit=True)
-        try:
-            report = await self._land("merged", self._workspace, plan, branch)
-        except Stale:
-            return None
-        if report.status != "merged":
+        report = await self._land("merged", self._workspace, plan, committer if names else None)
+        if not report or report.status != "merged":
             return report
         if report.commit:
             with trio.CancelScope(shield=True):
@@ -257,7 +246,7 @@ class GitCheckout:
         names = [each.name for each in await trees.differences(self.git, last.before, last.after)]
         with trees.with_index(self._workspace, self.layout) as git:
             await git.run("read-tree", last.after)
-            await git.run("update-index", "--remove", "-z", "--stdin", stdin=trees.joined(names), fine=(128,))
+            await git.run("update-index", "--remove", "-z", "--stdin", stdin=joined(names), fine=(128,))
             after = await trees.word(git, "write-tree")
         if after != last.after:
             record = evolve(record, landed=(*earlier, evolve(last, after=after)))
@@ -269,37 +258,31 @@ class GitCheckout:
         standing = [e for e in record.landed if not e.merge.undone and merge_id in (None, e.merge.id)]
         if not standing:
             raise NotFound("There is no such merge to undo.")
-        merge, before, after, subject = (
-            (landed := standing[-1]).merge,
-            landed.before,
-            landed.after,
-            landed.subject,
-        )
-        branch: tuple[Git, Committer | Uncommitter] | None = None
-        plumbing = commits.plumbing(as_user)
-        if merge.commit and await commits.is_unpushed_tip(plumbing, merge.commit):
-            branch = plumbing, Uncommitter(as_user, self.layout, merge.commit)
+        landed = standing[-1]
+        merge = landed.merge
+        branch: BranchMover | None = None
+        if merge.commit and await commits.is_unpushed_tip(commits.plumbing(as_user), merge.commit):
+            branch = Uncommitter(as_user, self.layout, merge.commit)
         elif merge.commit and revert:
-            message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.\n'
-            branch = plumbing, Committer(as_user, self.layout, message)
+            message = f'Revert "{landed.subject}"\n\nThis reverts commit {merge.commit}.\n'
+            branch = Committer(as_user, self.layout, message)
         elif merge.commit:
             note = (
                 f"Commit {merge.commit[:7]} is pushed, or is not the branch's tip. A revert can take it back."
             )
             return MergeReport("needs_revert", [], [], merge.id, merge.commit, note=note)
         now = (await self._snapshot(self._workspace, False)).tree
-        undone = await trees.merge(self.git, after, now, before)
+        undone = await trees.merge(self.git, landed.after, now, landed.before)
         if undone.conflicts:
             return self._refusal("changed_since", undone.conflicts)
         base = await self._base_without(landed)
         marked = (evolve(e, merge=evolve(merge, undone=True)) if e is landed else e for e in record.landed)
         plan = LandingPlan(record.top, now, undone.tree, evolve(record, base=base, landed=tuple(marked)))
-        try:
-            report = await self._land("undone", self._workspace, plan, branch)
-        except Stale:
+        if not (report := await self._land("undone", self._workspace, plan, branch)):
             return None
-        is_revert = branch and isinstance(branch[1], Committer)
-        return evolve(report, merge_id=merge.id, commit=report.commit if is_revert else "")
+        return evolve(
+            report, merge_id=merge.id, commit=report.commit if isinstance(branch, Committer) else ""
+        )
 
     async def _base_without(self, landed: Landed) -> str:
         """With the work still in the base, the next update would take it out of the checkout too."""
@@ -311,19 +294,16 @@ class GitCheckout:
     # Both ways
 
     async def _land(
-        self,
-        status: MergeStatus,
-        git: Git,
-        plan: LandingPlan,
-        branch: tuple[Git, Committer | Uncommitter] | None = None,
-    ) -> MergeReport:
+        self, status: MergeStatus, git: Git, plan: LandingPlan, branch: BranchMover | None = None
+    ) -> MergeReport | None:
+        """None if the folder is not as the plan found it."""
         changes = await trees.differences(git, plan.before, plan.after)
         if blocked := await trio.to_thread.run_sync(files.in_the_way, git.top, changes):
             return self._refusal("in_the_way", blocked)
         unsaved = await unsaved_among(self._editor, [git.top / each.name for each in changes])
         if names := [each.name for each in changes if git.top / each.name in unsaved]:
             return self._refusal("unsaved", names)
-        saved: Callable[[], Awaitable[Collection[Path]]] = partial(self._editor.saved_since, time.time())
+        saved = partial(self._editor.saved_since, time.time())
         try:
             commit = await landing.land(self.layout, git, plan, changes, branch, saved)
         except CommitFailed as failure:
@@ -333,7 +313,7 @@ class GitCheckout:
         except Stale:
             # Times may have hidden the change from Git. Without the index it reads every file.
             self._index_for(git).unlink(missing_ok=True)
-            raise
+            return None
         return evolve(self._report(status, [each.name for each in changes]), commit=commit)
 
     async def _refusal_for_markers(self) -> MergeReport | None:

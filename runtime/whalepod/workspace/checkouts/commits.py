@@ -9,7 +9,7 @@ from attrs import frozen
 
 from whalepod_protocol.errors import WhalepodError
 
-from ...system.git import Git, GitError, split
+from ...system.git import Git, GitError, joined, split
 from ...text.decoding import as_text
 from ..secrets import is_secret
 from . import trees
@@ -59,10 +59,10 @@ class Committer:
     """`prepare` comes before the files are written. After `CommitFailed` there is no commit."""
 
     def __init__(self, git: Git, layout: CheckoutLayout, message: str) -> None:
-        self._git, self._mark, self._layout, self._message = plumbing(git), git.mark, layout, message
+        self.git, self._mark, self._layout, self.message = plumbing(git), git.mark, layout, message
 
     async def prepare(self, changes: Sequence[trees.TreeDifference]) -> None:
-        git, self._changes = self._git, changes
+        git, self._changes = self.git, changes
         self._index, self._head, self._old_staged = await _standing(git, self._layout)
         self._head_tree = await _tree_of(git, self._head)
         listed = (each.partition("\t") for each in split(await git.run("ls-files", "-z", "--stage")))
@@ -79,14 +79,14 @@ class Committer:
 
     async def plan(self) -> BranchMove:
         """The files may also hold the user's uncommitted lines, so only their change is carried over."""
-        git = self._git
+        git = self.git
         after = await self._as_git_would_store([each.name for each in self._changes if each.after.exists])
         tree = await _carried(git, self._before, after, self._head_tree)
         staged = await _carried(git, self._before, after, self._old_staged)
         return BranchMove(self._head, staged, self._old_staged, tree, int(time.time()))
 
     async def make(self, move: BranchMove) -> None:
-        git = self._git
+        git = self.git
         if move.tree == self._head_tree:
             return
         with trees.with_index(git, self._layout, self._index) as committing:
@@ -94,7 +94,7 @@ class Committer:
             if await head_of(git) != move.old_head:
                 raise CommitFailed("The branch moved meanwhile")
             done = await committing._replace(mark=self._mark).attempt(
-                "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self._message.encode()
+                "commit", "--quiet", f"--date=@{move.at}", "--file=-", stdin=self.message.encode()
             )
         if done.status:
             raise CommitFailed("git commit failed", output=as_text(done.stdout + done.stderr))
@@ -108,12 +108,12 @@ class Committer:
 
     async def _as_git_would_store(self, present: list[str]) -> str:
         """HEAD's tree, with the changed files as they are on disk."""
-        with trees.with_index(self._git, self._layout) as git:
+        with trees.with_index(self.git, self._layout) as git:
             await git.run("read-tree", self._head_tree)
-            gone = trees.joined({each.name for each in self._changes} - set(present))
+            gone = joined({each.name for each in self._changes} - set(present))
             await git.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
             added = await git._replace(mark=self._mark if present else None).attempt(
-                "update-index", "--add", "--replace", "-z", "--stdin", stdin=trees.joined(present)
+                "update-index", "--add", "--replace", "-z", "--stdin", stdin=joined(present)
             )
             if added.status:
                 raise CommitFailed("A filter failed", output=as_text(added.stderr))
@@ -124,10 +124,10 @@ class Uncommitter:
     """Takes the branch's tip off, in the steps of a `Committer`."""
 
     def __init__(self, git: Git, layout: CheckoutLayout, commit: str) -> None:
-        self._git, self._layout, self._commit = plumbing(git), layout, commit
+        self.git, self._layout, self._commit = plumbing(git), layout, commit
 
     async def prepare(self, changes: Sequence[trees.TreeDifference]) -> None:
-        git = self._git
+        git = self.git
         _, _, old_staged = await _standing(git, self._layout)
         parent = await word(git, "rev-parse", "--revs-only", f"{self._commit}^")
         staged = await _carried(
@@ -139,7 +139,10 @@ class Uncommitter:
         return self._move
 
     async def make(self, move: BranchMove) -> None:
-        await _move_head(self._git, move.old_head, move.back_to or "")
+        await _move_head(self.git, move.old_head, move.back_to or "")
+
+
+BranchMover = Committer | Uncommitter
 
 
 async def is_unpushed_tip(git: Git, commit: str) -> bool:

@@ -17,7 +17,7 @@ from whalepod_actors.kit import ungrouped
 from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
-from ...system.git import Git, split, together
+from ...system.git import Git, joined, split, together
 from . import files, repository, trees
 from .layout import CheckoutLayout, Record
 from .repository import Repository
@@ -32,7 +32,7 @@ Reserve = Callable[[CheckoutLayout, int], None]
 """Is given the bytes that a checkout will take, and may refuse."""
 
 
-class Origin(NamedTuple):
+class Reading(NamedTuple):
     """The workspace as it was read for one checkout. It serves all that were asked for before it `began`."""
 
     began: int
@@ -50,8 +50,8 @@ class Creator:
 
     def __init__(self, reserve: Reserve) -> None:
         self._reserve = reserve
-        self._reading = defaultdict[tuple[Path, ...], trio.Lock](trio.Lock)
-        self._origins: dict[tuple[Path, ...], Origin] = {}
+        self._one_at_a_time = defaultdict[tuple[Path, ...], trio.Lock](trio.Lock)
+        self._readings: dict[tuple[Path, ...], Reading] = {}
         self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
         """So that the first can be at work while the rest are made."""
 
@@ -59,13 +59,13 @@ class Creator:
         """`asked` is a time of `perf_counter_ns`. After any failure nothing is left."""
         try:
             with disk.reporting("make the checkout"):
-                async with self._reading[folders]:
-                    origin = self._origins.get(folders)
-                    if not (origin and origin.began > asked):
-                        self._origins[folders] = await _create(layout, folders, self._reserve)
+                async with self._one_at_a_time[folders]:
+                    reading = self._readings.get(folders)
+                    if not (reading and reading.began > asked):
+                        self._readings[folders] = await _create(layout, folders, self._reserve)
                         return
                 async with self._cores:
-                    if not await _create_like(origin, layout, self._reserve):
+                    if not await _create_like(reading, layout, self._reserve):
                         await _create(layout, folders, self._reserve)
         except BaseException:
             with trio.CancelScope(shield=True), suppress(OSError):
@@ -73,7 +73,7 @@ class Creator:
             raise
 
 
-async def _create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Reserve) -> Origin:
+async def _create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Reserve) -> Reading:
     """Writing the files takes longest, so all that can is done beside it."""
     git, prefixes = await trio.to_thread.run_sync(repository.find, folders)
     git, began, size = git._replace(seconds=trees.TIMEOUT_SECONDS), time.perf_counter_ns(), 0
@@ -113,29 +113,29 @@ async def _create(layout: CheckoutLayout, folders: Sequence[Path], reserve: Rese
             )
     record = Record(str(git.top), prefixes, base, tuple(left_out.folders))
     absent = files.absent(git.top, (name for header, name in entries if header[0] in "Ss"))
-    origin = Origin(began, layout, git.program, source, record, left_out, absent, size)
-    await _finish(origin, layout, in_checkout)
-    return origin
+    reading = Reading(began, layout, git.program, source, record, left_out, absent, size)
+    await _finish(reading, layout, in_checkout)
+    return reading
 
 
-async def _create_like(origin: Origin, layout: CheckoutLayout, reserve: Reserve) -> bool:
+async def _create_like(reading: Reading, layout: CheckoutLayout, reserve: Reserve) -> bool:
     """False if the first checkout has been removed meanwhile. Its files, which are in use, are not read."""
 
     def borrow() -> bool:
-        _prepare(layout, origin.source)
-        repository.link_objects_of(origin.layout, layout)
+        _prepare(layout, reading.source)
+        repository.link_objects_of(reading.layout, layout)
         with suppress(FileNotFoundError):
-            shutil.copy2(origin.layout.workspace_index, layout.workspace_index)
+            shutil.copy2(reading.layout.workspace_index, layout.workspace_index)
         with suppress(FileNotFoundError):
-            return origin.layout.read().base == origin.record.base
+            return reading.layout.read().base == reading.record.base
         return False
 
     if not await trio.to_thread.run_sync(borrow):
         return False
-    reserve(layout, origin.size)
-    in_checkout = trees.store_git(origin.program, layout, layout.tree)
-    await _fill(in_checkout, layout, origin.record.base)
-    await _finish(origin, layout, in_checkout)
+    reserve(layout, reading.size)
+    in_checkout = trees.store_git(reading.program, layout, layout.tree)
+    await _fill(in_checkout, layout, reading.record.base)
+    await _finish(reading, layout, in_checkout)
     return True
 
 
@@ -152,13 +152,13 @@ async def _fill(git: Git, layout: CheckoutLayout, tree: str) -> None:
     await git.run("read-tree", "--reset", "-u", tree)
 
 
-async def _finish(origin: Origin, layout: CheckoutLayout, in_checkout: Git) -> None:
-    source, record = origin.source, origin.record
+async def _finish(reading: Reading, layout: CheckoutLayout, in_checkout: Git) -> None:
+    source, record = reading.source, reading.record
 
     def furnish() -> Record:
         source.make_clone(layout)
-        repository.exclude_secrets(layout, origin.left_out.files)
-        copied, missing = copy_files(Path(record.top), layout, origin.left_out.files)
+        repository.exclude_secrets(layout, reading.left_out.files)
+        copied, missing = copy_files(Path(record.top), layout, reading.left_out.files)
         for prefix in record.prefixes:
             (layout.tree / prefix).mkdir(parents=True, exist_ok=True)
         return evolve(record, copied=tuple(copied), missing=tuple(missing))
@@ -167,7 +167,7 @@ async def _finish(origin: Origin, layout: CheckoutLayout, in_checkout: Git) -> N
     if record.base == source.head_tree:
         shutil.copy2(layout.checkout_index, layout.tree / ".git" / "index")
     else:
-        await index_clone(in_checkout, layout, source.head, origin.outside_sparse)
+        await index_clone(in_checkout, layout, source.head, reading.outside_sparse)
     await trio.to_thread.run_sync(layout.write, furnished)
 
 
@@ -187,7 +187,7 @@ async def index_clone(
             os.utime(copy, ns=(0, 0))
         await git.run("read-tree", "--reset", head)
         if absent:  # They are outside a sparse checkout, and not deleted.
-            await git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=trees.joined(absent))
+            await git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(absent))
         os.utime(copy, ns=(written, written))
         keep_index(git, layout.tree / ".git" / "index")
 

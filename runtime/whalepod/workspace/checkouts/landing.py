@@ -17,7 +17,7 @@ from ...system import disk
 from ...system.file_lock import FileLock
 from ...system.git import Git
 from . import commits, files, trees
-from .commits import BranchMove, CommitFailed, Committer, Uncommitter
+from .commits import BranchMove, BranchMover, CommitFailed
 from .layout import CheckoutLayout, Record, load, save
 from .trees import TreeDifference
 
@@ -47,14 +47,14 @@ async def land(
     git: Git,
     plan: LandingPlan,
     changes: Sequence[TreeDifference],
-    branch: tuple[Git, Committer | Uncommitter] | None,
+    branch: BranchMover | None,
     saved_meanwhile: Callable[[], Awaitable[Collection[Path]]],
 ) -> str:
     """`git` has the folder as its working tree. Gives the commit, if one was made."""
     folder, commit = git.top, None
     with _lock(layout):
         if branch:
-            await branch[1].prepare(changes)
+            await branch.prepare(changes)
         async with files.unpacked(git, layout, changes) as source:
 
             def begin() -> None:
@@ -68,16 +68,16 @@ async def land(
                 await disk.in_thread("write the files", lambda: files.write(folder, changes, source))
                 written = True
                 if branch:
-                    plan = evolve(plan, move=(move := await branch[1].plan()))
+                    plan = evolve(plan, move=(move := await branch.plan()))
                     await trio.to_thread.run_sync(save, layout.landing, plan)
-                    await branch[1].make(move)
-                    commit = await commits.made(branch[0], move)
+                    await branch.make(move)
+                    commit = await commits.made(branch.git, move)
                 with trio.CancelScope(shield=True):
-                    await _complete(layout, plan, branch and branch[0], commit)
+                    await _complete(layout, plan, branch.git if branch else None, commit)
             except BaseException as error:
                 with trio.CancelScope(shield=True):
                     if branch and plan.move and not isinstance(error, CommitFailed):
-                        await commits.take_back(branch[0], plan.move)
+                        await commits.take_back(branch.git, plan.move)
                     # A hook that failed may have rewritten the files first. The user's own saves stay.
                     spared = await saved_meanwhile()
                     await _revert(layout, git, changes, lambda path: written and path not in spared)

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
-from ...system.git import Git, split, together
+from ...system.git import Git, setting_of, split, together
 from ...system.programs import find_program
 from ..secrets import is_secret
 from .layout import CheckoutLayout
@@ -83,11 +83,10 @@ class Repository(NamedTuple):
         )
         git_dir, common_dir, object_format, *head = os.fsdecode(places).splitlines()
         fields, settings, own = split(config), {}, []
-        for scope, entry in zip(fields[::2], fields[1::2], strict=True):
-            key, has_value, value = entry.partition("\n")
-            settings[key] = value if has_value else "true"
+        for scope, (key, value) in zip(fields[::2], map(setting_of, fields[1::2]), strict=True):
+            settings[key] = value
             if scope in ("local", "worktree") and not _NOT_INHERITED.fullmatch(key):
-                own.append((key, settings[key]))
+                own.append((key, value))
         return cls(
             Path(git_dir),
             git.top / common_dir,
@@ -191,10 +190,8 @@ def _link_objects(sources: Sequence[Path], objects: Path) -> None:
     missed = True
     while missed:
         listed = (each for source in sources for each in _objects_in(source))
-        fresh, missed = (
-            [(folder, entry) for folder, entry in listed if (folder, entry.name) not in have],
-            False,
-        )
+        fresh = [(folder, entry) for folder, entry in listed if (folder, entry.name) not in have]
+        missed = False
         for name in {folder for folder, _ in fresh}:
             (objects / name).mkdir(exist_ok=True)
         for folder, entry in fresh:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import trio
 
-from ...system.git import SAFE_CONFIG, Git, GitError, split, together
+from ...system.git import SAFE_CONFIG, Git, GitError, joined, split, together
 from .layout import CheckoutLayout
 
 TIMEOUT_SECONDS = 600
@@ -78,11 +78,6 @@ def with_index(git: Git, layout: CheckoutLayout, source: Path | None = None) -> 
 
 async def word(git: Git, *arguments: str) -> str:
     return os.fsdecode(await git.run(*arguments)).strip()
-
-
-def joined(names: Iterable[str]) -> bytes:
-    """For `-z --stdin`."""
-    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 async def set_entries(git: Git, entries: Iterable[tuple[str, Blob]]) -> None:
@@ -152,12 +147,9 @@ async def merge(git: Git, base: str, ours: str, theirs: str, labels: tuple[str, 
     conflicts, messages = rest[: rest.index("")], rest[rest.index("") + 1 :]
     explained = []
     while messages:
-        count = int(messages[0])
-        names, (kind, text), messages = (
-            messages[1 : count + 1],
-            messages[count + 1 : count + 3],
-            messages[count + 3 :],
-        )
+        end = int(messages[0]) + 3
+        _, *names, kind, text = messages[:end]
+        del messages[:end]
         if kind.startswith("CONFLICT"):
             if kind != "CONFLICT (contents)":  # Of those, Git says only the file's name again.
                 explained.append(text.strip())
