@@ -27,7 +27,7 @@ CHANGES_THE_PROCESS = (
     r"\bsys\.modules(?!\.get\()\b|\b(setrlimit|set_custom_\w+|inject_into_ssl)\(|\bos\.(chdir|umask|putenv)\("
     r"|\bos\.environ\[.*\] = |\bsignal\.signal\(|\bgc\.(disable|freeze|set_threshold)\("
 )
-PUTS_IT_BACK = "runtime/whalepod/system/collector.py"
+RESTORES_IT = "runtime/whalepod/system/collector.py"
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ PUTS_IT_BACK = "runtime/whalepod/system/collector.py"
         (STARTS_A_PROGRAM, ("runtime/whalepod/system/spawn.py", "runtime/whalepod/system/watcher.py")),
         (
             CHANGES_THE_PROCESS,
-            ("bridge/whalepod_bridge/system/", "bridge/whalepod_bridge/cli/", PUTS_IT_BACK),
+            ("bridge/whalepod_bridge/system/", "bridge/whalepod_bridge/cli/", RESTORES_IT),
         ),
     ],
     ids=["code for one system", "starting a program", "changing the process"],
