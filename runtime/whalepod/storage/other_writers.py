@@ -68,7 +68,7 @@ class OtherWriters:
         return Stamp.at(f"{self._layout.histories}{os.sep}{conversation_id}.json")  # Quicker than a `Path`.
 
     def _folder_time(self) -> float:
-        """Histories are replaced by renaming, which moves it."""
+        """Every save moves it: by a rename, or on purpose."""
         with suppress(OSError):
             return self._layout.histories.stat().st_mtime
         return 0

@@ -13,7 +13,7 @@ from . import copies, disk
 from .disk import Content
 from .journal import Change, Uncovered
 from .report import NO_COPY, NOT_FOR_REDO
-from .stamps import INODE, MODE, SIZE, WRITTEN, Stamp, identity_of, is_before, uncopied
+from .stamps import INODE, MODE, SIZE, WRITTEN, FullStamp, identity_of, is_before, uncopied
 
 MAX_HASHED_BYTES = 2**30
 _MOVED_IN = "it was moved here from a place that undo does not cover, and may be the only copy"
@@ -23,8 +23,8 @@ class Difference(NamedTuple):
     """A file that a command may have changed."""
 
     before: Content | None
-    was: Stamp | None
-    now: Stamp | None
+    was: FullStamp | None
+    now: FullStamp | None
     covered: bool
     """False if undo can do no more than name it, or move it back."""
     made: int = 0
@@ -87,7 +87,7 @@ class CommandChanges:
         elif after and after.data is None and not arrived and mark != file.identity:
             self.irreversible[NOT_FOR_REDO].append(path)
 
-    def _as_moved(self, path: Path, stamp: Stamp, source: Difference) -> Content:
+    def _as_moved(self, path: Path, stamp: FullStamp, source: Difference) -> Content:
         assert source.before
         small = S_ISREG(stamp[MODE]) and stamp[SIZE] <= min(disk.MAX_FILE_BYTES, self._to_hash)
         if source.before.data is None and small:
@@ -97,7 +97,7 @@ class CommandChanges:
                 return source.before._replace(mark=disk.digest_of(path))
         return source.before
 
-    def _read(self, path: Path, stamp: Stamp, *, is_free: bool) -> Content:
+    def _read(self, path: Path, stamp: FullStamp, *, is_free: bool) -> Content:
         """It `is_free` if it looks like a file that was copied before the command."""
         if is_free or stamp[SIZE] <= self._to_read:
             with suppress(OSError):

@@ -1,12 +1,23 @@
 """Copies, in memory, of the files that Git could not give back. Everything here blocks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ..workspace.secrets import is_secret
 from . import disk
 from .disk import Content
+from .stamps import SIZE, FullStamp
+from .tree import Tree
 
 MAX_COPIED_BYTES = 64 * 2**20
+MAX_SECRET_BYTES = 2**20
+
+
+def needs_copy(tree: Tree, path: str, stamp: FullStamp) -> bool:
+    """Of the ignored files, only small ones with secrets: often the only copy, and hard to make again."""
+    return not tree.ignores(path) or (
+        stamp[SIZE] <= MAX_SECRET_BYTES and is_secret(path) and not tree.is_cache(path)
+    )
 
 
 class Copies:
@@ -22,10 +33,13 @@ class Copies:
         self._left_out: set[str] = set()
         self._is_filled = True
 
-    def want(self, path: str, size: int, *, secret: bool) -> None:
-        self.sizes[path], self._is_filled = size, False
-        if secret:
-            self._secret.add(path)
+    def want(self, tree: Tree, paths: Iterable[str]) -> None:
+        """Those of them that are there, and need a copy."""
+        for path in paths:
+            if (stamp := tree.stamp(path)) and needs_copy(tree, path, stamp):
+                self.sizes[path], self._is_filled = stamp[SIZE], False
+                if is_secret(path):
+                    self._secret.add(path)
 
     def drop(self, path: str) -> None:
         self._is_filled &= self.sizes.pop(path, None) is None

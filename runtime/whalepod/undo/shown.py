@@ -10,6 +10,7 @@ from ..text.decoding import decode
 from ..workspace import diffs
 from ..workspace.lines import view_of
 from ..workspace.roots import Roots
+from ..workspace.secrets import is_secret
 from .disk import Content
 from .journal import Change
 
@@ -20,21 +21,19 @@ MAX_DIFF_CHARACTERS = 300_000
 
 
 def file_changes(
-    changes: Sequence[Change], secrets: Collection[bytes | None], roots: Roots
+    changes: Sequence[Change], roots: Roots, other_secrets: Collection[bytes | None] = ()
 ) -> tuple[FileChange, ...]:
-    """A file that holds one of the `secrets` has no diff. It blocks."""
+    """A secret file's content has no diff, under whatever name. It blocks."""
+    sides = (side for each in changes if is_secret(each.path) for side in (each.before, each.after) if side)
+    secrets = {*other_secrets, *(side.data for side in sides)}
     shown, room = [], MAX_DIFF_CHARACTERS
     for number, (path, before, after, *_) in enumerate(changes):
         name, lines = roots.shown(path), None
         assert name is not None
-        is_secret = any(each.data in secrets for each in (before, after) if each)
+        is_withheld = any(each.data in secrets for each in (before, after) if each)
         limit = min(room, diffs.MAX_DIFF_CHARACTERS)
-        if (
-            number < MAX_DIFFS
-            and room > 0
-            and not is_secret
-            and (lines := diff_of(name, before, after, limit))
-        ):
+        fits = number < MAX_DIFFS and room > 0
+        if fits and not is_withheld and (lines := diff_of(name, before, after, limit)):
             room -= len(encode(lines))
         shown.append(FileChange(name, kind_of_change(before, after), lines, by_command=True))
     return tuple(shown)

@@ -69,7 +69,7 @@ class UndoStore:
     async def changes(
         self, roots: Roots, turns: Iterable[str], recorded: Iterable[tuple[FileChange, bool]], *, diffs: bool
     ) -> list[NetChange]:
-        from .listing import net_changes
+        from .review import net_changes
 
         journals = [*(await self._journals(turns)).values()]
         return await trio.to_thread.run_sync(partial(net_changes, recorded, journals, roots, diffs=diffs))

@@ -44,11 +44,14 @@ class Status(NamedTuple):
     """A folder's path ends in a separator."""
 
 
-class Repository(NamedTuple):
+class GitFacts(NamedTuple):
     """What Git said of a folder. It serves every command until one of the `rules` changes."""
 
     git: Git
-    status: Status
+    head: bytes
+    ignored: set[str]
+    unclean: int
+    """How many files are modified or untracked."""
     blobs: dict[str, str]
     """By path, for the clean files whose exact bytes Git has."""
     moment: int
@@ -74,7 +77,8 @@ class Repository(NamedTuple):
             if stamp_at(place / "index") == index:
                 for path in found.modified:
                     blobs.pop(path, None)
-                return cls(git, found, blobs, moment, rules, refs)
+                unclean = len(found.modified) + found.untracked
+                return cls(git, found.head, found.ignored, unclean, blobs, moment, rules, refs)
         raise Unwatchable("another program keeps changing Git's index")
 
 

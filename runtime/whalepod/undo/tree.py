@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..system.git import git_folder
 from ..system.platform import WINDOWS
 from .disk import status_at
-from .stamps import MODE, Stamp, is_settled, stamp_of, stamps_in
+from .stamps import MODE, FullStamp, is_settled, stamp_of, stamps_in
 
 MAX_LISTED = 2000
 """Entries inside ignored folders, nearest first."""
@@ -32,19 +32,21 @@ CACHES = frozenset(
 _JUNCTION = 0xA0000003
 
 
-class Listing(NamedTuple):
+class FolderStamps(NamedTuple):
     """One folder's entries, by name."""
 
-    stamp: Stamp
-    files: dict[str, Stamp]
+    stamp: FullStamp
+    files: dict[str, FullStamp]
     folders: list[str]
     young: frozenset[str]
     """Those that could be written again without a new stamp. The folder itself is the empty name."""
 
     @classmethod
-    def read(cls, folder: str, stamp: Stamp, names: Iterable[str], moment: int) -> "Listing":
+    def read(cls, folder: str, stamp: FullStamp, names: Iterable[str], moment: int) -> "FolderStamps":
         files, folders = {}, []
         for name in names:
+            if name == ".git":
+                continue
             with suppress(FileNotFoundError):
                 entry = stamp_of(os.lstat(folder + name))
                 if S_ISREG(entry[MODE]) or S_ISLNK(entry[MODE]):
@@ -54,7 +56,7 @@ class Listing(NamedTuple):
         young = (name for name, each in (("", stamp), *files.items()) if not is_settled(each, moment))
         return cls(stamp, files, sorted(folders), frozenset(young))
 
-    def holds(self, folder: str, stamp: Stamp) -> bool:
+    def holds(self, folder: str, stamp: FullStamp) -> bool:
         """A folder gets a new stamp whenever a name in it comes or goes, but not on Windows' FAT disks."""
         if WINDOWS or self.young or stamp != self.stamp:
             return False
@@ -63,7 +65,7 @@ class Listing(NamedTuple):
         return False
 
 
-_EMPTY = Listing((0, 0, 0, 0, 0), {}, [], frozenset())
+_EMPTY = FolderStamps((0, 0, 0, 0, 0), {}, [], frozenset())
 
 
 class Tree:
@@ -72,11 +74,11 @@ class Tree:
     def __init__(self, root: str, home: str, ignored: Collection[str], moment: int) -> None:
         """Empty until it has walked. `moment` is one before Git was asked about the files, if it was."""
         self.root, self._home, self.ignored, self._moment = root, home, ignored, moment
-        self.listings: dict[str, Listing] = {}
+        self.listings: dict[str, FolderStamps] = {}
         self.repositories: list[str] = []
         """Submodules and others inside it, which it does not enter."""
         self.caches: list[str] = []
-        self.unlisted: dict[str, Stamp] = {}
+        self.unlisted: dict[str, FullStamp] = {}
         """The ignored folders that held too much."""
         self._room = MAX_LISTED
 
@@ -104,7 +106,9 @@ class Tree:
                     waiting.append((inner, ignored or inner in self.ignored))
         return unknown
 
-    def _list(self, folder: str, old: Listing | None, earlier: "Tree", *, ignored: bool) -> Listing | None:
+    def _list(
+        self, folder: str, old: FolderStamps | None, earlier: "Tree", *, ignored: bool
+    ) -> FolderStamps | None:
         if ignored and self.is_cache(folder):
             self.caches.append(folder)
             return None
@@ -119,7 +123,7 @@ class Tree:
             with os.scandir(folder) as entries:
                 names = [each.name for each in islice(entries, self._room + 1 if ignored else None)]
             if not ignored or len(names) <= self._room:
-                return Listing.read(folder, stamp, (name for name in names if name != ".git"), self._moment)
+                return FolderStamps.read(folder, stamp, names, self._moment)
         self.unlisted[folder] = stamp
         return None
 
@@ -134,7 +138,7 @@ class Tree:
     def files(self) -> Iterator[str]:
         return (folder + name for folder, listing in self.listings.items() for name in listing.files)
 
-    def stamp(self, path: str) -> Stamp | None:
+    def stamp(self, path: str) -> FullStamp | None:
         folder = parent_of(path)
         return self.listings.get(folder, _EMPTY).files.get(path[len(folder) :])
 
@@ -160,7 +164,7 @@ def parent_of(path: str) -> str:
     return path[: path.rfind(os.sep, 0, -1) + 1]
 
 
-def folder_stamp(folder: str) -> Stamp | None:
+def folder_stamp(folder: str) -> FullStamp | None:
     """None if something else has taken its place, such as a link or a junction."""
     status = status_at(os.path.dirname(folder))
     if status and S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION:

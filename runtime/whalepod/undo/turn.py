@@ -18,7 +18,6 @@ from ..host import Editor
 from ..storage.recent import Recent
 from ..system.git import Git
 from ..workspace.roots import Roots
-from ..workspace.secrets import is_secret
 from . import disk
 from .disk import LINK, Content
 from .journal import RUNNING, Change, Journal
@@ -103,8 +102,7 @@ class TurnUndo:
         steps = [Change(path, before[path], now[path]) for path in sorted(now) if now[path] != before[path]]
         if not steps:
             return
-        secrets = {side.data for each in steps if is_secret(each.path) for side in each[1:3] if side}
-        effects.changes += file_changes(steps, secrets, self._roots)
+        effects.changes += file_changes(steps, self._roots)
         effects.steps = [*effects.steps, *steps]
         try:
             self._journal.add("tool", steps)
@@ -117,7 +115,7 @@ class TurnUndo:
             self._journal.note(RUNNING, _UNFINISHED)
 
     def _keep(self, watch: "Watch", saved: Collection[Path], effects: Effects) -> None:
-        effects.changes = file_changes(watch.changes.steps, watch.secret_contents(), self._roots)
+        effects.changes = file_changes(watch.changes.steps, self._roots, watch.secret_contents())
         effects.steps = watch.changes.steps
         warnings = watch.gaps + [
             f"A command's change to {listed(self._roots, paths, 5)} cannot be undone: {reason}."

@@ -9,9 +9,9 @@ import trio
 from ..storage.recent import Recent
 from ..system.git import GitError
 from ..workspace.roots import Roots
-from ..workspace.secrets import is_secret
-from .baseline import Baseline, Differences
+from .baseline import Baseline
 from .changes import CommandChanges
+from .comparison import Differences
 from .report import NOT_TRACKED, listed
 from .tracked import Unwatchable
 
@@ -58,9 +58,8 @@ class Watch:
             await trio.to_thread.run_sync(self._conclude)
 
     def secret_contents(self) -> set[bytes | None]:
-        """Those that `changes` may hold. A secret file's content is as secret under another name."""
-        sides = (side for each in self.changes.steps if is_secret(each.path) for side in each[1:3] if side)
-        return {side.data for side in sides}.union(*(each.secrets for each in self._found.values()))
+        """What secret files held before the command, which it may have copied."""
+        return {data for each in self._found.values() for data in each.secrets}
 
     def _prepare_alone(self, first: Iterable[Path]) -> list[Baseline]:
         """Those folders, and the repositories inside them. Gives the ones that need Git. It blocks."""
@@ -95,7 +94,7 @@ class Watch:
         self._baselines[baseline.folder] = baseline
         if baseline.is_ignored:
             reason = "it is not in a Git repository, or Git is not installed"
-            reason = "Git ignores that folder" if baseline.repository else reason
+            reason = "Git ignores that folder" if baseline.facts else reason
             but = ", outside its repositories," if baseline.tree.repositories else ""
             self._give_up(baseline.folder, reason, but)
 

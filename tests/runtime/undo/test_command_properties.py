@@ -1,4 +1,7 @@
-"""Random commands, with the user's own changes between them, against plain copies of the whole tree."""
+"""Random commands, with the user's own changes between them, against plain copies of the whole tree.
+
+WHALEPOD_UNDO_SEEDS="0 500" tries more.
+"""
 
 import os
 import random
@@ -154,7 +157,8 @@ async def test_undo_takes_back_what_commands_did_and_nothing_that_the_user_did(t
         if all(is_covered for *_, is_covered in ran):
             assert missed.isdisjoint(differing(left, undone))
             if not any(is_blocked for _, is_blocked in ways.values()):
-                assert missed == set() or re.search("stands", report.note)
+                # The user may have put a file in a folder's place, or the reverse.
+                assert missed == set() or " stands " in report.note
         named = {name[2:] for name in (*report.conflicts, *re.findall(r"\./[\w/.]*\w", report.note))}
         assert missed <= named | inside(missed, named)
         if chance.random() < 0.5:

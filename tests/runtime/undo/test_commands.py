@@ -9,7 +9,7 @@ import trio
 
 from tests.support.repository import Turn, repository, shell, tree, write
 from whalepod.host import Editor
-from whalepod.undo import baseline, disk, tracked
+from whalepod.undo import comparison, disk, tracked
 from whalepod_protocol.workspace import UndoReport
 
 
@@ -216,7 +216,7 @@ async def test_without_git_the_command_still_runs(tmp_path, work, monkeypatch):
 async def test_what_cannot_be_undone_is_said_and_left_alone(
     tmp_path, work, monkeypatch, before, script, reason
 ):
-    monkeypatch.setattr(baseline, "MAX_FILES", 2)
+    monkeypatch.setattr(comparison, "MAX_FILES", 2)
     monkeypatch.setattr(disk, "MAX_FILE_BYTES", 100)
     shell(repository(work, {}), before)
     turn = Turn(tmp_path)

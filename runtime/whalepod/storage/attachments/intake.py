@@ -16,7 +16,7 @@ from whalepod_protocol.transcript import Attachment
 from ...system.disk import in_thread
 from ..recent import Recent
 from .cache import ImageCache, Upload
-from .classes import check_image, image_type, text_of
+from .kinds import check_image, image_type, text_of
 
 _PRIVATE = "private-"
 _T = TypeVar("_T")

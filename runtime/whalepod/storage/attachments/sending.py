@@ -12,8 +12,8 @@ from whalepod_protocol.transcript import Attachment
 
 from ...workspace.roots import Roots
 from ...workspace.secrets import is_secret
-from .classes import MAX_IMAGE_BYTES, image_type
 from .intake import Attachments
+from .kinds import MAX_IMAGE_BYTES, image_type
 
 _SIGNATURE_BYTES = 8192
 

@@ -1,4 +1,4 @@
-"""Classes a file by its content, never by its name. These may block."""
+"""Tells a file's kind by its content, never by its name. These may block."""
 
 import io
 
