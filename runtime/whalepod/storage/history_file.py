@@ -7,7 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -189,18 +189,6 @@ def write(
     del header["messages"]
     header["revision"] = revision
     added, sizes = list(joined(lines, len(kept))), (*kept, *map(len, lines))
-
-    def chunks() -> Iterator[bytes]:
-        text = header_text(header, sizes)
-        # Twice the room each time that it runs out, so that a header which keeps growing seldom does.
-        yield head_of(text, 2 * len(text) + _SPARE_BYTES if span(sizes) >= _IN_PLACE_BYTES else 0)
-        if kept:
-            with path.open("rb") as old:
-                old.readline()
-                yield from disk.chunks_of(old, span(kept))
-        yield from added
-        yield CLOSING
-
     appended = False
     if keep_rollback and span(kept) >= _IN_PLACE_BYTES:
         if not lines:
@@ -208,8 +196,18 @@ def write(
             added, sizes = [b"  "], (*kept[:-1], kept[-1] + 2)
         appended = in_place.append(path, header_text(header, sizes), b"".join(added), keep_rollback)
     if not appended:
-        disk.replace(path, chunks())
+        text = header_text(header, sizes)
+        # Twice the room each time that it runs out, so that a header which keeps growing seldom does.
+        head = head_of(text, 2 * len(text) + _SPARE_BYTES if span(sizes) >= _IN_PLACE_BYTES else 0)
+        disk.replace(path, chain([head], _first_lines(path, kept), added, [CLOSING]))
     return StoredHistory(conversation, revision, Stamp.of(path.stat()), sizes)
+
+
+def _first_lines(path: Path, sizes: tuple[int, ...]) -> Iterator[bytes]:
+    if sizes:
+        with path.open("rb") as file:
+            file.readline()
+            yield from disk.chunks_of(file, span(sizes))
 
 
 def salvage(path: Path) -> StoredHistory | None:
