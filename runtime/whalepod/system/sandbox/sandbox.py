@@ -10,6 +10,9 @@ from typing import Self
 
 import trio
 
+from whalepod_actors.kit import beside
+
+from ..disk import statuses_under
 from .backend import Backend
 from .paths import is_within
 from .policy import Discarded, Policy, SandboxError, SecretChecks
@@ -59,13 +62,18 @@ class Prepared:
     async def wait_until_full(self) -> None:
         """Run it beside the command, and end the command if it returns."""
         room, counting = self.max_written_bytes, 0.0
-        while room >= 0:
-            safe_for = 0 if self._forbidden else room / _FASTEST_BYTES_A_SECOND
-            # Less often where there is much to count.
-            await trio.sleep(max(_POLL_SECONDS, safe_for, 5 * counting))
-            began = time.monotonic()
-            room = self.max_written_bytes - await trio.to_thread.run_sync(self._inspect)
-            counting = time.monotonic() - began
+        async with beside(self._keep_removing_forbidden):
+            while room >= 0:
+                # Less often where there is much to count.
+                await trio.sleep(max(_POLL_SECONDS, room / _FASTEST_BYTES_A_SECOND, 5 * counting))
+                began = time.monotonic()
+                room = self.max_written_bytes - await trio.to_thread.run_sync(self._bytes_written)
+                counting = time.monotonic() - began
+
+    async def _keep_removing_forbidden(self) -> None:
+        while self._forbidden:
+            await trio.sleep(_POLL_SECONDS)
+            await trio.to_thread.run_sync(self.remove_forbidden)
 
     def discarded(self) -> list[Discarded]:
         """The workspace's changes that will not last, ignored files aside. A Git folder counts as one."""
@@ -105,6 +113,5 @@ class Prepared:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _inspect(self) -> int:
-        self.remove_forbidden()
-        return self._scratch.size()
+    def _bytes_written(self) -> int:
+        return sum(each.st_blocks * 512 for each in statuses_under(self._scratch.path))

@@ -28,17 +28,6 @@ class Scratch:
         if os.path.lexists(path := f"{self.path}/{name}"):
             remove_folder(path)
 
-    def size(self) -> int:
-        """Bytes on disk."""
-        total, folders = 0, [self.path]
-        while folders:
-            for entry in entries_of(folders.pop()):
-                with suppress(OSError):
-                    total += entry.stat(follow_symlinks=False).st_blocks * 512
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
-        return total
-
     def remove(self) -> None:
         if self._lock is not None:
             remove_folder(self.path)

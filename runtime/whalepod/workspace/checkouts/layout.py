@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISDIR
 from typing import NamedTuple, TypeVar
 
 from whalepod_protocol.checkouts import Merge
@@ -157,15 +158,9 @@ class CheckoutLayout(NamedTuple):
         (self.folder / "size").write_text(str(size))
 
     def measure(self) -> None:
-        size, folders = 0, [os.fspath(self.folder)]
-        while folders:
-            with suppress(OSError):
-                for entry in disk.entries(Path(folders.pop())):
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
-                    # A file with other links takes no room of its own.
-                    elif (status := entry.stat(follow_symlinks=False)).st_nlink <= 1:
-                        size += status.st_size
+        found = disk.statuses_under(self.folder)
+        # A file with other links takes no room of its own.
+        size = sum(each.st_size for each in found if each.st_nlink <= 1 and not S_ISDIR(each.st_mode))
         # Into the file that is there, so as to make none in a checkout that is being removed.
         with suppress(OSError), open(self.folder / "size", "r+") as file:
             file.write(f"{size:<20}")
