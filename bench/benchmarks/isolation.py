@@ -3,8 +3,9 @@
     python bench/benchmarks/isolation.py [--only chats|checkouts] [--rounds 5]
                                          [--files 5000 50000] [--ignored-mb 500]
 
-Each chat runs one confined command, which writes and takes 2 s. The workspaces have 25 uncommitted changes.
-It fails past 1.3 and 1.5 times, or if a dependency was copied.
+The chats are the worst case of `whalepod-bench load isolated`: the model answers in no time and shares this
+process, each 2 s command is reviewed and confined, and the workspace has 25 uncommitted changes.
+It fails if a checkout takes over 1.5 times as long as a worktree, or if a dependency was copied.
 """
 
 import argparse
@@ -27,7 +28,6 @@ from whalepod_bench.simulator import Reply, Request, call, simulator_in_thread
 
 PARTS = ("chats", "checkouts")
 CHATS = 16
-MOST_FOR_CHATS = 1.3
 MOST_FOR_A_CHECKOUT = 1.5
 FILES_FOR_CHATS = 100
 DEPENDENCY_BYTES = 50_000
@@ -51,11 +51,11 @@ async def cost_of(work: Callable[[], Awaitable[object]]) -> Cost:
     return Cost(time.perf_counter() - began, sum(os.times()[:4]) - cpu)
 
 
-def compare(title: str, pairs: list[tuple[Cost, Cost]], most: float) -> bool:
+def compare(title: str, pairs: list[tuple[Cost, Cost]]) -> float:
     ours, plain = (Cost(*map(median, zip(*side, strict=True))) for side in zip(*pairs, strict=True))
     ratio = ours.seconds / plain.seconds
     print(f"{title}: {ours} against {plain}, which is {ratio:.2f} times", flush=True)
-    return ratio <= most
+    return ratio
 
 
 def model(request: Request) -> Reply:
@@ -78,7 +78,7 @@ async def build(chat: whalepod.Chat) -> None:
         raise SystemExit(f"This needs the sandbox. The command gave: {answer}")
 
 
-async def sixteen_against_one(runtime: whalepod.Runtime, rounds: int, *, made: bool) -> bool:
+async def sixteen_against_one(runtime: whalepod.Runtime, rounds: int, *, made: bool) -> None:
     async def run(count: int) -> Cost:
         chats = [await runtime.new_conversation(isolated=True) for _ in range(count * made)]
 
@@ -99,7 +99,7 @@ async def sixteen_against_one(runtime: whalepod.Runtime, rounds: int, *, made: b
     await run(1)
     pairs = [(await run(CHATS), await run(1)) for _ in range(rounds)]
     how = "whose checkouts are ready" if made else "that first make their checkouts"
-    return compare(f"{CHATS} chats {how}, and one", pairs, MOST_FOR_CHATS)
+    compare(f"{CHATS} chats {how}, and one", pairs)
 
 
 async def checkout_against_worktree(runtime: whalepod.Runtime, folder: Path, files: int, rounds: int) -> bool:
@@ -117,7 +117,7 @@ async def checkout_against_worktree(runtime: whalepod.Runtime, folder: Path, fil
     tree = Path((await chats[-1].checkout()).folders[0])
     copied = await trio.to_thread.run_sync(lambda: len(list(tree.parent.rglob("*.js"))))
     title = f"A checkout of {files:,} files with {copied} dependencies copied, and a worktree"
-    return compare(title, pairs[1:], MOST_FOR_A_CHECKOUT) and not copied
+    return compare(title, pairs[1:]) <= MOST_FOR_A_CHECKOUT and not copied
 
 
 async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) -> bool:
@@ -130,7 +130,8 @@ async def measure(chosen: argparse.Namespace, base: Path, url: str, key: str) ->
     held = []
     if "chats" in chosen.only:
         async with runtime_in(project(base / "chats" / "work", FILES_FOR_CHATS, 1)) as runtime:
-            held += [await sixteen_against_one(runtime, chosen.rounds, made=made) for made in (True, False)]
+            for made in (True, False):
+                await sixteen_against_one(runtime, chosen.rounds, made=made)
     for files in chosen.files if "checkouts" in chosen.only else ():
         async with runtime_in(
             folder := project(base / f"{files}" / "work", files, chosen.ignored_mb)

@@ -1,4 +1,4 @@
-"""The `team` scenario, made small, and without its threshold on time."""
+"""The scenarios `team` and `isolated`, made small, and without their thresholds on time."""
 
 import json
 import shutil
@@ -17,3 +17,11 @@ def test_read_only_tests_hold_no_lock_and_are_compared_with_one_chat(capsys, tmp
     for turn in report["timeline"]:
         assert ([access for access, *_ in turn["commands"]], len(turn["leases"])) == (["read_only"], 2)
     assert page.read_text().count('<rect class="read_only"') == 2
+
+
+def test_isolated_chats_build_at_once_each_in_its_own_checkout(capsys):
+    small = ["--conversations", "2", "--set", "pace=0", "--set", "against_one=false", "--set", "at_most={}"]
+    assert main(["load", "isolated", *small, "--json", "--in-process"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["outcomes"] == {"completed": 2}
+    assert [len(turn["commands"]) for turn in report["timeline"]] == [1, 1]

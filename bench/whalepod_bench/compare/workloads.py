@@ -1,11 +1,10 @@
 """The workloads, as the model's side of the conversation."""
 
-import os
-import subprocess
 import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..repository import commit_all
 from ..simulator import Call, Reply, Request, call, words
 from ..simulator.request import Json
 
@@ -54,13 +53,7 @@ def write_files(workload: Workload, workspace: Path) -> None:
         return
     (workspace / "test.sh").write_text(_TEST)
     (workspace.parent / "outside.txt").write_text(_OUTSIDE)
-    # Git reads a file again and again while it is as new as the index.
-    for path in workspace.iterdir():
-        os.utime(path, (time.time() - 60,) * 2)
-    git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
-    plain = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    for arguments in ["init"], ["add", "."], ["commit", "--message=Start"]:
-        subprocess.run([*git, *arguments], cwd=workspace, env=plain, check=True, capture_output=True)
+    commit_all(workspace)
 
 
 class Model:

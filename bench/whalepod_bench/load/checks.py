@@ -94,14 +94,17 @@ def _valid_requests(record: Record) -> list[str]:
 def _work_done(record: Record) -> Iterator[str]:
     for turn in record.turns:
         yield from (f"{turn.task.name}: {error}" for error in turn.tool_errors)
-        note = record.workspaces[turn.workspace] / turn.task.note_path
-        edited = turn.task.kind in ("edit", "test") and turn.outcome == "completed"
+        workspace = record.workspaces[turn.workspace]
+        note = record.checkouts.get(turn.conversation_id, workspace) / turn.task.note_path
+        edited = turn.task.kind in ("edit", "test", "build") and turn.outcome == "completed"
         if edited and not (note.exists() and note.read_text() == "final\n"):
             yield f"{turn.task.note_path} lacks its edit"
+        if record.scenario.isolated and (workspace / turn.task.note_path).exists():
+            yield f"{turn.task.note_path} is in the workspace, and not only in its checkout"
 
 
 def _serial_commands(record: Record) -> Iterator[str]:
-    for log in (workspace / COMMAND_LOG for workspace in record.workspaces):
+    for log in (folder / COMMAND_LOG for folder in (*record.workspaces, *record.checkouts.values())):
         for before, line in itertools.pairwise(log.read_text().split() if log.exists() else ()):
             if line.startswith("end:") and before != line.replace("end:", "start:"):
                 yield f"{before} came just before {line}"

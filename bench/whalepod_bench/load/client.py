@@ -45,6 +45,7 @@ class Client:
         self._outbox = outbox
         self._delays = delays
         self._choices = {"model": scenario.model} if scenario.model else {}
+        self._isolated = scenario.isolated
         self._prompts = Prompts(scenario)
         self._request_ids = map(str, itertools.count())
         self._asks: dict[str, trio.MemorySendChannel[Json]] = {}
@@ -66,6 +67,7 @@ class Client:
             fields["conversationId"] = turn.conversation_id
         else:  # whatever a running bridge has saved, every change must come to us for approval, or be refused
             fields["choices"] = self._choices | {"mode": "plan" if self.allowed == "nothing" else "default"}
+            fields["isolated"] = self._isolated
         self._tell(type, clientRequestId=request_id, text=self._prompts.text_for(turn.task), **fields)
 
     async def delete_conversations(self) -> None:

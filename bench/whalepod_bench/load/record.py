@@ -31,6 +31,8 @@ class Record:
     """Whether the costs that the runtime reports are those of the server that answered."""
     workspaces: list[Path] = attrs.Factory(list)
     """Empty for a bridge that was already running."""
+    checkouts: dict[str, Path] = attrs.Factory(dict)
+    """By conversation."""
     stored: dict[str, str] = attrs.Factory(dict)
     """Each generation's status, as history gave it afterwards."""
 

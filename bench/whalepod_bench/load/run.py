@@ -179,6 +179,10 @@ async def _delete_conversations(record: Record) -> None:
 async def _read_history(record: Record, client: Client) -> None:
     for conversation_id in {turn.conversation_id for turn in client.turns if turn.generation_id}:
         with trio.move_on_after(record.scenario.patience) as patience:
+            if record.scenario.isolated:
+                checkout = await client.ask("getCheckout", conversationId=conversation_id)
+                if folders := checkout.get("folders"):
+                    record.checkouts[conversation_id] = Path(folders[0])
             page = await client.ask("loadConversation", id=conversation_id)
             while page["type"] == "conversationLoaded":
                 for message in page["conversation"]["messages"]:

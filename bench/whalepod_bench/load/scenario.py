@@ -14,7 +14,7 @@ from whalepod_protocol.settings import MAX_CONCURRENT
 from ..documents import BadInput, read_document, structure
 
 BUILT_IN = Path(__file__).with_name("scenarios")
-TASKS = ("chat", "read", "search", "edit", "command", "test")
+TASKS = ("chat", "read", "search", "edit", "command", "test", "build")
 NEIGHBOURS = ("large_search", "huge_history")
 MOST_ARRIVALS = 10_000.0
 
@@ -34,6 +34,7 @@ class Scenario:
 
     max_concurrent: int = field(default=MAX_CONCURRENT, validator=[ge(1), le(MAX_CONCURRENT)])
     workspaces: int = field(default=1, validator=[ge(1), le(16)])
+    isolated: bool = False
     mix: dict[str, float] = field(
         factory=lambda: {"chat": 4, "read": 3, "search": 1, "edit": 2, "command": 1},
         validator=deep_mapping(in_(TASKS), _SECONDS),

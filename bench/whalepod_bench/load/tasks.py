@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from ..repository import commit_all
 from ..simulator import Call, call, words
 from .scenario import Scenario
 
 COMMAND_LOG = "load-commands.log"
-_TEST_SECONDS = 2
+_SLOW_SECONDS = 2
 _MODULES = 40
 _LARGE_TREE = 10_000
 _HUGE_PROMPT = "".join(words(26_000))
@@ -51,6 +52,7 @@ class Task(NamedTuple):
             "edit": edit,
             "test": f"{edit} Then run this test, read-only: {self._test}",
             "command": f"Run this command: {self._command}",
+            "build": f"Run this build: {self._build}",
             "large_search": f"Find where {self._symbol} is defined.",
             "huge_history": f"Say OK.\n{_HUGE_PROMPT if self.kind == 'huge_history' else ''}",
         }[self.kind]
@@ -74,6 +76,8 @@ class Task(NamedTuple):
                 return [*self._replace(kind="edit").calls, test]
             case "command":
                 return [call("run_terminal_command", command=self._command)]
+            case "build":
+                return [call("run_terminal_command", command=self._build)]
         return []
 
     @property
@@ -91,7 +95,11 @@ class Task(NamedTuple):
     @property
     def _test(self) -> str:
         """It passes only if it sees this turn's edit."""
-        return f"sleep {_TEST_SECONDS} && grep -q final {self.note_path}"
+        return f"sleep {_SLOW_SECONDS} && grep -q final {self.note_path}"
+
+    @property
+    def _build(self) -> str:
+        return f"sleep {_SLOW_SECONDS} && mkdir -p load-notes && echo final > {self.note_path}"
 
     @property
     def _command(self) -> str:
@@ -109,6 +117,11 @@ def fill_workspace(root: Path, scenario: Scenario) -> None:
         folder = root / f"vendor/package_{number // 100}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"module_{number}.py").write_text(_module(number))
+    if scenario.isolated:
+        (root / "node_modules").mkdir()  # For the checkouts to be lent.
+        (root / "node_modules/index.js").touch()
+        (root / ".gitignore").write_text("node_modules/\n")
+        commit_all(root)
 
 
 def _module(number: int) -> str:
