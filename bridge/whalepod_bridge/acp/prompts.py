@@ -53,10 +53,7 @@ def _locate(uri: str, roots: Roots) -> tuple[str, Attachment | None]:
         path = Path(url2pathname(parts.path)).resolve() if is_local else None
     except (ValueError, OSError, RuntimeError):
         raise InvalidInput(f"{uri!r:.200} is not a valid address.") from None
-    # An isolated session is given its own version of a workspace's file, if it has one.
-    if path and (own := roots.counterpart(path)).exists():
-        path = own
-    if not (shown := path and roots.shown(path)):
+    if not (shown := path and roots.shown(roots.own_version(path))):
         return unquote(uri) if path else uri, None
     if lines := _LINE_RANGE.fullmatch(parts.fragment):
         first, last = int(lines[1]), int(lines[2] or lines[1])

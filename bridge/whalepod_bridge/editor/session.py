@@ -99,9 +99,7 @@ class _EditorSession:
 
     def _translate(self, roots: Roots, question: wire.ResolvePath | wire.NamePath) -> str | None:
         if isinstance(question, wire.NamePath):
-            real = Path(question.path).resolve()
-            # An isolated conversation is given its own version of a workspace's file, if it has one.
-            return roots.shown(own if (own := roots.counterpart(real)).exists() else real)
+            return roots.shown(roots.own_version(Path(question.path).resolve()))
         return str(self._as_opened(roots.resolve(question.shown).path))
 
     def _as_opened(self, real: Path) -> Path:

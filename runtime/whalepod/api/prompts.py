@@ -36,8 +36,8 @@ def new_prompt(text: str, request_id: str | None = None, **fields: Any) -> Promp
 
 def read_as_worked_on(roots: Roots, path: Path) -> tuple[str, bytes | None]:
     """An isolated conversation is given its own version of a workspace's file, if it has one."""
-    own = roots.counterpart(Path(os.path.realpath(path.expanduser())))
-    return read_to_attach(roots, own if roots.shown(own) and os.path.exists(own) else path)
+    own = roots.own_version(Path(os.path.realpath(path.expanduser())))
+    return read_to_attach(roots, own if roots.shown(own) else path)
 
 
 async def submit(

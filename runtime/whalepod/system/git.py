@@ -169,6 +169,19 @@ def setting_of(entry: str) -> tuple[str, str]:
     return key, value if has_value else "true"
 
 
+def config_file(settings: Iterable[tuple[str, str]]) -> str:
+    text = ""
+    for key, value in settings:
+        section, _, rest = key.partition(".")
+        subsection, dot, name = rest.rpartition(".")
+        text += f"[{section}{f' {quoted(subsection)}' if dot else ''}]\n\t{name} = {quoted(value)}\n"
+    return text
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
 async def together(*calls: Callable[[], Awaitable[T]]) -> list[T]:
     """Run them side by side. The first error stops the rest, and is raised alone."""
     results: dict[int, T] = {}

@@ -115,6 +115,10 @@ class Roots:
         """A file of the workspace, as the checkout has it. Any other path stays as it is."""
         return _counterpart(path, self.origins, self.folders)
 
+    def own_version(self, path: Path) -> Path:
+        """Its counterpart, if the checkout has one."""
+        return own if os.path.exists(own := self.counterpart(path)) else path
+
     def resolve(self, path: str, *, write: bool = False, follow: bool = True) -> Place:
         """Where `path` leads, whether or not anything is there yet. Raises `ToolError` if that is barred.
 

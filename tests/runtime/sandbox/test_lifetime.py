@@ -130,7 +130,7 @@ input()
         ) as other:
             other.stdout.readline()
             other.kill()
-        assert len(set(user.own_home.glob("sandbox/*")) - own) == 1
+        assert len(set(user.own_home.glob("sandbox/*/")) - own) == 1
         find_sandbox(str(user.own_home), SECRETS, program=bwrap)
         assert set(user.own_home.glob("sandbox/*")) == own
         with user.start(living, "echo 1 > a; cat a") as process:

@@ -1,24 +1,25 @@
-"""A folder for what will be thrown away. A lock on it tells that its owner is alive."""
+"""A folder for what will be thrown away. A lock beside it tells that its owner is alive."""
 
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack
+from pathlib import Path
 
+from ..disk import make_folder
+from ..file_lock import FileLock, is_abandoned
 from ..spawn import capture_blocking
-from .paths import entries_of, system_program
+from .paths import system_program
 
 
 class Scratch:
     def __init__(self, home: str) -> None:
-        parent = f"{os.path.realpath(home)}/sandbox"
-        os.makedirs(home, 0o700, exist_ok=True)
-        os.makedirs(parent, 0o700, exist_ok=True)
-        # Held so that no sweep finds the new folder before it is locked.
-        with locked(parent, shared=True):
-            self.path = tempfile.mkdtemp(prefix="", dir=parent)
-            self._lock: int | None = lock_folder(self.path)
+        folder = Path(os.path.realpath(home), "sandbox", os.urandom(6).hex())
+        make_folder(folder.parent)
+        with ExitStack() as made:
+            made.enter_context(FileLock.create(folder.with_suffix(".held")))
+            folder.mkdir(0o700)
+            made.callback(remove_folder, str(folder))
+            self.path, self.remove = str(folder), made.pop_all().close
 
     def folder(self, name: str) -> str:
         os.makedirs(path := f"{self.path}/{name}", exist_ok=True)
@@ -28,43 +29,12 @@ class Scratch:
         if os.path.lexists(path := f"{self.path}/{name}"):
             remove_folder(path)
 
-    def remove(self) -> None:
-        if self._lock is not None:
-            remove_folder(self.path)
-            os.close(self._lock)
-            self._lock = None
-
 
 def sweep(home: str) -> None:
     """Remove the folders of processes that were killed."""
-    if not os.path.isdir(parent := f"{home}/sandbox"):
-        return
-    with locked(parent):
-        entries = entries_of(parent)
-    for entry in entries:
-        with suppress(OSError), locked(entry.path, wait=False):
-            remove_folder(entry.path)
-
-
-def lock_folder(folder: str, *, shared: bool = False, wait: bool = True) -> int:
-    import fcntl  # Windows has none, and never gets here.
-
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
-
-
-@contextmanager
-def locked(folder: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    descriptor = lock_folder(folder, shared=shared, wait=wait)
-    try:
-        yield
-    finally:
-        os.close(descriptor)
+    for lock in filter(is_abandoned, Path(home, "sandbox").glob("*.held")):
+        remove_folder(str(lock.with_suffix("")))
+        lock.unlink(missing_ok=True)
 
 
 def remove_folder(folder: str) -> None:

@@ -9,16 +9,20 @@ import os
 import subprocess
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import trio
 
+from whalepod_protocol.errors import Busy
+
+from ..file_lock import FileLock, is_abandoned
 from ..spawn import spawn
 from .backend import Backend
 from .bubblewrap import MOUNT_THEN_RUN, Bubblewrap, fstab_line, may_mount
 from .paths import entries_of, is_within, system_program
 from .policy import SandboxError
-from .scratch import lock_folder, locked, remove_folder
+from .scratch import remove_folder
 from .stand_in import StandIn
 
 _ENTER = 'cd "$1" && shift && exec "$@"'
@@ -59,7 +63,7 @@ class MountUse:
             try:
                 if not await trio.to_thread.run_sync(self._join, turn):
                     await self._mount()
-            except OSError as error:
+            except (OSError, Busy) as error:
                 raise SandboxError(f"The checkout could not be mounted: {error}.") from None
 
     def prefix(self, cwd: str) -> tuple[str, ...]:
@@ -70,7 +74,7 @@ class MountUse:
 
     def close(self) -> list[str]:
         """Gives the folders that are lent no more. It blocks."""
-        with self._held, suppress(OSError), locked(self._stand_in.state):
+        with self._held, suppress(OSError, Busy), _turn(self._stand_in):
             spared = [folder for folder, held in self._withheld.items() if os.fstat(held).st_nlink]
             self._held.close()
             if not _users_of(self._stand_in):
@@ -80,11 +84,9 @@ class MountUse:
 
     def _join(self, turn: ExitStack) -> bool:
         """If there is nothing to join, it gets ready to mount."""
-        state = self._stand_in.state
-        os.makedirs(f"{state}/users", exist_ok=True)
-        turn.enter_context(locked(state))
+        turn.enter_context(_turn(self._stand_in))
         if users := _users_of(self._stand_in):
-            pid, *descriptors = users[0].split("-")
+            pid, *descriptors = users[0].stem.split("-")
             self._hold([f"/proc/{pid}/fd/{each}" for each in descriptors])
             return True
         lent, removed = self._stand_in.lent(), list(self._removed)
@@ -117,31 +119,28 @@ class MountUse:
             descriptors.append(descriptor := os.open(path, os.O_RDONLY))
             self._held.callback(os.close, descriptor)
         self._paths = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
-        sign = f"{self._stand_in.state}/users/{'-'.join(map(str, [os.getpid(), *descriptors]))}"
-        os.makedirs(sign, exist_ok=True)
-        self._held.callback(os.close, lock_folder(sign))
-        self._held.callback(os.rmdir, sign)
+        name = "-".join(map(str, [os.getpid(), *descriptors]))
+        self._held.enter_context(FileLock.create(Path(self._stand_in.state, f"{name}.user")))
 
 
 def is_mounted(stand_in: StandIn) -> bool:
     """Or about to be. It waits for no one."""
     try:
-        with locked(stand_in.state, wait=False):
+        with _turn(stand_in, wait_seconds=0):
             return bool(_users_of(stand_in))
-    except BlockingIOError:
+    except Busy:
         return True
 
 
-def _users_of(stand_in: StandIn) -> list[str]:
-    """The lock on each one's folder tells that its process is alive."""
-    alive = []
-    for entry in entries_of(f"{stand_in.state}/users"):
-        try:
-            with locked(entry.path, wait=False):
-                os.rmdir(entry.path)
-        except BlockingIOError:
-            alive.append(entry.name)
-    return alive
+def _turn(stand_in: StandIn, wait_seconds: float = 2 * _SECONDS) -> FileLock:
+    return FileLock.take(Path(stand_in.state, "turn.lock"), "another command is mounting it", wait_seconds)
+
+
+def _users_of(stand_in: StandIn) -> list[Path]:
+    """Those that are alive. Each holds a lock, whose name says where its namespaces are."""
+    for lock in filter(is_abandoned, Path(stand_in.state).glob("*.user")):
+        lock.unlink()
+    return list(Path(stand_in.state).glob("*.user"))
 
 
 def _write_table(stand_in: StandIn, lent: list[str]) -> None:

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from ..git import config_file
 from .paths import text_of
 from .repositories import Setting
 
@@ -25,14 +26,11 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def git_settings(settings: Iterable[Setting], is_secret: Callable[[str, str], bool]) -> str:
-    lines = []
-    for scope, _, key, value in settings:
-        section, _, rest = key.partition(".")
-        subsection, _, name = rest.rpartition(".")
-        if scope == "global" and _GIT_KEYS.match(key) and not is_secret(name, value):
-            heading = f"{section} {_quoted(subsection)}" if subsection else section
-            lines.append(f"[{heading}]\n\t{name} = {_quoted(_LOGIN_IN_URL.sub('', value))}\n")
-    return "".join(lines)
+    return config_file(
+        (key, _LOGIN_IN_URL.sub("", value))
+        for scope, _, key, value in settings
+        if scope == "global" and _GIT_KEYS.match(key) and not is_secret(key.rpartition(".")[2], value)
+    )
 
 
 def files_git_reads(settings: Iterable[Setting], user_home: str, config_home: str) -> list[str]:
@@ -52,7 +50,3 @@ def package_settings(user_home: str, is_secret: Callable[[str, str], bool]) -> d
                 line for line in lines if not _CREDENTIAL.search(line) and not is_secret("", line)
             )
     return copies
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

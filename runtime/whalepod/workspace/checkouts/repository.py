@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
-from ...system.git import Git, setting_of, split, together
+from ...system.git import Git, config_file, quoted, setting_of, split, together
 from ...system.programs import find_program
 from ..secrets import is_secret
 from .layout import CheckoutLayout
@@ -105,7 +105,7 @@ class Repository(NamedTuple):
 
     def with_its_objects(self, git: Git) -> Git:
         """For the time until they have all been linked."""
-        objects = _quoted((self.common_dir / "objects").as_posix())
+        objects = quoted((self.common_dir / "objects").as_posix())
         return git._replace(variables={**git.variables, "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects})
 
     # The rest blocks.
@@ -163,7 +163,7 @@ class Repository(NamedTuple):
         own = [("core.repositoryFormatVersion", "0"), ("core.bare", "false")]
         if self.object_format != "sha1":
             own += [("core.repositoryFormatVersion", "1"), ("extensions.objectFormat", self.object_format)]
-        (folder / "config").write_bytes(os.fsencode("".join(map(_spelt, [*own, *settings]))))
+        (folder / "config").write_bytes(os.fsencode(config_file([*own, *settings])))
         (folder / "HEAD").write_bytes(head)
         (folder / "objects" / "info" / "alternates").write_bytes(os.fsencode(f"{borrows_from}\n"))
 
@@ -216,13 +216,3 @@ def _objects_in(objects: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
     # Packs last, since that is where loose objects go.
     for folder in [*(entry.name for entry in disk.entries(objects) if len(entry.name) == 2), "pack"]:
         yield from ((folder, each) for each in disk.entries(objects / folder) if _OBJECT.fullmatch(each.name))
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def _spelt(setting: tuple[str, str]) -> str:
-    (section, _, rest), value = setting[0].partition("."), setting[1]
-    subsection, dot, name = rest.rpartition(".")
-    return f"[{section}{f' {_quoted(subsection)}' if dot else ''}]\n\t{name} = {_quoted(value)}\n"
