@@ -3,6 +3,7 @@ import { useState } from "react";
 import { useTranslate } from "../i18n";
 import type { LineComment, Tab } from "../state/store";
 import { Button, Disclosure, IconButton } from "../ui/buttons";
+import { readablePath } from "../ui/controls";
 import { editingKeys } from "../ui/keys";
 import { sendComments, setComment, useNotes, written } from "./notes";
 
@@ -43,7 +44,7 @@ export function CommentsBar({ tab }: { tab: Tab }) {
           {comments.map((comment, index) => (
             <li key={index} className="row">
               <span className="grow prose">
-                <code className="muted">{`${comment.path.replace(/^\.\//, "")}:${comment.line}`}</code> {comment.text}
+                <code className="muted">{`${readablePath(comment.path)}:${comment.line}`}</code> {comment.text}
               </span>
               <IconButton
                 icon={X}

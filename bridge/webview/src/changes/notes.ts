@@ -3,13 +3,25 @@
 import { post } from "../composer/outbox";
 import { translate as t } from "../i18n";
 import type { NetChange } from "../protocol.generated";
-import { getState, setState, showScreen, useStore, type LineComment, type Notes, type Tab } from "../state/store";
+import { rescueWords } from "../state/edits";
+import {
+  getState,
+  setState,
+  showScreen,
+  useStore,
+  type LineComment,
+  type Notes,
+  type State,
+  type Tab,
+} from "../state/store";
 
 const NO_NOTES: Notes = { kept: [], comments: [] };
 const MOST_KEPT = 5000;
 const LONGEST_QUOTE = 200;
 
-export const useNotes = ({ conversationId = "" }: Tab) => useStore(({ notes }) => notes[conversationId] ?? NO_NOTES);
+const notesOf = ({ notes }: State, { conversationId = "" }: Tab) => notes[conversationId] ?? NO_NOTES;
+
+export const useNotes = (tab: Tab) => useStore((state) => notesOf(state, tab));
 
 export function updateNotes({ conversationId = "" }: Tab, change: (notes: Notes) => Partial<Notes>) {
   setState(({ notes }) => {
@@ -32,7 +44,7 @@ export function setKept(tab: Tab, ids: string[], keep: boolean) {
   }));
 }
 
-export type Place = Omit<LineComment, "text">;
+type Place = Omit<LineComment, "text">;
 
 export const placeOf = (path: string, { kind, number = 0, text }: { kind: string; number?: number; text: string }) => ({
   path,
@@ -54,11 +66,24 @@ export function setComment(tab: Tab, place: Place, text: string | undefined) {
 export const written = (comments: LineComment[]) =>
   comments.filter(({ text }) => text.trim()).sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line);
 
+const quoted = ({ path, line, removed, code, text }: LineComment) =>
+  `${path}:${line}${removed ? ` (${t("review.removedLine")})` : ""}\n> ${code}\n${text.trim()}`;
+
+/** All that the user has typed in the review: the comments, and the commit's message. */
+export function wordsInNotes(tab: Tab): string {
+  const { comments, message = "" } = notesOf(getState(), tab);
+  return [...written(comments).map(quoted), message].join("\n\n").trim();
+}
+
+/** Ends a review that cannot be finished. What was typed goes to the message box. */
+export function rescueNotes(tab: Tab) {
+  const words = wordsInNotes(tab);
+  updateNotes(tab, () => ({ ...NO_NOTES, message: undefined }));
+  if (words) rescueWords(tab, words);
+}
+
 export function sendComments(tab: Tab) {
-  const comments = written(getState().notes[tab.conversationId ?? ""]?.comments ?? []).map(
-    ({ path, line, removed, code, text }) =>
-      `${path}:${line}${removed ? ` (${t("review.removedLine")})` : ""}\n> ${code}\n${text.trim()}`,
-  );
+  const comments = written(notesOf(getState(), tab).comments).map(quoted);
   if (comments.length === 0) return;
   post(tab, { type: "sendMessage", text: [t("review.prompt"), ...comments].join("\n\n"), attachments: [] });
   updateNotes(tab, () => ({ comments: [] }));

@@ -7,6 +7,7 @@ import { tell } from "../session/requests";
 import type { LineDiff, NetChange } from "../protocol.generated";
 import type { Scope } from "../state/store";
 import { Button, IconButton } from "../ui/buttons";
+import { readablePath } from "../ui/controls";
 import { Size } from "./Size";
 import { useUndoUnderWay } from "./undo";
 
@@ -24,7 +25,7 @@ export function FileName({ path, kind, state }: Pick<NetChange, "path" | "kind" 
     <>
       <Icon className="muted" role="img" aria-hidden={false} aria-label={t(`change.${kind}`)} />
       <span className="truncate file-name" data-state={state}>
-        <bdi>{path.replace(/^\.\//, "")}</bdi>
+        <bdi>{readablePath(path)}</bdi>
       </span>
     </>
   );

@@ -12,6 +12,7 @@ import { useChat, useStore, type Tab } from "../state/store";
 import { openConversation } from "../tabs/actions";
 import { Button } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
+import { revealControls } from "../ui/controls";
 import { Elapsed, useLasting } from "../ui/time";
 
 const FLICKER_MS = 300;
@@ -25,7 +26,7 @@ export function Holder({ holder: { conversationId, generationId, activity, since
       <span>{pid ? t("lockedByProcess", { pid }) : t("lockedByChat", { title: title ?? t("untitled") })}</span>
       <span className="row">
         <code className="grow truncate" title={activity}>
-          {activity}
+          {revealControls(activity)}
         </code>
         <Elapsed since={since} />
       </span>

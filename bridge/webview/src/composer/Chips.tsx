@@ -4,6 +4,7 @@ import { useTranslate } from "../i18n";
 import type { Attachment } from "../protocol.generated";
 import { useQuery } from "../session/useQuery";
 import { IconButton } from "../ui/buttons";
+import { readablePath } from "../ui/controls";
 import { identify, lossCheck } from "./attachments";
 
 function Thumbnail({ id, name }: { id: string; name: string }) {
@@ -19,7 +20,7 @@ function Thumbnail({ id, name }: { id: string; name: string }) {
 
 function labelOf({ name, startLine, endLine }: Attachment): string {
   const lines = [...new Set([startLine, endLine].filter(Boolean))].join("–");
-  return name.replace(/^\.\/(?=.)/, "") + (lines && `:${lines}`);
+  return readablePath(name) + (lines && `:${lines}`);
 }
 
 interface Props {

@@ -12,9 +12,11 @@ export function Formula({ tex, block }: { tex: string; block: boolean }) {
     const node = target.current!;
     // Temml builds MathML nodes, and refuses links, images and styles unless it is told to trust the text.
     import("temml")
-      .then(({ default: temml }) =>
-        temml.render(tex, node, { displayMode: block, throwOnError: true, maxSize: LARGEST_SIZE }),
-      )
+      .then(({ default: temml }) => {
+        temml.render(tex, node, { displayMode: block, throwOnError: true, maxSize: LARGEST_SIZE });
+        // A `\label` becomes an id, which could be that of one of the page's own controls.
+        for (const labelled of node.querySelectorAll("[id]")) labelled.removeAttribute("id");
+      })
       .then(
         () => setTypeset(true),
         () => setTypeset(false),

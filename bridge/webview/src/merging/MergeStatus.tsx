@@ -20,7 +20,7 @@ import { showScreen, useChat, useStore, type Tab } from "../state/store";
 import { openConversation } from "../tabs/actions";
 import { Button, IconButton } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
-import { revealControls } from "../ui/controls";
+import { readablePath, revealControls } from "../ui/controls";
 import { askToFixCheck, dismissResult, headlineOf, isUnderWay, undoMerge, update, useMerging } from "./actions";
 import { Size } from "../changes/Size";
 import "./merging.css";
@@ -32,7 +32,7 @@ function Paths({ paths = [] }: { paths?: string[] }) {
   return (
     <ul className="merge-paths mono">
       {paths.slice(0, MOST_PATHS).map((path) => (
-        <li key={path}>{path.replace(/^\.\//, "")}</li>
+        <li key={path}>{readablePath(path)}</li>
       ))}
       {paths.length > MOST_PATHS && <li>⋯ +{paths.length - MOST_PATHS}</li>}
     </ul>

@@ -1,7 +1,17 @@
 import { askingCalls, type Chat } from "../chat/fold";
 import { translate } from "../i18n";
 import { toast } from "./feedback";
-import { getState, returnToDraft, setState, tabOf, useStore, type Edit, type State, type Subject } from "./store";
+import {
+  getState,
+  returnToDraft,
+  setState,
+  tabOf,
+  useStore,
+  type Edit,
+  type State,
+  type Subject,
+  type Tab,
+} from "./store";
 
 const isOf = (a: Subject, b: Subject) => a.conversationId === b.conversationId && a.kind === b.kind && a.id === b.id;
 
@@ -23,7 +33,11 @@ export function rescue(edit: Edit) {
   const tab = tabOf(getState(), edit.conversationId);
   endEdit(edit);
   if (!tab || edit.kind === "title" || edit.text.trim() === edit.initial.trim()) return;
-  returnToDraft(tab.key, edit.text);
+  rescueWords(tab, edit.text);
+}
+
+export function rescueWords(tab: Tab, text: string) {
+  returnToDraft(tab.key, text);
   toast({ text: translate("editRescued") });
 }
 

@@ -1,3 +1,4 @@
+import { rescueNotes, wordsInNotes } from "../changes/notes";
 import { adopt, load } from "../chat/loading";
 import { translate } from "../i18n";
 import type { ConversationLoaded } from "../protocol.generated";
@@ -5,7 +6,18 @@ import { request, tell } from "../session/requests";
 import { rescue } from "../state/edits";
 import { attempt, confirm, toast } from "../state/feedback";
 import { isUnread, markRead, statusOf } from "../state/status";
-import { blankTab, getState, isEmpty, isSending, setState, tabOf, updateTab, type Tab } from "../state/store";
+import {
+  blankTab,
+  getState,
+  isEmpty,
+  isSending,
+  NO_DRAFT,
+  returnToDraft,
+  setState,
+  tabOf,
+  updateTab,
+  type Tab,
+} from "../state/store";
 
 const IDLE_TABS = 5;
 
@@ -28,7 +40,10 @@ const editsIn = (tab: Tab) => getState().edits.filter((edit) => edit.conversatio
 
 /** Whether the tab has words of the user's that the runtime has not stored. */
 const holdsWords = (tab: Tab) =>
-  !isEmpty(getState().drafts[tab.key]) || isSending(getState(), tab) || editsIn(tab).length > 0;
+  !isEmpty(getState().drafts[tab.key]) ||
+  isSending(getState(), tab) ||
+  editsIn(tab).length > 0 ||
+  wordsInNotes(tab) !== "";
 
 export const isUnused = (tab: Tab) => !tab.conversationId && !tab.private && !holdsWords(tab);
 
@@ -87,6 +102,15 @@ function dropUnshownChats() {
   setState((state) => ({ chats: Object.fromEntries(Object.entries(state.chats).filter(([id]) => tabOf(state, id))) }));
 }
 
+/** Its conversation may have been given another tab since, which then takes the draft. */
+function reopen(closed: Tab) {
+  const successor = closed.conversationId && tabOf(getState(), closed.conversationId);
+  if (!successor) return select(addTab(closed));
+  const { text, attachments } = getState().drafts[closed.key] ?? NO_DRAFT;
+  returnToDraft(successor.key, text, attachments);
+  select(successor);
+}
+
 export async function closeTab(tab: Tab) {
   if (tab.private && tab.conversationId) {
     const question = {
@@ -96,9 +120,8 @@ export async function closeTab(tab: Tab) {
     };
     if (tab.title && !(await confirm(question))) return;
     tell({ type: "deleteConversation", conversationId: tab.conversationId });
-  } else if (!isEmpty(getState().drafts[tab.key])) {
-    const reopen = () => select(addTab(tab));
-    toast({ text: translate("closedWithDraft"), action: { label: translate("reopen"), run: reopen } });
+  } else if (holdsWords(tab)) {
+    toast({ text: translate("closedWithDraft"), action: { label: translate("reopen"), run: () => reopen(tab) } });
   }
   // Or the tab would be back after a reload.
   if (tab.conversationId && isUnread(statusOf(getState(), tab))) markRead(tab.conversationId);
@@ -110,6 +133,7 @@ export function forget(conversationId: string) {
   const tab = tabOf(getState(), conversationId);
   if (!tab) return;
   editsIn(tab).forEach(rescue);
+  rescueNotes(tab);
   if (!holdsWords(tab)) return removeTab(tab);
   updateTab(tab.key, { conversationId: undefined, title: "" });
   dropUnshownChats();

@@ -11,6 +11,7 @@ import { endEdit, keepEdit, useEdit } from "../state/edits";
 import { attempt } from "../state/feedback";
 import { getState, useChat, type Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
+import { revealControls } from "../ui/controls";
 import { CONTROL_KEY, editingKeys, isInFilledBox } from "../ui/keys";
 import { Covers } from "./Covers";
 import { describeCall, translateTitle } from "./describe";
@@ -37,7 +38,7 @@ function ApprovalCard({ conversationId, generationId, call, question, asker }: P
   const { path, details } = describeCall(call, t);
   const folder = preview.cwd === "./" ? undefined : preview.cwd;
   const askedBy = asker && t("subagent.asks", { name: describeCall(asker, t).subject });
-  const remarks = [askedBy, folder && t("inFolder", { folder }), preview.note, review];
+  const remarks = [askedBy, folder && t("inFolder", { folder: revealControls(folder) }), preview.note, review];
   const subject = { conversationId, kind: "call", id: call.toolCallId } as const;
   const note = useEdit(subject)?.text ?? "";
   const setNote = (text: string) => keepEdit({ ...subject, initial: "", text });
@@ -84,7 +85,7 @@ function ApprovalCard({ conversationId, generationId, call, question, asker }: P
     <section className="approval card" aria-label={t("approval")} data-risk={risk}>
       <div className="card-head">
         <Hand />
-        <strong className="grow prose">{translateTitle(preview.title, t)}</strong>
+        <strong className="grow prose">{revealControls(translateTitle(preview.title, t))}</strong>
         {risk && risk !== "routine" && <span className="risk">{t(`risk.${risk}`)}</span>}
         <OpenDiffButton path={path || preview.title} diff={preview.lines} />
       </div>

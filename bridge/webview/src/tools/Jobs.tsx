@@ -3,6 +3,7 @@ import { useTranslate } from "../i18n";
 import { tell } from "../session/requests";
 import { useStore, type Tab } from "../state/store";
 import { IconButton } from "../ui/buttons";
+import { revealControls } from "../ui/controls";
 import { Elapsed } from "../ui/time";
 
 /** This chat's background jobs, and those of chats that have been closed, which would otherwise run unseen. */
@@ -18,7 +19,7 @@ export function Jobs({ tab }: { tab: Tab }) {
         <li key={id} className="card-head">
           <span className="spinner" title={t("jobs")} />
           <code className="grow truncate" title={command}>
-            {command}
+            {revealControls(command)}
           </code>
           <Elapsed since={startedAt} />
           <IconButton icon={CircleStop} label={t("stopJob")} onClick={() => tell({ type: "stopJob", jobId: id })} />

@@ -17,6 +17,7 @@ import {
 import type { PhraseKey, Translate } from "../i18n";
 import { TOOLS } from "../i18n/tools";
 import type { ToolCall } from "../protocol.generated";
+import { revealControls } from "../ui/controls";
 
 const ICONS: Record<NonNullable<ToolCall["kind"]>, LucideIcon> = {
   read: FileText,
@@ -72,7 +73,7 @@ export function describeCall(call: ToolCall, t: Translate) {
   const value = main ? given[main] : Object.values(given)[0];
   const whole = typeof value === "string" ? value : "";
   const verb = phrase ? t(phrase) : call.toolName;
-  const subject = whole.slice(0, LONGEST_SUBJECT);
+  const subject = revealControls(whole.slice(0, LONGEST_SUBJECT));
   return {
     icon: (kind && ICONS[kind]) ?? Wrench,
     verb,
@@ -82,6 +83,8 @@ export function describeCall(call: ToolCall, t: Translate) {
     prompt: kind === "delegate" && typeof given.prompt === "string" ? given.prompt : "",
     path: main === "path" && kind !== "list" ? whole : "",
     /** For a tool of no kind, only the arguments can say what it does. */
-    details: kind ? "" : Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments,
+    details: kind
+      ? ""
+      : revealControls(Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments),
   };
 }

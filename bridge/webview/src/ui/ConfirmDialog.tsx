@@ -1,6 +1,7 @@
 import { useTranslate } from "../i18n";
 import { useStore } from "../state/store";
 import { Button } from "./buttons";
+import { revealControls } from "./controls";
 
 const showModal = (dialog: HTMLDialogElement | null) => dialog?.showModal();
 
@@ -22,7 +23,7 @@ export function ConfirmDialog() {
         {!!paths?.length && (
           <ul className="card mono prose">
             {paths.map((path) => (
-              <li key={path}>{path}</li>
+              <li key={path}>{revealControls(path)}</li>
             ))}
           </ul>
         )}
