@@ -30,8 +30,8 @@ export class DiffViewer {
     // The same change opens the same tab. The file's name picks the highlighting.
     const change = createHash("sha256").update(path).update(JSON.stringify(diff)).digest("hex").slice(0, 16);
     const uris = Object.entries(sides).map(([side, text]) => {
-      this.texts.set(`${change}-${side}`, text);
       const query = `${change}-${side}`;
+      this.texts.set(query, text);
       return vscode.Uri.from({ scheme: SCHEME, path: posix.join("/", path), query, fragment: path });
     });
     const title = vscode.l10n.t("{0} (Whalepod's change)", posix.basename(path));

@@ -6,17 +6,9 @@ import type { FileChange, Message } from "../protocol.generated";
 import { setState, type Scope, type Tab } from "../state/store";
 import { Button, Disclosure } from "../ui/buttons";
 import { Diff, OpenDiffButton } from "./Diff";
-import {
-  canBringBack,
-  canRevert,
-  Counts,
-  FileName,
-  FileUndoButtons,
-  StateChip,
-  UndoWait,
-  type ChangeState,
-} from "./parts";
+import { canBringBack, canRevert, Counts, FileName, FileUndoButtons, StateChip, type ChangeState } from "./parts";
 import { undo, useChanges, useUndoUnderWay } from "./undo";
+import { UndoWait } from "./UndoWait";
 
 const FILES_A_PAGE = 8;
 
@@ -77,12 +69,13 @@ function Card({ turn, message }: { turn: Scope; message: Message }) {
   if (files.length === 0) return null;
   const revertible = files.some(({ state }) => canRevert(state));
   const restorable = files.some(({ state }) => canBringBack(state));
+  const review = () => setState({ screen: "changes", reviewing: turn });
   const title = !restorable ? "filesChanged" : revertible ? "filesPartlyUndone" : "filesUndone";
   return (
     <div className="changed card small" role="group" aria-label={t("changedFiles")}>
       <div className="card-head">
         <strong className="grow truncate">{t(title, { n: files.length })}</strong>
-        <Button icon={FileDiff} onClick={() => setState({ screen: "changes", reviewing: turn })}>
+        <Button icon={FileDiff} onClick={review}>
           {t("review")}
         </Button>
         {restorable && revertible && (
@@ -103,9 +96,7 @@ function Card({ turn, message }: { turn: Scope; message: Message }) {
       {files.length > shown && (
         <button
           className="card-head link"
-          onClick={() =>
-            shown > FILES_A_PAGE ? setState({ screen: "changes", reviewing: turn }) : setShown(FILES_A_PAGE ** 2)
-          }
+          onClick={() => (shown > FILES_A_PAGE ? review() : setShown(FILES_A_PAGE ** 2))}
         >
           {t("showMore")}
         </button>

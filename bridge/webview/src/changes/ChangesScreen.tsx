@@ -8,9 +8,10 @@ import { Button } from "../ui/buttons";
 import { Screen } from "../ui/Screen";
 import { changesOf } from "./ChangedFiles";
 import { useDroppedChanges } from "./dropped";
-import { canBringBack, canRevert, UndoWait } from "./parts";
+import { canBringBack, canRevert } from "./parts";
 import { Review } from "./Review";
 import { undo, useChanges, useUndoUnderWay } from "./undo";
+import { UndoWait } from "./UndoWait";
 
 const UNMERGED = "unmerged";
 

@@ -1,15 +1,11 @@
-// What the card under an answer and the review both show.
+// How a changed file is shown, both in the card under an answer and in the review.
 
 import { FileMinus, FilePen, FilePlus, Redo2, Undo2 } from "lucide-react";
-import { LockWait } from "../chat/Waits";
 import { useTranslate } from "../i18n";
-import { tell } from "../session/requests";
 import type { LineDiff, NetChange } from "../protocol.generated";
-import type { Scope } from "../state/store";
-import { Button, IconButton } from "../ui/buttons";
+import { IconButton } from "../ui/buttons";
 import { readablePath } from "../ui/controls";
 import { Size } from "./Size";
-import { useUndoUnderWay } from "./undo";
 
 export type ChangeState = NetChange["state"];
 
@@ -56,24 +52,5 @@ export function FileUndoButtons({ state, undo }: { state: ChangeState; undo: (re
         <IconButton icon={Undo2} data-key="r" label={t("review.revertFile")} onClick={() => undo(false)} />
       )}
     </>
-  );
-}
-
-/** Says whom an undo of this scope waits for. */
-export function UndoWait({ scope }: { scope: Scope }) {
-  const t = useTranslate();
-  const underWay = useUndoUnderWay(scope);
-  if (!underWay?.waiting || underWay.generationId !== scope.generationId) return null;
-  const { conversationId, holder, undoId = "" } = underWay.waiting;
-  return (
-    <div className="undo-wait stack small" role="status">
-      <span className="row">
-        <span className="spinner" /> <span className="grow">{t("undoWaits")}</span>
-        <Button onClick={() => tell({ type: "cancelGeneration", conversationId, generationId: undoId })}>
-          {t("cancel")}
-        </Button>
-      </span>
-      <LockWait holder={holder} />
-    </div>
   );
 }

@@ -4,7 +4,7 @@ import { post } from "../composer/outbox";
 import { useTranslate } from "../i18n";
 import { request } from "../session/requests";
 import { attempt } from "../state/feedback";
-import { useChat, useStore, type Tab } from "../state/store";
+import { isSending, useChat, useStore, type Tab } from "../state/store";
 import { Button } from "../ui/buttons";
 
 /** Under a plan: leaves plan mode for the user's usual one, and tells the model to go ahead. */
@@ -14,7 +14,7 @@ export function StartPlan({ tab, conversationId }: { tab: Tab; conversationId: s
   const usual = useStore((state) => state.runtime?.settings.mode ?? "default");
   const choices = useChat(tab, (chat) => chat.choices);
   const queued = useChat(tab, (chat) => chat.queue.length > 0);
-  const sending = useStore((state) => state.outbox.some(({ tabKey }) => tabKey === tab.key));
+  const sending = useStore((state) => isSending(state, tab));
   if (queued || sending) return null;
   const present = choices?.mode ?? usual;
   const mode = [present, usual].find((each) => each !== "plan") ?? "default";

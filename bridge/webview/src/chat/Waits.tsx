@@ -5,51 +5,17 @@ import { host } from "../host";
 import { useLanguage, useTranslate } from "../i18n";
 import { explain } from "../i18n/errors";
 import { useFormat } from "../i18n/format";
-import type { Binding, Folder, LockHolder } from "../protocol.generated";
+import type { Binding, Folder } from "../protocol.generated";
 import { tell } from "../session/requests";
 import { statusOf } from "../state/status";
 import { useChat, useStore, type Tab } from "../state/store";
 import { openConversation } from "../tabs/actions";
 import { Button } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
-import { revealControls } from "../ui/controls";
-import { Elapsed, useLasting } from "../ui/time";
+import { useLasting } from "../ui/time";
+import { LockWait } from "./LockWait";
 
 const FLICKER_MS = 300;
-
-/** Who has the write lock, and for what. */
-export function Holder({ holder: { conversationId, generationId, activity, since, pid } }: { holder: LockHolder }) {
-  const t = useTranslate();
-  const title = useStore((state) => state.summaries[conversationId]?.title);
-  return (
-    <>
-      <span>{pid ? t("lockedByProcess", { pid }) : t("lockedByChat", { title: title ?? t("untitled") })}</span>
-      <span className="row">
-        <code className="grow truncate" title={activity}>
-          {revealControls(activity)}
-        </code>
-        <Elapsed since={since} />
-      </span>
-      {!pid && (
-        <div className="buttons">
-          <Button onClick={() => openConversation(conversationId)}>{t("openHolder")}</Button>
-          <Button onClick={() => tell({ type: "cancelGeneration", conversationId, generationId })}>
-            {t("stopHolder")}
-          </Button>
-        </div>
-      )}
-    </>
-  );
-}
-
-export function LockWait({ holder }: { holder: LockHolder }) {
-  const t = useTranslate();
-  return (
-    <Callout icon={Lock} role="group" aria-label={t("state.waiting_lock")}>
-      <Holder holder={holder} />
-    </Callout>
-  );
-}
 
 function SlotWait() {
   const t = useTranslate();

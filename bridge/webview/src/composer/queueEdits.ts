@@ -1,14 +1,14 @@
 // While a queued prompt is edited, the runtime makes it wait in its place.
 
 import { request } from "../session/requests";
-import { endEdit, keepEdit } from "../state/edits";
+import { endEdit, startEdit } from "../state/edits";
 import type { Subject } from "../state/store";
 
 const hold = ({ conversationId, id }: Subject, held: boolean) =>
   request({ type: "holdQueuedMessages", conversationId, clientRequestIds: [id], held });
 
 export async function startQueueEdit(subject: Subject, text: string) {
-  keepEdit({ ...subject, initial: text, text });
+  startEdit(subject, text);
   await hold(subject, true);
 }
 

@@ -5,7 +5,7 @@ import type { Cause } from "../protocol.generated";
 type Wordings = Record<string, readonly [spanish: string, chinese: string, english?: string]>;
 
 /** By the code of an error's cause. `{name}` is one of the cause's values. */
-export const CAUSES: Wordings = {
+const CAUSES: Wordings = {
   // Settings
   amount: [
     "Escribe un número mayor que 0, o déjalo vacío.",

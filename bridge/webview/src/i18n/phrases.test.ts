@@ -8,8 +8,9 @@ import { REVIEW } from "./review";
 import { RULES } from "./rules";
 import { SCREENS } from "./screens";
 import { STATUS } from "./status";
+import { TOOLS } from "./tools";
 
-const entries = [CHAT, CODES, HISTORY, MERGING, PLAN, REVIEW, RULES, SCREENS, STATUS].flatMap((table) =>
+const entries = [CHAT, CODES, HISTORY, MERGING, PLAN, REVIEW, RULES, SCREENS, STATUS, TOOLS].flatMap((table) =>
   Object.entries<readonly string[]>(table),
 );
 

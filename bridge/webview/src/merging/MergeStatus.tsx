@@ -11,7 +11,8 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import { useLayoutEffect, useRef, type ReactNode } from "react";
-import { Holder } from "../chat/Waits";
+import { Size } from "../changes/Size";
+import { Holder } from "../chat/LockWait";
 import { useTranslate } from "../i18n";
 import type { MergeProgress, MergeReport } from "../protocol.generated";
 import { tell } from "../session/requests";
@@ -22,7 +23,6 @@ import { Button, IconButton } from "../ui/buttons";
 import { Callout } from "../ui/Callout";
 import { readablePath, revealControls } from "../ui/controls";
 import { askToFixCheck, dismissResult, headlineOf, isUnderWay, undoMerge, update, useMerging } from "./actions";
-import { Size } from "../changes/Size";
 import "./merging.css";
 
 const MOST_PATHS = 50;

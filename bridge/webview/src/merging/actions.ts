@@ -1,6 +1,7 @@
 // What is asked of an isolated chat's checkout, and how that stands.
 
 import { create } from "zustand";
+import { updateNotes } from "../changes/notes";
 import { post } from "../composer/outbox";
 import { translate as t } from "../i18n";
 import {
@@ -14,8 +15,7 @@ import {
 } from "../protocol.generated";
 import { Disconnected, Refused, request } from "../session/requests";
 import { confirm, describe, toast } from "../state/feedback";
-import { currentTab, getState, showScreen, tabOf, type Tab } from "../state/store";
-import { updateNotes } from "../changes/notes";
+import { getState, isInSight, showScreen, tabOf, type Tab } from "../state/store";
 import { notify } from "../tabs/attention";
 
 interface Merging {
@@ -59,13 +59,11 @@ export function noteMerge(event: MergeProgress) {
   const tab = tabOf(getState(), id);
   if (!tab || !report || leftMarkers) return;
   if (report.status === "merged") updateNotes(tab, () => ({ message: undefined, kept: [] }));
-  if (!isInFront(tab)) notify(id, t("merge.notify", { title: tab.title, result: headlineOf(report) }), true);
+  if (!isWatched(id)) notify(id, t("merge.notify", { title: tab.title, result: headlineOf(report) }), true);
 }
 
-function isInFront(tab: Tab) {
-  const state = getState();
-  return !state.hidden && currentTab(state).key === tab.key && ["chat", "changes"].includes(state.screen);
-}
+/** The chat and the review both show how a merge stands. */
+const isWatched = (id: string) => isInSight(id, ["chat", "changes"]);
 
 export function headlineOf({ status, paths, commit, obstacle }: MergeReport): string {
   const values = { n: paths.length, commit: commit?.slice(0, 7) ?? "" };
@@ -106,11 +104,10 @@ export function undoMerge(conversationId: string, mergeId: string | undefined, r
 /** Conflicts start a turn, which the user will want to watch. */
 export async function update(conversationId: string) {
   const result = await ask({ type: "updateCheckout", conversationId, resolve: true });
-  const tab = tabOf(getState(), conversationId);
   const resolving = result?.conflicts.length && (result.status === "updated" || result.obstacle === "markers");
-  if (!resolving || !tab) return;
+  if (!resolving) return;
   dismissResult(conversationId);
-  if (isInFront(tab)) showScreen("chat");
+  if (isWatched(conversationId)) showScreen("chat");
 }
 
 /** The runtime gives the model the check's output with this prompt. */

@@ -1,8 +1,9 @@
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { useTranslate } from "../i18n";
 import type { Rule } from "../protocol.generated";
 import { request } from "../session/requests";
-import { attempt, describe } from "../state/feedback";
+import { useQuery } from "../session/useQuery";
+import { attempt } from "../state/feedback";
 import { currentTab, useStore } from "../state/store";
 import { Covers } from "../tools/Covers";
 import { Button } from "../ui/buttons";
@@ -11,22 +12,13 @@ import { Button } from "../ui/buttons";
 export function Rules() {
   const t = useTranslate();
   const conversationId = useStore((state) => currentTab(state).conversationId);
-  const connected = useStore((state) => state.connection === "open");
-  const [rules, setRules] = useState<Rule[]>();
-  const [error, setError] = useState("");
-
-  useEffect(() => {
-    if (!connected) return;
-    let wanted = true;
-    request({ type: "getRules", conversationId }).then(
-      (answer) => wanted && (setRules(answer.rules), setError("")),
-      (refusal) => wanted && setError(describe(refusal)),
-    );
-    return () => void (wanted = false);
-  }, [conversationId, connected]);
+  const [revoked, setRevoked] = useState(0);
+  const { answer, error } = useQuery({ type: "getRules", conversationId }, { revision: revoked });
+  const rules = answer?.rules;
 
   async function revoke({ id }: Rule) {
-    setRules((await request({ type: "revokeRule", id, conversationId })).rules);
+    await request({ type: "revokeRule", id, conversationId });
+    setRevoked((count) => count + 1);
   }
 
   return (

@@ -1,22 +1,11 @@
 import { askingCalls, type Chat } from "../chat/fold";
 import { translate } from "../i18n";
 import { toast } from "./feedback";
-import {
-  getState,
-  returnToDraft,
-  setState,
-  tabOf,
-  useStore,
-  type Edit,
-  type State,
-  type Subject,
-  type Tab,
-} from "./store";
+import { getState, returnToDraft, setState, tabOf, useStore, type Edit, type Subject, type Tab } from "./store";
 
 const isOf = (a: Subject, b: Subject) => a.conversationId === b.conversationId && a.kind === b.kind && a.id === b.id;
 
-export const editOf = ({ edits }: State, subject: Subject) => edits.find((edit) => isOf(edit, subject));
-export const useEdit = (subject: Subject) => useStore((state) => editOf(state, subject));
+export const useEdit = (subject: Subject) => useStore(({ edits }) => edits.find((edit) => isOf(edit, subject)));
 
 export function keepEdit(edit: Edit) {
   setState(({ edits }) => ({ edits: [...edits.filter((each) => !isOf(each, edit)), edit] }));

@@ -191,4 +191,10 @@ export function returnToDraft(key: string, text: string, attachments: Attachment
 
 export const isEmpty = (draft = NO_DRAFT) => !draft.text.trim() && draft.attachments.length === 0;
 
+/** Whether the user is looking at this conversation, on one of these screens. */
+export function isInSight(conversationId: string, screens: Screen[] = ["chat"]): boolean {
+  const state = getState();
+  return !state.hidden && screens.includes(state.screen) && currentTab(state).conversationId === conversationId;
+}
+
 export const showScreen = (screen: Screen) => setState({ screen, reviewing: undefined });

@@ -68,7 +68,6 @@ export function Tabs() {
   const currentKey = useStore((state) => state.currentKey);
   return (
     <nav className="tab-rail">
-      {" "}
       <div
         className="tabs"
         role="tablist"

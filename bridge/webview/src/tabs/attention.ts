@@ -7,7 +7,7 @@ import type { Statuses, Summary, TurnEnded } from "../protocol.generated";
 import { request } from "../session/requests";
 import { toast } from "../state/feedback";
 import { isAtWork, isUnread, markRead, waitingToMerge } from "../state/status";
-import { currentTab, getState, setState, tabOf, updateTab, useStore } from "../state/store";
+import { currentTab, getState, isInSight, setState, tabOf, updateTab, useStore } from "../state/store";
 import { addTab, isUnused, openConversation } from "./actions";
 
 /** Takes in `statuses`: all of them if it was asked for, and otherwise those that have changed. */
@@ -68,18 +68,12 @@ export function reportWhatIsRead() {
     const state = getState();
     const summary = state.summaries[currentTab(state)?.conversationId ?? ""];
     if (!summary || summary === reported || !isUnread(summary.status)) return;
-    const isReviewed = !state.hidden && state.screen === "changes";
-    if (document.hidden || !(isInSight(summary.id) || isReviewed) || !(summary.id in state.chats)) return;
+    if (document.hidden || !isInSight(summary.id, ["chat", "changes"]) || !(summary.id in state.chats)) return;
     reported = summary;
     markRead(summary.id);
   }
   useStore.subscribe(report);
   document.addEventListener("visibilitychange", report);
-}
-
-function isInSight(conversationId: string): boolean {
-  const state = getState();
-  return !state.hidden && state.screen === "chat" && currentTab(state).conversationId === conversationId;
 }
 
 /** While its view is hidden, the extension itself tells of turns. What it does not follow needs `evenIfHidden`. */
