@@ -9,12 +9,13 @@ import acp
 import pytest
 import trio
 
+from tests.bridge import test_cli
 from tests.support.acp import editor_on
 from tests.support.api import calling, run_json, served, turn
 from tests.support.api import shell as command
 from tests.support.isolated import IDENTITY, LINES, replacing
 from tests.support.repository import own_home, repository, shell
-from tests.support.simulation import simulation, simulation_in_thread
+from tests.support.simulation import Reply, simulation, simulation_in_thread
 from tests.support.wire import environment
 
 __all__ = ["own_home"]
@@ -57,6 +58,14 @@ async def test_a_run_says_how_to_merge_and_the_command_does_the_rest(tmp_path):
         assert shell(work, "git log -1 --format=%s; sed -n 2,3p a.txt") == "Fix line 1\nchat\nuser\n"
         assert (await whalepod("merge", chat, "--undo"))[0] == 0
         assert shell(work, "git log -1 --format=%s; git status --porcelain") == "user\n"
+
+
+async def test_a_run_says_how_to_merge_only_while_there_is_something_to_merge(tmp_path):
+    repository(tmp_path / "work", {"a.txt": LINES}, IDENTITY)
+    async with simulation(SCRIPT | {"Look": [Reply("All is well.")]}) as sim:
+        for words, has_work in (["--isolated", "Look"], False), (["-c", "Fix"], True), (["-c", "Look"], True):
+            code, _, said = await test_cli.whalepod(sim, tmp_path, "run", "--mode", "full-access", *words)
+            assert (code, "To merge: whalepod merge" in said) == (0, has_work)
 
 
 async def test_an_isolated_run_attaches_the_workspaces_files_and_folders_by_their_paths(tmp_path):

@@ -12,7 +12,7 @@ from typing import Any
 
 import trio
 
-from whalepod import InvalidInput, Outcome
+from whalepod import Chat, InvalidInput, Outcome, WhalepodError
 from whalepod.ports import decode_text
 from whalepod_protocol.codec import dumps, encode, loads, to_plain
 from whalepod_protocol.events import Delta, GenerationEvent
@@ -151,10 +151,10 @@ async def run(arguments: argparse.Namespace) -> int:
                 lambda: merge(opened.runtime, turn.chat, arguments, printer)
             )
             extras["merge"] = to_plain(merged)
-        checkout = (await turn.chat.view(before=0)).conversation.checkout
+        has_unmerged = not (merged and merged.status == "merged") and await _has_unmerged(turn.chat)
     if arguments.json:
         _print_line(dumps(_result_of(outcome, turn.chat.id) | extras))
-    if checkout and not (merged and merged.status == "merged"):
+    if has_unmerged:
         printer.line(f"Its changes are in a checkout. To merge: whalepod merge {turn.chat.id}", YELLOW)
     for call in outcome.blocked:
         printer.line(f"Blocked, as no one could be asked: {describe_call(call)}", YELLOW)
@@ -165,6 +165,16 @@ async def run(arguments: argparse.Namespace) -> int:
     if merged:
         return exit_code(merged)
     return EXIT_CODES[outcome.status] or (BLOCKED_EXIT_CODE if outcome.blocked else 0)
+
+
+async def _has_unmerged(chat: Chat) -> bool:
+    """By a look at its checkout: the conversation's own count follows a turn only after a while."""
+    if (await chat.view(before=0)).conversation.checkout is None:
+        return False
+    try:
+        return bool((await chat.checkout()).changes)
+    except WhalepodError:
+        return True  # It may have, and the run's result must still be told.
 
 
 def _result_of(outcome: Outcome, conversation_id: str) -> dict[str, object]:
