@@ -10,7 +10,7 @@ from whalepod_protocol.timeline import Preview, Question, ToolCall
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import LockHolder
 
-from .text import one_line
+from .text import dollars, one_line
 
 ATTEMPT_REPLACED = "That attempt failed, and is replaced by the next."
 PHASES = {
@@ -62,7 +62,7 @@ def always_answers(question: Question) -> Iterator[tuple[str, dict[str, Decision
 
 
 def describe_usage(usage: Usage) -> str:
-    cost = f", ${usage.cost_usd:.4f}" if usage.cost_usd else ""
+    cost = f", {dollars(usage.cost_usd)}" if usage.cost_usd else ""
     cached = f"{usage.cache_hit_rate:.0%} cached"
     return f"{usage.input_tokens:,} tokens in ({cached}), {usage.output_tokens:,} out{cost}"
 

@@ -1,5 +1,7 @@
 """What the command line says to someone who has not read the manual."""
 
+import json
+
 import pytest
 
 from tests.bridge.test_cli import whalepod
@@ -39,3 +41,11 @@ async def test_merge_opens_the_log_that_it_is_given(tmp_path):
     async with simulation([]) as sim:
         _, _, said = await whalepod(sim, tmp_path, "merge", "abc", "--log", tmp_path / "absent" / "log")
     assert "Cannot write the log" in said
+
+
+async def test_a_tiny_cost_does_not_look_free(tmp_path):
+    models = {"deepseek-flash": {"prices": {"cacheHit": 0.001, "cacheMiss": 0.001, "output": 0.001}}}
+    async with simulation([]) as sim:
+        await whalepod(sim, tmp_path, "config", "models", json.dumps(models))
+        _, _, said = await whalepod(sim, tmp_path, "run", "Hello")
+    assert " out, <$0.0001\n" in said

@@ -12,6 +12,7 @@ from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
+from ..text import dollars
 from ..words import arguments_of
 from .rpc import Json
 
@@ -98,7 +99,8 @@ class Card:
 
     def spent(self, usage: Usage) -> Json | None:
         self._cost += usage.cost_usd
-        return {"toolCallId": self.id, "title": f"{self._title} (${self._cost:.4f})"} if self._cost else None
+        title = f"{self._title} ({dollars(self._cost)})"
+        return {"toolCallId": self.id, "title": title} if self._cost else None
 
     def nested(self, fields: Json) -> Json:
         """An update of a call that its subagent made. The protocol has no nesting, so the title shows it."""

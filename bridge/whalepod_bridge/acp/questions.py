@@ -8,6 +8,7 @@ import trio
 from whalepod import Chat, Decision, WhalepodError
 from whalepod_protocol import events as ev
 
+from ..text import dollars
 from ..words import always_answers
 from .rpc import Json, Peer, RpcError
 from .updates import SessionUpdates
@@ -49,7 +50,7 @@ class Questions:
 
     async def _go_on_spending(self, generation_id: str, spent: float) -> None:
         """A permission is the only question that every client can put, and it needs a tool call."""
-        card = {"toolCallId": str(uuid4()), "title": f"Go on? This turn has cost ${spent:.2f}"}
+        card = {"toolCallId": str(uuid4()), "title": f"Go on? This turn has cost {dollars(spent)}"}
         self._updates.add(card | {"kind": "other", "status": "pending"})
         proceed = False
         try:

@@ -16,7 +16,7 @@ from whalepod_protocol.settings import Effort, Mode
 
 from ..cli.ids import SHORT_ID, stored_id
 from ..cli.login import enter_key
-from ..text import one_line
+from ..text import dollars, one_line
 from ..words import describe_usage
 from . import keys
 from .frame import Row
@@ -77,7 +77,7 @@ async def chats(session: ChatSession, tab: Tab, number: str) -> None:
             Row(
                 str(at),
                 f"{at:>2} {STATUSES[each.status].mark} {one_line(each.title, session.screen.width // 2)}",
-                f"{STATUSES[each.status].meaning} · ${each.conversation.usage.cost_usd:.4f}",
+                f"{STATUSES[each.status].meaning} · {dollars(each.conversation.usage.cost_usd)}",
             )
             for at, each in enumerate(session.tabs, 1)
         ]

@@ -12,6 +12,7 @@ from whalepod import Decision
 from whalepod_protocol.fold import State
 from whalepod_protocol.timeline import Preview, Question
 
+from ..text import dollars
 from ..words import YES_OR_NO, always_answers, describe_preview
 from .diffs import diff_lines
 from .folded import FoldedOutput
@@ -74,7 +75,7 @@ def open_questions(state: State) -> list[OpenQuestion]:
     if not (turn := state.running):
         return []
     if state.phase and state.phase.spent_usd is not None:
-        spent = Preview(f"This turn has cost ${state.phase.spent_usd:.2f}")
+        spent = Preview(f"This turn has cost {dollars(state.phase.spent_usd)}")
         return [OpenQuestion(turn.generation_id, None, Question(spent))]
     return [
         OpenQuestion(turn.generation_id, call.tool_call_id, call.question, subagent_name(turn, answer.id))

@@ -11,7 +11,7 @@ from whalepod_protocol import timeline
 from whalepod_protocol.history import Conversation, Status
 from whalepod_protocol.todos import latest_todos
 
-from ..text import one_line
+from ..text import dollars, one_line
 from ..words import PHASES, waiting_for
 from .cards import OUTPUT_LINES, output_rows
 from .frame import Lines
@@ -97,7 +97,7 @@ def status_line(tab: Tab, settings: Settings, remarks: Sequence[str], width: int
         _isolation(conversation),
         f"{settings.model} ({settings.effort})",
         f"{conversation.context_tokens / tab.context_window:.0%} of context",
-        f"${usage.cost_usd:.4f}" if usage.cost_usd < 1 else f"${usage.cost_usd:.2f}",
+        dollars(usage.cost_usd),
         *remarks,
         f"{usage.cache_hit_rate:.0%} cached" if usage.input_tokens else "",
         conversation.workspace_binding.name,

@@ -3,7 +3,7 @@
 from whalepod_protocol.history import Message
 from whalepod_protocol.timeline import ToolCall
 
-from ..text import counted, one_line
+from ..text import counted, dollars, one_line
 from ..words import subject_of
 from .cards import call_title, changes_card
 from .folded import FoldedOutput
@@ -45,7 +45,7 @@ def _work_of(turn: Message, call: ToolCall) -> tuple[list[ToolCall], list[str]]:
         if answer.id == call.tool_call_id:
             cost = answer.usage.cost_usd if answer.usage else 0
             ending = _ENDINGS.get(answer.generation_status or "", "")
-            return answer.tool_calls, [ending, counted(len(answer.tool_calls), "call"), f"${cost:.4f}"]
+            return answer.tool_calls, [ending, counted(len(answer.tool_calls), "call"), dollars(cost)]
     return [], ["waits for a slot"] if call.status == "running" else []
 
 

@@ -113,7 +113,7 @@ async def test_subagents_are_nested_with_their_cost_ask_by_name_and_stop_singly(
     async with simulation(script) as sim, chat(sim, tmp_path, "Go") as tty:
         await tty.sees("? Subagent writer: Edit ./f")
         await tty.enter("y")
-        live = r"● Subagent reader · 1 call · \$0\.\d+ · /stop 1\n    ✓ Read f\n✓ Subagent writer"
+        live = r"● Subagent reader · 1 call · <?\$0\.\d+ · /stop 1\n    ✓ Read f\n✓ Subagent writer"
         await tty.until(lambda: re.search(live, tty.text))
         await tty.enter("/stop 1", then="Both ended.")
     assert (work / "f").read_text() == "new\n"
