@@ -26,12 +26,9 @@ def lines_about(report: MergeReport) -> list[str]:
     """A headline, the files and the note. The output of a check or a commit is not among them."""
     names = [f"{path} (conflict)" for path in report.conflicts if report.status != "commit_failed"]
     names += [path for path in report.paths if path not in report.conflicts]
-    more = [f"and {len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
-    return [
-        _headline(report),
-        *(f"  {each}" for each in names[:_MAX_NAMED] + more),
-        *report.note.splitlines(),
-    ]
+    if len(names) > _MAX_NAMED:
+        names[_MAX_NAMED:] = [f"and {len(names) - _MAX_NAMED:,} more"]
+    return [_headline(report), *(f"  {each}" for each in names), *report.note.splitlines()]
 
 
 def _headline(report: MergeReport) -> str:

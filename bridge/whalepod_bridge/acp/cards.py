@@ -87,11 +87,9 @@ class Card:
         if question.risk:
             remarks.append(f"The reviewer rates the risk as {question.risk}.")
         shown = [*content(fenced(preview.command)), *_diffs(self._path, preview.lines)]
+        shown += content(fenced("\n".join(filter(None, remarks)), "text"))
         title = self._title if self._kind == "execute" else preview.title
-        return self.opened() | {
-            "title": title,
-            "content": shown + content(fenced("\n".join(filter(None, remarks)), "text")),
-        }
+        return self.opened() | {"title": title, "content": shown}
 
     def started(self, access: Access | None) -> Json:
         title = {"title": f"{self._title} ({ACCESS_NAMES[access]})"} if access else {}
@@ -147,12 +145,8 @@ def _diffs(path: str | None, diff: LineDiff | None) -> Iterator[Json]:
         yield from content(fenced(unified(diff), "diff"))
         return
     for hunk in diff.hunks:
-        yield {
-            "type": "diff",
-            "path": path,
-            "oldText": hunk.before if diff.old_path else None,
-            "newText": hunk.after,
-        }
+        before = hunk.before if diff.old_path else None
+        yield {"type": "diff", "path": path, "oldText": before, "newText": hunk.after}
     if diff.cut:
         yield from content(f"{CUT_NOTE}. In all: +{diff.added} -{diff.removed} lines.")
 

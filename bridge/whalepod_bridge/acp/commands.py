@@ -8,7 +8,7 @@ from whalepod import Chat, Closed, Runtime
 from whalepod.ports import beside
 from whalepod_protocol.events import Event, MergeProgress
 from whalepod_protocol.skills import Skill
-from whalepod_protocol.text import fenced
+from whalepod_protocol.text import fenced, paragraphs
 
 from ..merge_words import has_failed, lines_about, model_can_resolve
 from . import shapes
@@ -61,4 +61,4 @@ async def merge(runtime: Runtime, chat: Chat, check: str, cancelled: trio.Event,
     parts = [headline, fenced("\n".join(rest)), fenced(report.output if has_failed(report) else "")]
     if model_can_resolve(report):
         parts.append(f"To have the model resolve them, run `whalepod merge {chat.id} --update`.")
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(*parts)

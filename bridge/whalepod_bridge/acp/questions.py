@@ -74,12 +74,9 @@ class Questions:
 
 def _always_options(call: ev.Approval) -> _Options:
     """The narrowest scope comes first, and its ids are just the places."""
-    return {
-        f"{decision.always}:{decision.scope}" if index else f"{decision.always}": (
-            f"Always allow in this {decision.always}: {description}",
-            "allow_always",
-            decision,
-        )
-        for index, (description, answers) in enumerate(always_answers(call))
-        for decision in answers.values()
-    }
+    options: _Options = {}
+    for index, (description, answers) in enumerate(always_answers(call)):
+        for decision in answers.values():
+            key = f"{decision.always}:{decision.scope}" if index else f"{decision.always}"
+            options[key] = f"Always allow in this {decision.always}: {description}", "allow_always", decision
+    return options

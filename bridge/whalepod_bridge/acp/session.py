@@ -38,9 +38,8 @@ class AcpSession:
         self._offered: list[Json] = []
 
     def update(self, kind: str, fields: Json) -> None:
-        self._peer.notify(
-            "session/update", {"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}}
-        )
+        update = {"sessionUpdate": kind, **fields}
+        self._peer.notify("session/update", {"sessionId": self.id, "update": update})
 
     def offer(self, skills: Sequence[Skill], *, if_changed: bool = False) -> None:
         """The client has no slash commands until it is told, and each list replaces the last."""

@@ -79,16 +79,14 @@ async def first_conversation(
     """The id of the one that the options ask for, which is set up as they say."""
     choices = choices_in(arguments)
     if arguments.resume is None and not arguments.latest:
-        return (
-            await runtime.new_conversation(
-                private=arguments.private, choices=choices, isolated=arguments.isolated
-            )
-        ).id
+        chat = await runtime.new_conversation(
+            private=arguments.private, choices=choices, isolated=arguments.isolated
+        )
+        return chat.id
     if arguments.private:
         raise InvalidInput("A stored conversation cannot become private. Leave out --private.")
-    chat = await runtime.conversation(
-        await (_latest_id(runtime) if arguments.latest else stored_id(runtime, arguments.resume))
-    )
+    chat_id = await (_latest_id(runtime) if arguments.latest else stored_id(runtime, arguments.resume))
+    chat = await runtime.conversation(chat_id)
     view = await chat.view(before=0)
     stored = view.conversation
     if arguments.isolated not in (None, stored.checkout is not None):

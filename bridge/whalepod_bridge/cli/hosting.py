@@ -34,10 +34,8 @@ class JsonFormatter(logging.Formatter):
         if record.exc_info and record.exc_info[1]:
             error = first_cause(record.exc_info[1])
             frames = traceback.extract_tb(error.__traceback__)
-            line |= {
-                "error": type(error).__name__,
-                "stack": [f"{each.filename}:{each.lineno}" for each in frames],
-            }
+            line["error"] = type(error).__name__
+            line["stack"] = [f"{each.filename}:{each.lineno}" for each in frames]
         return dumps(line).decode()
 
 

@@ -187,9 +187,8 @@ class Narrator:
         printer = self._printer
         if result.status != "completed":
             lines = result.result.strip().splitlines() or [""]
-            printer.line(
-                f"  {result.status}: {one_line(lines[0], 200)}", RED if result.status == "error" else YELLOW
-            )
+            colour = RED if result.status == "error" else YELLOW
+            printer.line(f"  {result.status}: {one_line(lines[0], 200)}", colour)
         else:
             for todo in todos_of(self._waiting[0]) or ():
                 printer.line(f"  {todo.line}")

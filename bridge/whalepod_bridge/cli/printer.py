@@ -9,6 +9,7 @@ from ..system.streams import has_colour
 from ..text import harmless
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
+_ROW_STYLES = {"added": GREEN, "removed": RED, "header": CYAN}
 
 
 class Printer:
@@ -29,16 +30,14 @@ class Printer:
         stream.write(text)
         stream.flush()
 
-    def line(self, text: str = "", style: str = "") -> None:
+    def line(self, text: str, style: str = "") -> None:
         self.end_line()
         self.write(text + "\n", style)
 
     def diff(self, diff: LineDiff, most: int | None = None) -> None:
         rows = list(diff.rows())
         for kind, row in rows[:most]:
-            self.line(
-                "  " + row.removesuffix("\r"), {"added": GREEN, "removed": RED, "header": CYAN}.get(kind, DIM)
-            )
+            self.line("  " + row.removesuffix("\r"), _ROW_STYLES.get(kind, DIM))
         if diff.cut or len(rows[:most]) < len(rows):
             self.line(f"  … +{diff.added} -{diff.removed} lines in all", DIM)
 

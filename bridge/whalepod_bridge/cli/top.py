@@ -81,13 +81,8 @@ async def _view(socket: WebSocketConnection) -> Table:
 
 def _add_rows(table: Table, actor: ActorStatistics, depth: int) -> None:
     name = actor.name[:8] if actor.kind in ("conversation", "generation", "undo") else actor.name
-    cells = (
-        f"{'  ' * depth}{actor.kind} {name}",
-        one_line(actor.state, 60),
-        actor.mailbox,
-        actor.handled,
-        actor.restarts,
-    )
+    label = f"{'  ' * depth}{actor.kind} {name}"
+    cells = label, one_line(actor.state, 60), actor.mailbox, actor.handled, actor.restarts
     table.add_row(*(Text(harmless(str(cell))) for cell in cells))
     # Those that only wait for a slot come last, as there may be more than a screen holds.
     for child in sorted(actor.children, key=lambda child: child.state == "queued"):

@@ -55,11 +55,10 @@ class Documents(Editor):
             return None
         encoding, question = _codec(document.encoding), wire.GetUnsavedText(_new_id(), document.path)
         try:
-            return Buffer(
-                await self._channel.ask(question, _DOCUMENT_SECONDS) if document.dirty else None, encoding
-            )
+            unsaved = await self._channel.ask(question, _DOCUMENT_SECONDS) if document.dirty else None
         except EditorError:
             return Buffer(None, encoding, dirty=True)
+        return Buffer(unsaved, encoding)
 
     async def saved_since(self, epoch_seconds: float) -> list[Path]:
         return [path for path, saved_at in self._saved_at.items() if saved_at >= epoch_seconds]

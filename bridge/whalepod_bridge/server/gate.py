@@ -18,9 +18,8 @@ class Gate:
         host = headers.get("host", "").lower()
         if host not in self.hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
             return HTTPStatus.FORBIDDEN
-        if needs_token and not any(
-            secrets.compare_digest(each.encode(), self.token.encode()) for each in _tokens(headers)
-        ):
+        matches = (secrets.compare_digest(each.encode(), self.token.encode()) for each in _tokens(headers))
+        if needs_token and not any(matches):
             return HTTPStatus.UNAUTHORIZED
         return None
 
@@ -32,9 +31,6 @@ def offered_protocols(headers: Mapping[str, str]) -> list[str]:
 def _tokens(headers: Mapping[str, str]) -> list[str]:
     """A browser cannot set a header on a websocket, so it offers the token as a subprotocol."""
     scheme, _, bearer = headers.get("authorization", "").partition(" ")
-    offered = [
-        each.removeprefix(_TOKEN_PROTOCOL)
-        for each in offered_protocols(headers)
-        if each.startswith(_TOKEN_PROTOCOL)
-    ]
+    protocols = offered_protocols(headers)
+    offered = [each.removeprefix(_TOKEN_PROTOCOL) for each in protocols if each.startswith(_TOKEN_PROTOCOL)]
     return [bearer.strip(), *offered] if scheme.lower() == "bearer" else offered

@@ -101,9 +101,8 @@ class _Listener(NamedTuple):
                 handshake = await wrap_server_stream(
                     nursery, stream, max_message_size=MAX_FRAME_BYTES, receive_buffer_size=None
                 )
-                socket = await handshake.accept(
-                    subprotocol=SUBPROTOCOL if SUBPROTOCOL in offered_protocols(headers) else None
-                )
+                subprotocol = SUBPROTOCOL if SUBPROTOCOL in offered_protocols(headers) else None
+                socket = await handshake.accept(subprotocol=subprotocol)
             if self.editor and path == "/editor":
                 from ..editor.session import serve_editor
 

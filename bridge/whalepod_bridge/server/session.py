@@ -69,10 +69,8 @@ class Session:
             if not isinstance(frame, str):
                 raise InvalidInput("Send JSON in text frames.")
             request: ClientMessage = from_plain(plain := loads(frame), ClientMessage)
-            if any(
-                len(getattr(request, name, "")) > MAX_ID_LENGTH
-                for name in ("request_id", "client_request_id")
-            ):
+            ids = request.request_id, getattr(request, "client_request_id", "")
+            if any(len(each) > MAX_ID_LENGTH for each in ids):
                 raise InvalidInput(f"An id may have {MAX_ID_LENGTH} characters.")
             if not self._ready and not isinstance(request, requests.InitializeProtocol):
                 raise InvalidInput("Send initializeProtocol first.")
@@ -138,12 +136,10 @@ class Session:
     def _initialize(self, request: requests.InitializeProtocol) -> None:
         self._ready = request.protocol_version == PROTOCOL_VERSION
         self._outbox.hunks = request.hunks
-        problem = f"This runtime speaks protocol {PROTOCOL_VERSION}, not {request.protocol_version}."
-        answer = (
-            replies.ProtocolReady(PROTOCOL_VERSION)
-            if self._ready
-            else replies.ProtocolError(PROTOCOL_VERSION, problem)
-        )
+        answer: replies.Answer = replies.ProtocolReady(PROTOCOL_VERSION)
+        if not self._ready:
+            problem = f"This runtime speaks protocol {PROTOCOL_VERSION}, not {request.protocol_version}."
+            answer = replies.ProtocolError(PROTOCOL_VERSION, problem)
         self._outbox.put_answer(evolve(answer, request_id=request.request_id))
 
     async def _answer_aside(
@@ -175,8 +171,5 @@ class Session:
             return value[:MAX_ID_LENGTH] if isinstance(value, str) else ""
 
         text, cause = self._runtime.redact(str(error)), shown_cause(error, self._runtime.redact)
-        self._outbox.put_answer(
-            replies.RequestRejected(
-                text, error.code, echo("clientRequestId"), cause, request_id=echo("requestId")
-            )
-        )
+        answer = replies.RequestRejected(text, error.code, echo("clientRequestId"), cause)
+        self._outbox.put_answer(evolve(answer, request_id=echo("requestId")))

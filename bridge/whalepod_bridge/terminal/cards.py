@@ -72,7 +72,7 @@ def call_title(call: ToolCall, width: int, *remarks: str) -> str:
     return line(title, after)
 
 
-def call_card(call: ToolCall, width: int, folded: FoldedOutput, *, previewed: bool = False) -> Lines:
+def call_card(call: ToolCall, width: int, folded: FoldedOutput, *, previewed: bool) -> Lines:
     """Of a call that has ended. Its diff is left out if it was shown with a question."""
     result = call.result.strip()
     if call.status in ("rejected", "cancelled") and call.access is None:

@@ -63,9 +63,8 @@ async def _obey(session: ChatSession, entry: Submission) -> None:
         elif text in (INTERRUPT, LEAVE):
             await leave(session, tab, "")
         elif text.startswith("!") and (typed := text.lstrip("!").strip()):
-            session.start_side_task(
-                tab, typed, run_shell(session, tab, typed, attach=text[1] != "!"), stoppable=True
-            )
+            work = run_shell(session, tab, typed, attach=not text.startswith("!!"))
+            session.start_side_task(tab, typed, work, stoppable=True)
         elif (named := _COMMAND.fullmatch(text)) and not await _is_skill(session, named[1]):
             command = COMMANDS[_command_for(named[1])]
             work = command.run(session, tab, named[2] or "")

@@ -19,9 +19,8 @@ async def complete_path(chat: aio.Chat, before_cursor: str) -> tuple[str, list[R
     if not (typed := _BEING_TYPED.search(before_cursor[-1000:])):
         return "", []
     paths = await chat.complete_path(typed[2])
-    return typed[0], [
-        Row(typed[1] + (f'"{path}"' if " " in path else path), harmless(path)) for path in paths
-    ]
+    rows = [Row(typed[1] + (f'"{path}"' if " " in path else path), harmless(path)) for path in paths]
+    return typed[0], rows
 
 
 async def mentioned(chat: aio.Chat, text: str) -> list[Attachment]:

@@ -64,8 +64,7 @@ def _painted(segments: Iterable[Segment]) -> str:
     for text, style, _ in segments:
         text = harmless(text).replace("\n", " ")
         if style and not _PLAIN:
-            text = (style if _COLOURED else style.without_color).render(
-                text, color_system=ColorSystem.STANDARD
-            )
+            shown = style if _COLOURED else style.without_color
+            text = shown.render(text, color_system=ColorSystem.STANDARD)
         pieces.append(text)
     return "".join(pieces)

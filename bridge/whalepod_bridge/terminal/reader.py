@@ -67,12 +67,10 @@ class TimelineReader:
                 if isinstance(event, ToolGroup):
                     lines += [] if self._in_cards else [""]
                     for call in _calls(answer, event)[self._within :]:
-                        is_subagent = call.kind == "delegate"
-                        lines += (
-                            live_subagent(answer, call, width)
-                            if is_subagent
-                            else cards.live_call(call, width)
-                        )
+                        if call.kind == "delegate":
+                            lines += live_subagent(answer, call, width)
+                        else:
+                            lines += cards.live_call(call, width)
                 elif event.type == "reasoning":
                     lines += cards.live_thought(event.content, width)
         return lines

@@ -54,7 +54,7 @@ class ChatSession:
         with (
             runtime.events.listening(self._hear),
             runtime.status_changes.listening(self._hear_status),
-            runtime.changes.listening(lambda _: self._hear_change()),
+            runtime.changes.listening(self._hear_change),
         ):
             # The first look only notes how things stand, so it comes before anything is read.
             await runtime.look_elsewhere()
@@ -117,9 +117,8 @@ class ChatSession:
         if (tab := self.tab_of(conversation_id)) is None:
             chat = await self.runtime.chat(conversation_id)
             view = await chat.view()
-            tab = Tab(
-                chat, view.conversation, await self.runtime.context_window(view.conversation), self.folded
-            )
+            window = await self.runtime.context_window(view.conversation)
+            tab = Tab(chat, view.conversation, window, self.folded)
             if mode := view.withheld_mode:
                 tab.say(f"Its own mode, {mode}, is not in force. To use it: /mode {mode}", "yellow")
             self.tabs.append(tab)
@@ -174,7 +173,7 @@ class ChatSession:
             said = styled(f" Chat {self.tabs.index(tab) + 1} {meaning}: {tab.title}", "dim")
             self._finished.append(line(styled(mark, style), said, width=self.screen.width))
 
-    def _hear_change(self) -> None:
+    def _hear_change(self, _: str) -> None:
         async def count_jobs() -> None:
             self._jobs = sum(job.running for job in await self.runtime.jobs())
             self._stale.set()

@@ -117,9 +117,8 @@ class Tab:
                 self.merging = None if event.phase == "done" else event
                 self.show_output(event.output)
             case ev.UndoWaiting() if self.side_task:
-                self.side_task = self.side_task._replace(
-                    label=waiting_for(event.holder), undo_id=event.undo_id
-                )
+                label = waiting_for(event.holder)
+                self.side_task = self.side_task._replace(label=label, undo_id=event.undo_id)
             case ev.SaveStateChanged(saved=False):
                 self.say(f"Not saved: {event.error}", "red")
         self.state.apply(event)
