@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from ...masking.formats import LONGEST_SECRET
 from ...masking.masker import Masker
@@ -22,15 +23,6 @@ FORMAT = ("--null", "--with-filename", "--no-heading", "--line-number", "--colum
 _HEAD = re.compile(rb"\./([^\0]+)\0(\d+)(?::(\d+):|-)")
 
 
-class Searched(Protocol):
-    """Such as a `Scope`."""
-
-    @property
-    def folder(self) -> Path: ...
-
-    def admit(self, name: str, /) -> str | None: ...
-
-
 class Hits:
     def __init__(self, mask: Masker) -> None:
         self._mask = mask
@@ -38,14 +30,15 @@ class Hits:
         self._matches = self._size = 0
         self.full = False
 
-    def collect(self, scope: Searched, output: IO[bytes]) -> None:
+    def collect(self, folder: Path, admit: Callable[[str], str | None], output: IO[bytes]) -> None:
+        """`admit` gives the name to show for a file in that folder, or None to leave it out."""
         name, shown, mask = b"", None, None
         while piece := output.readline(_PIECE_BYTES):
             head = _HEAD.match(piece)
             if head and head[1] != name:
                 name, mask = head[1], None
-                secret = is_secret(os.path.join(scope.folder, os.fsdecode(name)))
-                shown = None if secret else scope.admit(os.fsdecode(name))
+                secret = is_secret(os.path.join(folder, os.fsdecode(name)))
+                shown = None if secret else admit(os.fsdecode(name))
             if not (head and shown):
                 _stretch(output, piece, 0, 0)
                 continue
@@ -55,7 +48,7 @@ class Hits:
                 return
             line = piece[head.end() :]
             if not mask and re.search(_BASE64_LINE, line[:LINE_BYTES]):
-                mask = self._mask.knowing(_private_keys_in(os.path.join(scope.folder, os.fsdecode(name))))
+                mask = self._mask.knowing(_private_keys_in(os.path.join(folder, os.fsdecode(name))))
             text = _window(output, line, int(head[3] or 1) - 1, mask or self._mask)
             self._size += len(text) + 8 + (0 if shown in self._files else len(shown))
             self._files.setdefault(shown, []).append(head[2] + (b":" if head[3] else b"-") + text)

@@ -30,7 +30,8 @@ class LegacySearch:
     def collect(self, hits: Hits, scope: Scope, names: IO[bytes]) -> None:
         for name in names:
             trio.from_thread.check_cancelled()
-            hits.collect(scope, BytesIO(b"".join(self._lines_in(scope, name.removesuffix(b"\n")))))
+            lines = self._lines_in(scope, name.removesuffix(b"\n"))
+            hits.collect(scope.folder, scope.admit, BytesIO(b"".join(lines)))
             if hits.full:
                 return
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import partial
 from typing import IO, Annotated
 
 import trio
@@ -10,7 +9,7 @@ import trio
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...system.ripgrep import names_in, ripgrep
+from ...system.ripgrep import ripgrep
 from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, is_git_folder, printable
 from ..builtin import builtin
@@ -19,6 +18,7 @@ from .disk import explaining
 from .scope import TIMED_OUT, Scope, has_files, ignored_note
 
 MAX_NAMES = 500
+_STARTS_AT_ROOT = " A pattern with a slash starts from the root or from `path`; **/ lets it start anywhere."
 _IGNORING = re.compile(rb": ignoring \./(.+?): Ignore\(IgnoreMatch")
 
 
@@ -33,9 +33,8 @@ async def list_directory(context: ToolContext, path: str = "./") -> Action:
             return ToolResult("\n".join(f"./{alias}/" for alias in roots.folders))
         place, entries = await trio.to_thread.run_sync(_entries, roots, path)
         # ripgrep lists no folders, but its log names everything that it passes over.
-        scan = await ripgrep(
-            roots, place.path, ["--files", "--max-depth=1", "--debug", "./"], _ignored, log=True
-        )
+        arguments = ["--files", "--max-depth=1", "--debug", "./"]
+        scan = await ripgrep(roots, place.path, arguments, _ignored, log=True)
         names = await trio.to_thread.run_sync(_in_order, entries, scan.found)
         lines = names[:MAX_NAMES]
         if len(names) > MAX_NAMES:
@@ -59,15 +58,14 @@ async def find_files(
 
     async def is_among_ignored() -> bool:
         scopes = await trio.to_thread.run_sync(Scope.all_at, context.roots, path, glob, True)
-        return await has_files(context.roots, scopes)
+        return await has_files(scopes)
 
     async def run(_: Progress) -> ToolResult:
         names: list[str] = []
         notes = set()
         for scope in await trio.to_thread.run_sync(Scope.all_at, context.roots, path, glob, include_ignored):
-            scan = await ripgrep(
-                context.roots, scope.folder, ["--files", *scope.arguments], partial(_collect, scope, names)
-            )
+            scan = await scope.files(most=MAX_NAMES + 1 - len(names))
+            names += scan.found
             if scan.timed_out:
                 notes.add(TIMED_OUT)
         if len(names) > MAX_NAMES:
@@ -75,21 +73,11 @@ async def find_files(
         if not names and not notes:
             cause = "" if include_ignored else await ignored_note(is_among_ignored)
             if not cause and "/" in pattern.rstrip("/") and not pattern.startswith("**"):
-                cause = (
-                    " A pattern with a slash starts from the root or from `path`; **/ lets it start anywhere."
-                )
+                cause = _STARTS_AT_ROOT
             notes.add(f"No files match.{cause}")
         return ToolResult("\n".join([*sorted(names[:MAX_NAMES]), *(f"[{note}]" for note in sorted(notes))]))
 
     return Action("read", Preview(f"Find {pattern}"), run)
-
-
-def _collect(scope: Scope, names: list[str], output: IO[bytes]) -> None:
-    for name in names_in(output):
-        if len(names) > MAX_NAMES:
-            return
-        if shown := scope.admit(name):
-            names.append(shown)
 
 
 def _entries(roots: Roots, path: str) -> tuple[Place, dict[str, bool]]:

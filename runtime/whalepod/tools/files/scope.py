@@ -3,21 +3,23 @@
 import copy
 import os
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import trio
 
 from whalepod_actors.ports.tools import ToolError
 
-from ...system.ripgrep import names_in, ripgrep
+from ...system.ripgrep import Scan, names_in, ripgrep
 from ...workspace.globs import Glob
 from ...workspace.roots import Place, Roots, printable
 from .disk import missing
 
 TIMED_OUT = "The search ran out of time, so there may be more. Narrow it with a path."
 _PROBE_SECONDS = 1.0
+
+T = TypeVar("T")
 
 
 class Scope:
@@ -33,12 +35,8 @@ class Scope:
             raise ToolError(f"{place.shown} is neither a folder nor a regular file.")
         else:
             raise missing(place)
-        self.arguments = [
-            *(["--no-ignore"] if include_ignored else []),
-            *(glob.ripgrep_filter() if glob else []),
-            "--",
-            target,
-        ]
+        filters = glob.ripgrep_filter() if glob else []
+        self._arguments = [*(["--no-ignore"] if include_ignored else []), *filters, "--", target]
         """The last of ripgrep's, when it is run in `folder`."""
         self._real = roots.lent.in_checkout(self.folder) if roots.lent else self.folder
         """Differs from `folder` where that is the workspace's half of what is lent to a checkout."""
@@ -59,15 +57,26 @@ class Scope:
     def _lent_halves(self, include_ignored: bool) -> list["Scope"]:
         """For the files that the workspace lends to this folder of a checkout."""
         lent = self._roots.lent
-        if not lent or self.arguments[-1] != "./" or self.folder != self._real:
+        if not lent or self._arguments[-1] != "./" or self.folder != self._real:
             return []
         inside = lent.inside(self.folder) if include_ignored else []
         targets = (
             ["./"] if lent.below(self.folder) else [f"./{each.relative_to(self.folder)}" for each in inside]
         )
         half = copy.copy(self)
-        half.folder, half.arguments = lent.in_workspace(self.folder), [*self.arguments[:-1], *targets]
+        half.folder, half._arguments = lent.in_workspace(self.folder), [*self._arguments[:-1], *targets]
         return [half] if targets else []
+
+    async def scan(self, options: Sequence[str], read: Callable[[IO[bytes]], T]) -> Scan[T]:
+        return await ripgrep(self._roots, self.folder, [*options, *self._arguments], read)
+
+    async def files(self, most: int) -> Scan[list[str]]:
+        """The `./` names of the first that ripgrep finds."""
+
+        def admitted(output: IO[bytes]) -> list[str]:
+            return list(islice(filter(None, map(self.admit, names_in(output))), most))
+
+        return await self.scan(["--files"], admitted)
 
     def admit(self, name: str) -> str | None:
         """The `./` name of a file that ripgrep found, unless it is to be left out."""
@@ -79,21 +88,15 @@ class Scope:
             return None
         if self._holds_home and self._roots.in_home(Path(os.path.join(self.folder, name))):
             return None
-        if (
-            self.folder != self._real
-            and (lent := self._roots.lent)
-            and lent.source(self._real / name) != self.folder / name
-        ):
+        lent = self._roots.lent
+        if lent and self.folder != self._real and lent.source(self._real / name) != self.folder / name:
             return None
         return printable(shown)
 
 
-async def has_files(roots: Roots, scopes: Sequence[Scope]) -> bool:
-    def admits_any(scope: Scope, output: IO[bytes]) -> bool:
-        return any(map(scope.admit, names_in(output)))
-
+async def has_files(scopes: Sequence[Scope]) -> bool:
     for scope in scopes:
-        scan = await ripgrep(roots, scope.folder, ["--files", *scope.arguments], partial(admits_any, scope))
+        scan = await scope.files(most=1)
         if scan.found or scan.timed_out:
             return True
     return False

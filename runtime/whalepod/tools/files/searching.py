@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import trio
 
 from whalepod_actors.ports.tools import Action, Progress, ToolError, ToolResult
 from whalepod_protocol.timeline import Preview
 
-from ...system.ripgrep import ripgrep, ripgrep_text
+from ...system.ripgrep import ripgrep_text
 from ...workspace.globs import Glob
 from ...workspace.secrets import is_secret
 from ..builtin import builtin
@@ -63,12 +63,10 @@ async def search_content(
         if not (regex or query.isascii()):
             legacy = await trio.to_thread.run_sync(LegacySearch, query, ignore_case, context)
         for scope in await scopes(with_ignored):
-            scan = await ripgrep(
-                roots, scope.folder, [*arguments, *scope.arguments], partial(hits.collect, scope)
-            )
+            scan = await scope.scan(arguments, partial(hits.collect, scope.folder, scope.admit))
             if legacy and legacy.arguments and not (scan.timed_out or hits.full):
-                likely = ["--files-with-matches", *legacy.arguments, *scope.arguments]
-                scan = await ripgrep(roots, scope.folder, likely, partial(legacy.collect, hits, scope))
+                likely = ["--files-with-matches", *legacy.arguments]
+                scan = await scope.scan(likely, partial(legacy.collect, hits, scope))
             if scan.timed_out or hits.full:
                 return hits, scan.timed_out
         return hits, False
@@ -78,7 +76,7 @@ async def search_content(
 
     async def why_none() -> str:
         cause = "" if include_ignored else await ignored_note(is_among_ignored)
-        if glob and not await has_files(roots, await scopes(include_ignored)):
+        if glob and not await has_files(await scopes(include_ignored)):
             return f" filePattern matches no file, so nothing was searched.{cause}"
         return cause
 
@@ -102,19 +100,11 @@ async def search_content(
     return Action("read", Preview(f"Search for {query[:200]}"), run)
 
 
-class _OutputScope(NamedTuple):
-    name: str
-    folder: Path = Path()
-
-    def admit(self, _: str) -> str:
-        return self.name
-
-
 async def _search_output(context: ToolContext, name: str, arguments: list[str]) -> tuple[Hits, bool]:
     text = context.outputs.text(context.turn.conversation_id, name).encode(errors="replace")
     scan = await ripgrep_text(context.roots, text, [f"--max-count={MAX_MATCHES + 1}", *arguments])
     hits, printed = Hits(context.mask), BytesIO(scan.found.replace(b"<stdin>\0", f"./{name}\0".encode()))
-    await trio.to_thread.run_sync(hits.collect, _OutputScope(name), printed)
+    await trio.to_thread.run_sync(hits.collect, Path(), lambda _: name, printed)
     return hits, scan.timed_out
 
 
