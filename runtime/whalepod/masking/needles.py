@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import compress, count
+from typing import AnyStr
 
 _HEAD = 7
 """Wherever seven bytes stand, four of them start at a multiple of four: one pass over words sees those."""
@@ -58,11 +59,12 @@ class Needles:
         return len(data)
 
 
-def places_of(needle: bytes, data: bytes) -> Iterator[int]:
-    at = data.find(needle)
+def places_of(needle: AnyStr, data: AnyStr, start: int = 0, *, stride: int = 1) -> Iterator[int]:
+    """From `start` on, each at least `stride` after the one before."""
+    at = data.find(needle, start)
     while at >= 0:
         yield at
-        at = data.find(needle, at + 1)
+        at = data.find(needle, at + stride)
 
 
 def _words(data: bytes) -> memoryview:

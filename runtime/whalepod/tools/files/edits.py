@@ -1,11 +1,11 @@
 """Search and replace. Matching loosens only to find the place; text that stays is never rewritten."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from whalepod_actors.ports.tools import ToolError
 
+from ...masking.needles import places_of
 from ...workspace.diffs import changed_blocks, narrowed
 from ...workspace.lines import Replacement, replace, view_of
 from .disk import MAX_FILE_BYTES
@@ -30,9 +30,9 @@ def edit(stored: str, search: str, replacement: str, *, everywhere: bool) -> Edi
     if search in view:
         count = view.count(search)
         if not everywhere:
-            _require_one([view.count("\n", 0, at) for at in islice(_starts(view, search, 1), MAX_PLACES)])
+            _require_one([view.count("\n", 0, at) for at in islice(places_of(search, view), MAX_PLACES)])
         refuse_too_many(count, search, replacement)
-        starts = _starts(view, search, len(search) or 1)
+        starts = places_of(search, view, stride=len(search) or 1)
         index = view.count("\n", 0, view.find(search))
         where = f"at line {index + 1}" if count == 1 else f"in {count} places"
     elif alike := list(alike_edits(view, search, replacement)):
@@ -59,13 +59,6 @@ def refuse_too_many(count: int, search: str, replacement: str) -> None:
 
 def _lines_of(search: str, index: int) -> range:
     return range(index, index + search.removesuffix("\n").count("\n") + 1)
-
-
-def _starts(view: str, search: str, stride: int) -> Iterator[int]:
-    at = view.find(search)
-    while at >= 0:
-        yield at
-        at = view.find(search, at + stride)
 
 
 def _require_one(indexes: list[int]) -> None:

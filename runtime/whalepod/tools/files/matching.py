@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 
 from ...masking.masker import without_cut_word
+from ...masking.needles import places_of
 from .unseen import hidden_difference, look_of
 
 MAX_PLACES = 10
@@ -106,9 +107,5 @@ class LineIndex:
     def find(self, wanted: Sequence[str], first: int = 0) -> list[int]:
         """The first few indexes, from `first` on, at which these lines stand."""
         needle = "\n".join(["", *map(self._compared, wanted), ""])
-        places: list[int] = []
-        at = self._text.find(needle, self.offsets[first])
-        while at >= 0 and len(places) < MAX_PLACES:
-            places.append(bisect_left(self.offsets, at))
-            at = self._text.find(needle, at + 1)
-        return places
+        places = islice(places_of(needle, self._text, self.offsets[first]), MAX_PLACES)
+        return [bisect_left(self.offsets, at) for at in places]

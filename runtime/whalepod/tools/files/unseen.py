@@ -4,8 +4,9 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
+from ...masking.needles import places_of
 from ...workspace.diffs import narrowed
 from ...workspace.lines import Replacement
 
@@ -37,12 +38,11 @@ def look_of(text: str) -> str:
 def alike_edits(view: str, search: str, replacement: str) -> Iterator[tuple[int, list[Replacement]]]:
     """For the first few places that look like `search`: the line's index, and how the edit applies there."""
     seen, wanted = look_of(view), look_of(search)
-    at = seen.find(wanted) if wanted.strip() else -1
-    if at < 0:
+    if not wanted.strip() or wanted not in seen:
         return
     lines, typed = view.split("\n"), _offsets(search)
     steps = list(narrowed(search, replacement))
-    for _ in range(_MAX_MATCHES):
+    for at in islice(places_of(wanted, seen), _MAX_MATCHES):
         index, column = seen.count("\n", 0, at), at - seen.rfind("\n", 0, at) - 1
         text = "\n".join(lines[index : index + search.count("\n") + 1])
         if len(text) > _MAX_LINE_LENGTH + len(search):
@@ -57,8 +57,6 @@ def alike_edits(view: str, search: str, replacement: str) -> Iterator[tuple[int,
                 last = max(bisect_left(real, column + typed[end]), first)
                 edits.append(Replacement(base + first, base + last, new))
             yield index, edits
-        if (at := seen.find(wanted, at + 1)) < 0:
-            return
 
 
 def hidden_difference(real: str, written: str) -> str:
@@ -85,9 +83,9 @@ def _odd_ones(line: str, other: str) -> list[str]:
 
 
 def _name(character: str) -> str:
-    return (
-        "a tab" if character == "\t" else f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
-    )
+    if character == "\t":
+        return "a tab"
+    return f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
 
 
 def _offsets(text: str) -> list[int]:
