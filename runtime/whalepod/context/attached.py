@@ -24,19 +24,16 @@ MAX_FOLDER_ENTRIES = 300
 
 async def attached(roots: Roots, editor: Editor, attachment: Attachment) -> list[tuple[Piece, str]]:
     """Each with the `./` path that it stands for. With several roots, `./` gives one for each."""
+    name = attachment.name
     try:
-        places = await trio.to_thread.run_sync(roots.resolve_all, attachment.name)
+        places = await trio.to_thread.run_sync(roots.resolve_all, name)
     except ToolError:
-        refusal = Piece(
-            "file", f"file:{attachment.name}", attachment.name, None, "it is not in the workspace"
-        )
-        return [(refusal._replace(attached=True), "")]
-    return [
-        await trio.to_thread.run_sync(
-            _read, roots, place, attachment, await editor.buffer(place.path) or Buffer()
-        )
-        for place in places
-    ]
+        return [(Piece("file", f"file:{name}", name, None, "it is not in the workspace", attached=True), "")]
+    found = []
+    for place in places:
+        buffer = await editor.buffer(place.path) or Buffer()
+        found.append(await trio.to_thread.run_sync(_read, roots, place, attachment, buffer))
+    return found
 
 
 def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) -> tuple[Piece, str]:
@@ -46,28 +43,24 @@ def _read(roots: Roots, place: Place, attachment: Attachment, buffer: Buffer) ->
         return Piece("folder", f"folder:{name}", name, *_entries(roots, place.path), preface, True), name
     first, last = attachment.start_line, attachment.end_line
     label = f"{place.shown}:{first or 1}-{last or ''}" if first or last else place.shown
+    unsaved = "" if buffer.unsaved_text is None else ", with the editor's unsaved changes"
+    key, preface = f"file:{label}", f"The user attached this{unsaved}."
     if is_secret(attachment.name) or is_secret(place.path):
         reading = Reading(None, SECRET)
     elif attachment.text is not None:
+        key += f" {digest(attachment.text)[:8]}"  # Two selections may share their lines.
         preface = "The user selected this. The file may have changed since."
-        key = f"file:{label} {digest(attachment.text)[:8]}"  # Two selections may share their lines.
-        return Piece("file", key, label, *bounded(attachment.text, MAX_BYTES), preface, True), place.shown
+        reading = bounded(attachment.text, MAX_BYTES)
     else:
         reading = _lines(place.path, buffer, max(first or 1, 1), last)
-    unsaved = "" if buffer.unsaved_text is None else ", with the editor's unsaved changes"
-    return Piece(
-        "file", f"file:{label}", label, *reading, f"The user attached this{unsaved}.", True
-    ), place.shown
+    return Piece("file", key, label, *reading, preface, True), place.shown
 
 
 def _lines(path: Path, buffer: Buffer, first: int, last: int | None) -> Reading:
-    text, shortfall = Reading(buffer.unsaved_text)
-    if text is None and (document := _document(path)):
-        text, shortfall = document
-    elif text is None:
-        text, shortfall = read_text(
-            path, MAX_BYTES if first == 1 else MAX_BYTES_SEARCHED_FOR_LINES, buffer.encoding
-        )
+    text, shortfall = buffer.unsaved_text, ""
+    if text is None:
+        limit = MAX_BYTES if first == 1 else MAX_BYTES_SEARCHED_FOR_LINES
+        text, shortfall = _document(path) or read_text(path, limit, buffer.encoding)
     if text is None:
         return Reading(None, shortfall)
     lines = text.split("\n")

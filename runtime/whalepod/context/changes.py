@@ -22,6 +22,7 @@ MAX_FILE_DIFF_BYTES = 6 * 1024
 MAX_DIFF_BYTES = 24 * 1024
 """For the staged changes, and again for the unstaged."""
 _MAX_DIFF_READ = 4 * 2**20
+_TOO_MANY = "there are too many to show"
 _UNSURE = " (or only touched: its Git filter was not run)"
 
 
@@ -67,28 +68,27 @@ async def _changes(git: Git, roots: Roots, root: str, status: Piece) -> list[Pie
         partial(_diff, git, root, "Staged", staged, "--cached"),
         partial(_diff, git, root, "Unstaged", unstaged),
     )
+    pieces = [status, *diffs[0], *diffs[1]]
     if filtered:
-        label = f"Unstaged changes in {root}"
-        diffs[1].append(
-            Piece("git", f"filtered:{root}", label, None, "some files need a Git filter to compare")
-        )
-    return [status, *diffs[0], *diffs[1]]
+        reason = "some files need a Git filter to compare"
+        pieces.append(Piece("git", f"filtered:{root}", f"Unstaged changes in {root}", None, reason))
+    return pieces
 
 
-def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_StatusLine], list[str], bool]:
-    """Those to show, the names of those to hide, and whether there are more."""
+def _entries(git: Git, roots: Roots, listing: bytes) -> tuple[list[_StatusLine], int, bool]:
+    """Those to show, how many are hidden, and whether there are more."""
     entries: list[_StatusLine] = []
-    private: list[str] = []
+    private = 0
     fields = iter(split(listing))
     for field in fields:
-        if len(entries) + len(private) == MAX_LISTED_FILES:
+        if len(entries) + private == MAX_LISTED_FILES:
             return entries, private, True
         state = field[:2]
         names = [field[3:], next(fields)] if "R" in state or "C" in state else [field[3:]]
         names = [name.removeprefix(git.prefix) for name in names]
         paths = [git.folder / name for name in names]
         if any(map(is_secret, paths)):
-            private += names[:1]
+            private += 1
         elif not roots.in_home(paths[0]):
             entries.append(_StatusLine(state, names))
     return entries, private, False
@@ -99,10 +99,9 @@ async def _filtered(git: Git, names: list[str]) -> set[str]:
     filters = {key.rpartition(".")[0] for key in git.config if key.startswith("filter.")}
     if not names or not filters:
         return set()
-    fields = list(split(await git.run("check-attr", "-z", "filter", "--", *names)))
-    return {
-        name for name, value in zip(fields[::3], fields[2::3], strict=True) if f"filter.{value}" in filters
-    }
+    fields = split(await git.run("check-attr", "-z", "filter", "--", *names))
+    values = zip(fields[::3], fields[2::3], strict=True)
+    return {name for name, value in values if f"filter.{value}" in filters}
 
 
 async def _diff(git: Git, root: str, stage: str, files: list[list[str]], *options: str) -> list[Piece]:
@@ -118,7 +117,7 @@ async def _diff(git: Git, root: str, stage: str, files: list[list[str]], *option
     label = f"{stage} changes in {root}"
     pieces = await trio.to_thread.run_sync(_by_file, label, output)
     if len(files) > MAX_DIFFED_FILES or len(output) == _MAX_DIFF_READ:
-        pieces.append(Piece("git", f"diff:{label}", label, None, "there are too many to show"))
+        pieces.append(Piece("git", f"diff:{label}", label, None, _TOO_MANY))
     return pieces
 
 
@@ -131,13 +130,7 @@ def _by_file(label: str, output: bytes) -> list[Piece]:
     for header, whole in patches.items():
         patch = without_base64(whole.decode("latin-1")).encode("latin-1")
         start = patch[:MAX_FILE_DIFF_BYTES]
-        piece = Piece(
-            "git",
-            f"diff:{label}:{header.decode(errors='replace')}",
-            label,
-            None,
-            "there are too many to show",
-        )
+        piece = Piece("git", f"diff:{label}:{header.decode(errors='replace')}", label, None, _TOO_MANY)
         if len(start) <= room and (decoded := decode(start, partial=start != patch)):
             room -= len(start)
             shortfall = "" if start == patch else too_long(MAX_FILE_DIFF_BYTES)

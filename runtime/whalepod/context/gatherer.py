@@ -74,9 +74,8 @@ class Gatherer:
         files: list[tuple[Piece, str]] = []
         for each in attachments:
             if each.kind == "snapshot":
-                packer.reserve(
-                    ContextItem("snapshot", each.name, entry_tokens(Entry("user", "", attachments=(each,))))
-                )
+                tokens = entry_tokens(Entry("user", "", attachments=(each,)))
+                packer.reserve(ContextItem("snapshot", each.name, tokens))
             elif each.kind == "path":
                 files += await attached(self._roots, self._editor, each)
         reached = [path for _, path in files]

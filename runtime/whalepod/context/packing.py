@@ -80,16 +80,11 @@ class Packer:
         version = digest(f"{piece.label}\0{piece.shortfall}\0{piece.text}")[:16]
         if piece.text is None:
             self._omit(piece, version, piece.shortfall)
-        elif self._told.get(piece.key) == version:
-            if piece.attached:
-                tokens = self._say(
-                    note(f"The user attached {quote(piece.label)} again. It is as shown before.")
-                )
-                self._list(
-                    ContextItem(piece.kind, piece.label, tokens, note="unchanged since it was last sent")
-                )
-        else:
+        elif self._told.get(piece.key) != version:
             self._send(piece._replace(text=self._masked(piece, piece.text)), version)
+        elif piece.attached:
+            tokens = self._say(note(f"The user attached {quote(piece.label)} again. It is as shown before."))
+            self._list(ContextItem(piece.kind, piece.label, tokens, note="unchanged since it was last sent"))
 
     def _masked(self, piece: Piece, text: str) -> str:
         """Only after its version is taken, so that a secret learnt later has nothing sent again."""
@@ -107,11 +102,8 @@ class Packer:
 
     def _include(self, piece: Piece, version: str, tokens: int) -> None:
         self._sources[piece.key] = version
-        self._list(
-            ContextItem(
-                piece.kind, piece.label, tokens, "cut" if piece.shortfall else "included", piece.shortfall
-            )
-        )
+        item = ContextItem(piece.kind, piece.label, tokens)
+        self._list(evolve(item, status="cut", note=piece.shortfall) if piece.shortfall else item)
 
     def _omit(self, piece: Piece, version: str, reason: str) -> None:
         known, version = self._told.get(piece.key, GONE), f"without {version}"
@@ -134,9 +126,8 @@ class Packer:
         tokens = self._room - _cost(block(piece)) - 1
         if tokens < _SMALLEST_CUT_TOKENS:
             return None
-        return piece._replace(
-            text=head(text, len(text.encode(errors="replace")) * tokens // estimate_tokens(text) - 8)
-        )
+        size = len(text.encode(errors="replace")) * tokens // estimate_tokens(text) - 8
+        return piece._replace(text=head(text, size))
 
     def _say(self, text: str) -> int:
         """Its tokens, or 0 if there is no room for it."""
