@@ -115,8 +115,6 @@ def _is_code(assignment: re.Match[str], value: str) -> bool:
     letters, name_letters = (re.sub(r"\W|_", "", each).lower() for each in (value, name))
     if letters in name_letters or (value.isalpha() and name_letters in letters and not value.islower()):
         return True
-    ends_line = (
-        text[assignment.end() : assignment.end() + 2] in ("", "\r\n") or text[assignment.end()] == "\n"
-    )
+    ends_line = assignment.end() == len(text) or text.startswith(("\n", "\r\n"), assignment.end())
     as_in_a_shell = name.isupper() and sign in ("=", ": ")
     return bare and not (ends_line and (as_in_a_shell or re.search(r"[A-Za-z]\d|\w-\w", value)))

@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
+from ..system.disk import Stamp
 from ..text.decoding import form_of
 from ..workspace.secrets import is_secret, suspects_among
 from .formats import LONGEST_SECRET
@@ -21,16 +22,15 @@ _PIECE = 2**20
 _GLANCED_AT = 32
 _ENTRIES_AT_A_GLANCE = 500
 _CLOCK_TICK_NS = 20_000_000
+_ABSENT = Stamp(0, 0, 0)
 # What is in these is the secret of no one here, or is made from files that are elsewhere.
 _SKIPPED = frozenset(
     {".git", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", "vendor", "target"}
 )
 
-_Stamp = tuple[int, int, int] | None
-
 
 class _Contents(NamedTuple):
-    stamp: _Stamp
+    stamp: Stamp | None
     folders: list[str]
     secret_files: list[str]
     entries: int
@@ -45,18 +45,16 @@ class SecretFiles:
         self.values = Values()
         self._root, self._home = str(root), str(home)
         self._folders: dict[str, _Contents] = {}
-        self._files: dict[str, _Stamp] = {}
+        self._files: dict[str, Stamp | None] = {}
         self._lock = Lock()
 
     def seems_current(self) -> bool:
         """A glance at the shallowest folders and files, which costs less than a thread hop."""
-        return (
-            bool(folders := [*islice(self._folders.items(), _GLANCED_AT)])
-            and all(
-                stamp and stamp == _stamp(path) for path, stamp in islice(self._files.items(), _GLANCED_AT)
-            )
-            and all(self._is_as_listed(*each) for each in folders)
-        )
+        folders = list(islice(self._folders.items(), _GLANCED_AT))
+        files = islice(self._files.items(), _GLANCED_AT)
+        if not folders or not all(stamp and stamp == _stamp(path) for path, stamp in files):
+            return False
+        return all(self._is_as_listed(*each) for each in folders)
 
     def _is_as_listed(self, folder: str, known: _Contents) -> bool:
         if (stamp := _stamp(folder)) and stamp == known.stamp:
@@ -125,11 +123,7 @@ def _entries(folder: str, most: int | None = None) -> list[tuple[str, bool]]:
     return []
 
 
-def _stamp(path: str) -> _Stamp:
+def _stamp(path: str) -> Stamp | None:
     """None for what has only just changed, since a second change in the same tick would not show."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return 0, 0, 0
-    fresh = abs(time.time_ns() - status.st_mtime_ns) < _CLOCK_TICK_NS
-    return None if fresh else (status.st_mtime_ns, status.st_size, status.st_ino)
+    stamp = Stamp.at(path) or _ABSENT
+    return None if abs(time.time_ns() - stamp.modified) < _CLOCK_TICK_NS else stamp

@@ -39,11 +39,8 @@ class MaskedTool(NamedTuple):
         try:
             action = await self.tool.prepare(arguments)
         except Exception as error:
-            if (
-                isinstance(error, ToolError)
-                and self._repeats_mask(arguments)
-                and MASK_IS_NO_VALUE not in str(error)
-            ):
+            is_unexplained = isinstance(error, ToolError) and MASK_IS_NO_VALUE not in str(error)
+            if is_unexplained and self._repeats_mask(arguments):
                 raise ToolError(f"{self.mask(str(error))}\n{MASK_IS_NO_VALUE}") from None
             raise _masked_error(error, self.mask) from None
         # A file tool knows what it would write, and looks at that instead.

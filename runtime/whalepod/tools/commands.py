@@ -122,8 +122,8 @@ async def _propose(
     *,
     background: bool,
 ) -> Action:
-    settings, sandboxes = context.turn.settings, context.sandboxes
-    found = None if why_unwanted(settings, context.terminal) else await sandboxes.find(settings)
+    turn, roots, sandboxes = context.turn, context.roots, context.sandboxes
+    found = None if why_unwanted(turn.settings, context.terminal) else await sandboxes.find(turn.settings)
     sandbox, diagnosis = (None, found) if isinstance(found, str) else (found, None)
     # `readOnly` is offered before the trial, which may then fail.
     counts_on_sandbox = read_only and context.offers_sandbox and not sandbox
@@ -131,16 +131,11 @@ async def _propose(
     async def run_with(place: Place, hands_over: bool, access: Access, progress: Progress) -> ToolResult:
         terminal = context.processes if background else context.terminal or context.processes
         # A read-only command lays its own overlays on a checkout that stands in for the workspace.
-        if not (context.roots.lent and access == "read_only"):
-            terminal = in_checkout(terminal, context.roots, at_real_path=hands_over)
+        if not (roots.lent and access == "read_only"):
+            terminal = in_checkout(terminal, roots, at_real_path=hands_over)
         if sandbox and access != "full":
             terminal = sandboxes.around(
-                terminal,
-                sandbox,
-                access,
-                context.roots,
-                context.turn.conversation_id,
-                at_real_path=hands_over,
+                terminal, sandbox, access, roots, turn.conversation_id, at_real_path=hands_over
             )
         result = await run(terminal, place, access, progress)
         if counts_on_sandbox:
@@ -151,18 +146,9 @@ async def _propose(
         return result
 
     use: SandboxUse = "read_only" if read_only else "unconfined" if unconfined else "where_needed"
-    return await trio.to_thread.run_sync(
-        partial(
-            propose,
-            context.roots,
-            line,
-            cwd,
-            run_with,
-            background=background,
-            sandbox=use if sandbox else None,
-            notes=[_NOT_READ_ONLY] * counts_on_sandbox,
-        )
-    )
+    notes = [_NOT_READ_ONLY] if counts_on_sandbox else []
+    proposal = partial(propose, background=background, sandbox=use if sandbox else None, notes=notes)
+    return await trio.to_thread.run_sync(proposal, roots, line, cwd, run_with)
 
 
 async def _run(
@@ -178,14 +164,12 @@ async def _run(
     variables = UNATTENDED | adding_to(LEASES_VARIABLE, context.turn.generation_id)
     command = Command(line, cwd.path, timeout_seconds, variables)
 
-    beside_a_job = any(
-        job.view.running for job in context.processes.jobs_of(context.turn.conversation_id).values()
-    )
+    jobs = context.processes.jobs_of(context.turn.conversation_id)
+    beside_a_job = any(job.view.running for job in jobs.values())
 
     def result(outcome: str, *, ok: bool) -> ToolResult:
-        plain = ToolResult(
-            f"{outcome}\n{screen.text(context.keep_output).rstrip() or '(no output)'}", ok, conclusive=False
-        )
+        output = screen.text(context.keep_output).rstrip() or "(no output)"
+        plain = ToolResult(f"{outcome}\n{output}", ok, conclusive=False)
         return plain._replace(changes=effects.changes, notice=effects.notice) if effects else plain
 
     began, changed = context.writes.mark(), list[Path]()

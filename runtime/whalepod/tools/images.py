@@ -47,11 +47,10 @@ async def analyze_images(
 
     async def run(_: Progress) -> ToolResult:
         entry = Entry("user", question, attachments=images)
+        request = ModelRequest(name, "none", _SYSTEM, [entry], (), _MAX_OUTPUT)
         collector = Collector()
         try:
-            reply = await context.model.complete(
-                ModelRequest(name, "none", _SYSTEM, [entry], (), _MAX_OUTPUT), collector
-            )
+            reply = await context.model.complete(request, collector)
         except ModelError as error:
             return ToolResult(f"{name} could not look at the images. {error}", ok=False)
         paid = partial(ToolResult, usage=reply.usage, uncounted_model="" if reply.cost_is_known else name)

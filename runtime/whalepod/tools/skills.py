@@ -31,9 +31,8 @@ async def load_skill(
         raise ToolError(f"Only the user can call that skill, with a prompt that starts with /{name}.")
 
     async def run(progress: Progress) -> ToolResult:
-        piece = await trio.to_thread.run_sync(
-            file_of, roots, skill, file, "Follow this for the task at hand."
-        )
+        bidding = "Follow this for the task at hand."
+        piece = await trio.to_thread.run_sync(file_of, roots, skill, file, bidding)
         if piece.text is None:
             raise ToolError(f"Cannot read {quote(file)} of that skill: {piece.shortfall}.")
         return ToolResult(block(piece))

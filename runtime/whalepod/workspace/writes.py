@@ -124,9 +124,8 @@ class Writes:
         return "\n".join([heading, *lines])
 
     def _add(self, turn: TurnFacts, writes: Iterable[Write]) -> list[_NotedWrite]:
-        author = (
-            "a private chat" if turn.private else json.dumps(turn.title or "Untitled", ensure_ascii=False)
-        )
+        title = json.dumps(turn.title or "Untitled", ensure_ascii=False)
+        author = "a private chat" if turn.private else title
         writes = list(writes)
         with self._lock:
             ids = turn.conversation_id, (turn.generation_id, turn.subagent_id)

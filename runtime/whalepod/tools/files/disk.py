@@ -49,9 +49,7 @@ def missing(place: Place) -> ToolError:
         siblings = os.listdir(place.path.parent)[:5000]
     except OSError:
         siblings = []
-    similar = [
-        name for name in get_close_matches(place.path.name, siblings, cutoff=0.7) if name.isprintable()
-    ]
+    similar = list(filter(str.isprintable, get_close_matches(place.path.name, siblings, cutoff=0.7)))
     hint = f"Similar names in its folder: {', '.join(similar)}" if similar else "Look for it with find_files."
     return ToolError(f"{place.shown} does not exist. {hint}")
 

@@ -22,9 +22,10 @@ def patched(stored: str, patch: Patch, *, had_bom: bool = False) -> tuple[str, t
     for number, hunk in enumerate(patch.hunks, 1):
         lines = _without_bom(hunk) if had_bom else hunk.lines
         old = [text.removesuffix("\r") for mark, text in lines if mark != "+"]
+        new = [text for mark, text in lines if mark == "+"]
         try:
             index = _locate(file, hunk, old, drift, done)
-            added = reindented(old, file.lines[index : index + len(old)], _added(lines))
+            added = reindented(old, file.lines[index : index + len(old)], new)
             if added is None:
                 raise ToolError(f"is indented unlike the file. {file.closest(old)}")
         except ToolError as error:
@@ -56,10 +57,6 @@ def _without_bom(hunk: Hunk) -> list[tuple[str, str]]:
         (mark, text.removeprefix("\ufeff") if i in firsts else text)
         for i, (mark, text) in enumerate(hunk.lines)
     ]
-
-
-def _added(lines: list[tuple[str, str]]) -> list[str]:
-    return [text for mark, text in lines if mark == "+"]
 
 
 def _locate(file: FileLines, hunk: Hunk, old: list[str], drift: int, done: int) -> int:

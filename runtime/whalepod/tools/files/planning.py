@@ -77,9 +77,9 @@ async def apply_patch(context: ToolContext, path: str, diff: str) -> Action:
             return _deletion(file)
         if file.data is None:
             return _creation(file, new, mode=0o777 if patch.executable else 0o666)
-        report = f"Patched {shown}." + (
-            " Its mode was left as it is: use chmod." if patch.changes_mode else ""
-        )
+        report = f"Patched {shown}."
+        if patch.changes_mode:
+            report += " Its mode was left as it is: use chmod."
         return _rewrite(file, new, "Patch", report, known=_has_seen(context, file), anchors=anchors)
 
     return await Proposal(context, "apply_patch", path).action(plan)
@@ -112,9 +112,8 @@ async def delete_file(context: ToolContext, path: str) -> Action:
 
 
 def _creation(file: Snapshot, content: str, mode: int = 0o666) -> Plan:
-    step = FileStep(
-        file, file.encode(content), view_of(content.removeprefix("\ufeff")), known=True, mode=mode
-    )
+    view = view_of(content.removeprefix("\ufeff"))
+    step = FileStep(file, file.encode(content), view, known=True, mode=mode)
     return Plan(f"Create {file.place.shown}", (step,), f"Created {file.place.shown}.")
 
 

@@ -144,27 +144,24 @@ class Proposal:
         if step.moved_from:
             added = (("", new) for _, new in step.views())
             shown = step.before.place.shown
-            facts.append(
-                unified(diff_of_sections(added, "", shown, context=0, limit=MAX_EVIDENCE_CHARACTERS))
-            )
+            diff = diff_of_sections(added, "", shown, context=0, limit=MAX_EVIDENCE_CHARACTERS)
+            facts.append(unified(diff))
         return "\n".join(facts)
 
     async def _run(self, progress: Progress) -> ToolResult:
         result = await trio.to_thread.run_sync(self._commit, await self._ask_editor())
-        written = self._plan.steps[0]
+        if not (written := self._plan.steps[0]).after:
+            return result
         try:
-            problems = (
-                await self._context.editor.diagnostics(written.before.place.path) if written.after else []
-            )
+            problems = await self._context.editor.diagnostics(written.before.place.path)
         except trio.Cancelled:
             progress.cancelled(result)
             raise
         if not problems:
             return result
         listed = "\n".join(problem[:300] for problem in problems[:MAX_DIAGNOSTICS])
-        return result._replace(
-            text=f"{result.text}\nThe editor now reports {len(problems)} error(s):\n{listed}"
-        )
+        report = f"The editor now reports {len(problems)} error(s):\n{listed}"
+        return result._replace(text=f"{result.text}\n{report}")
 
     def _commit(self, encodings: list[str | None]) -> ToolResult:
         if self._resolve() != self._places:
@@ -173,9 +170,8 @@ class Proposal:
             )
         present = list(map(Snapshot, self._places, encodings, self._before))
         if (plan := self._plan_now(present)) is None:
-            then, now = next(
-                p for p in zip(self._before, present, strict=True) if _content(p[0]) != _content(p[1])
-            )
+            pairs = zip(self._before, present, strict=True)
+            then, now = next((then, now) for then, now in pairs if _content(then) != _content(now))
             raise ToolError(
                 f"Stale: {now.place.shown} changed after this call's preview, so nothing was written. "
                 f"{self._way_on(present)}{what_changed(None if then.is_large else then.view, now)}"

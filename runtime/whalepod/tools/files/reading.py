@@ -80,9 +80,7 @@ def _exists(context: ToolContext, path: str) -> bool:
 
 async def _read_output(context: ToolContext, name: str, wanted: _Range, _: Progress) -> ToolResult:
     text = context.outputs.text(context.turn.conversation_id, name)
-    return await trio.to_thread.run_sync(
-        lambda: ToolResult(_framed(page_of([text], *wanted), wanted, [], text, context.mask))
-    )
+    return await trio.to_thread.run_sync(_range_of, text, wanted, [], context.mask)
 
 
 def _read(
@@ -96,7 +94,7 @@ def _read(
     if buffer.unsaved_text is not None:
         view = without_base64(_by_cell(place, view_of(buffer.unsaved_text), notes))
         notes.append("Unsaved text from the editor: searches and commands see the older file on disk")
-        return ToolResult(_framed(page_of([view], *wanted), wanted, notes, view, mask))
+        return _range_of(view, wanted, notes, mask)
     with explaining("read", place):
         file, status = open_regular(place)
         with file:
@@ -110,10 +108,7 @@ def _read(
                 return ToolResult(_framed(page, wanted, [*notes, f"The file has {size}"], None, None))
             data = file.read()
     if is_pdf(data):
-        view = _pdf_text(context, place, data)
-        return ToolResult(
-            _framed(page_of([view], *wanted), wanted, [*notes, "The text of a PDF"], view, mask)
-        )
+        return _range_of(_pdf_text(context, place, data), wanted, [*notes, "The text of a PDF"], mask)
     if (decoded := decode(data, buffer.encoding)) is None:
         return data
     stored = view_of(decoded.text)
@@ -135,6 +130,10 @@ def _read(
             return ToolResult(text)
     context.versions.keep(digest, stored)
     return ToolResult(text, seen={place.shown: digest})
+
+
+def _range_of(view: str, wanted: _Range, notes: list[str], mask: Masker | None) -> ToolResult:
+    return ToolResult(_framed(page_of([view], *wanted), wanted, notes, view, mask))
 
 
 def _by_cell(place: Place, view: str, notes: list[str]) -> str:
@@ -216,9 +215,8 @@ async def _show_binary(context: ToolContext, place: Place, data: bytes) -> ToolR
         raise ToolError(f"{about}, and cannot be shown: {error}") from None
     if image.kind != "image":
         return ToolResult(f"[{about}, in a format that cannot be shown.]")
-    return ToolResult(
-        f"[The image {place.shown} is attached. SHA-256 {digest_of(data)[:12]}]", images=(image,)
-    )
+    text = f"[The image {place.shown} is attached. SHA-256 {digest_of(data)[:12]}]"
+    return ToolResult(text, images=(image,))
 
 
 def _media_type(data: bytes) -> str:

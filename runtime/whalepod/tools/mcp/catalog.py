@@ -16,8 +16,6 @@ MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 4000
 MAX_CATALOG_BYTES = 512 * 1024
 
-_UNFILTERED = McpServer()
-
 
 class ToolCatalog(NamedTuple):
     specs: dict[str, ToolSpec]
@@ -27,9 +25,7 @@ class ToolCatalog(NamedTuple):
     """Names in the entry's filters. One that is misspelt leaves a tool on which the user meant to be off."""
 
 
-def catalog_of(
-    server: str, listed: Sequence[Mapping[str, Any]], entry: McpServer = _UNFILTERED
-) -> ToolCatalog:
+def catalog_of(server: str, listed: Sequence[Mapping[str, Any]], entry: McpServer) -> ToolCatalog:
     by_name = {tool["name"]: tool for tool in listed if entry.offers(tool["name"])}
     not_found = {*entry.disabled_tools, *(entry.enabled_tools or ())} - {tool["name"] for tool in listed}
     specs, room = {}, MAX_CATALOG_BYTES

@@ -97,9 +97,8 @@ async def _mend_tools(message: Any, call_next: Any) -> Any:
     if message.method == "tools/list":
         for tool in result["tools"]:
             given = (tool.get("inputSchema") or {}).items()
-            tool["inputSchema"] = {key: value for key, value in given if value is not None} | {
-                "type": "object"
-            }
+            tool["inputSchema"] = {key: value for key, value in given if value is not None}
+            tool["inputSchema"]["type"] = "object"
             tool.pop("outputSchema", None)
     return result
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -105,6 +106,4 @@ class Container:
             "--volume": f"{settings}:/etc/searxng/settings.yml:ro,z",
             "--env": f"SEARXNG_SECRET={self._secret}",
         }
-        return shell_line(
-            [self._engine, "run", "--rm", *(word for pair in options.items() for word in pair), IMAGE]
-        )
+        return shell_line([self._engine, "run", "--rm", *chain.from_iterable(options.items()), IMAGE])

@@ -27,10 +27,9 @@ def markdown_of(page: bytes, charset: str, url: str = "") -> str:
     meta = _META_CHARSET.search(page, 0, 8192)
     html = text_of(page, charset or (meta[1].decode() if meta else "")) or ""
     # trafilatura takes a fragment for something other than HTML.
-    tree = trafilatura.load_html(
-        html if "<html" in html[:8192].lower() else f"<html><body>{html}</body></html>"
-    )
-    if tree is None:
+    if "<html" not in html[:8192].lower():
+        html = f"<html><body>{html}</body></html>"
+    if (tree := trafilatura.load_html(html)) is None:
         return ""
     title = " ".join((tree.findtext(".//title") or "").split())
     # It also joins, escapes and drops lines of code, so each block sits the extraction out behind a token.

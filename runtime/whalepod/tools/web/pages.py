@@ -14,6 +14,7 @@ from ...net.addresses import is_public
 from ...net.errors import HttpError
 from ...net.transport import Transport
 from ...system.spawn import capture
+from ...text.pdf import is_pdf
 from .extract import text_of
 from .http import Download, get
 
@@ -60,7 +61,7 @@ async def read_page(
     text: str | None
     if media_type in _HTML:
         text = await _extract(answer.body, charset, url, environment)
-    elif answer.body.startswith(b"%PDF-"):  # Some are all ASCII, and none is readable.
+    elif is_pdf(answer.body):  # Some are all ASCII, and none is readable.
         text = None
     else:
         text = await trio.to_thread.run_sync(text_of, answer.body, charset)

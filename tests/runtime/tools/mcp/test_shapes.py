@@ -73,7 +73,8 @@ def test_names_are_valid_and_unique(pairs):
 
 
 def test_tools_past_the_size_limit_are_counted():
-    catalog = catalog_of("big", [{"name": f"t{n}", "description": "word " * 5000} for n in range(200)])
+    listed = [{"name": f"t{n}", "description": "word " * 5000} for n in range(200)]
+    catalog = catalog_of("big", listed, McpServer())
     assert len(catalog.specs) > 100
     assert catalog.left_out == 200 - len(catalog.specs) > 0
 
