@@ -55,9 +55,8 @@ class Approvals:
             case ev.SubagentEvent(event=ev.ToolCallMoved() | ev.ToolCallResult()):
                 self.hear(event.event)
             case ev.ConfirmationRequired(tool_calls=[call]):
-                self._ask(
-                    event, call.id, call.function.name, loads(call.function.arguments.strip() or "{}"), call
-                )
+                arguments = loads(call.function.arguments.strip() or "{}")
+                self._ask(event, call.id, call.function.name, arguments, call)
             case ev.PhaseChanged(spent_usd=float(spent)):
                 question = Question(Preview(f"This turn has cost ${spent:.2f}. Go on?"))
                 self._ask(event, None, SPENDING_LIMIT, {"spent_usd": spent}, question)
@@ -74,24 +73,19 @@ class Approvals:
         request = ApprovalRequest(event.conversation_id, event.generation_id, tool, arguments, question)
         questions = self._open.setdefault(event.generation_id, _OpenQuestions(trio.StrictFIFOLock(), {}))
         scope = questions.scopes[call_id] = trio.CancelScope()
-        self._nursery.start_soon(self._answer, request, call_id, scope, questions.one_at_a_time)
+        ask = partial(self._supervisor.request, event.conversation_id)
 
-    async def _answer(
-        self,
-        request: ApprovalRequest,
-        call_id: str | None,
-        scope: trio.CancelScope,
-        lock: trio.StrictFIFOLock,
-    ) -> None:
-        ask = partial(self._supervisor.request, request.conversation_id)
-        # An error here means that the question has lapsed.
-        with scope, suppress(WhalepodError):
-            async with lock:
-                decision = await self._decide(request)
-            if call_id is None:
-                await ask(AnswerSpending(request.generation_id, decision.approved))
-            else:
-                await ask(Decide(request.generation_id, call_id, decision))
+        async def answer() -> None:
+            # An error here means that the question has lapsed.
+            with scope, suppress(WhalepodError):
+                async with questions.one_at_a_time:
+                    decision = await self._decide(request)
+                if call_id is None:
+                    await ask(AnswerSpending(event.generation_id, decision.approved))
+                else:
+                    await ask(Decide(event.generation_id, call_id, decision))
+
+        self._nursery.start_soon(answer)
 
     async def _decide(self, request: ApprovalRequest) -> Decision:
         try:

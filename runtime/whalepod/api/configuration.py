@@ -61,9 +61,8 @@ class Configuration:
     def override(self, given: Mapping[str, Any]) -> None:
         if unknown := given.keys() - attrs.fields_dict(Settings).keys():
             raise InvalidInput(no_such_setting(min(unknown), attrs.fields_dict(Settings)))
-        checked, problems = read_settings(
-            {camel_case(name): to_plain(value) for name, value in given.items()}
-        )
+        as_in_file = {camel_case(name): to_plain(value) for name, value in given.items()}
+        checked, problems = read_settings(as_in_file)
         Endpoint.parse(checked.base_url)
         self._problems_given += [each for each in problems if each not in self._problems_given]
         self._overrides |= {name: getattr(checked, name) for name in given}

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from uuid import UUID, uuid4
 
 import trio
+from attrs import evolve
 
 from whalepod_actors import messages as m
 from whalepod_actors.ports.bundle import Ports
@@ -214,9 +215,8 @@ class Core:
             # count too, since a script may number its requests from 1 at each run.
             digest = sha256(dumps([request_id, text, self.workspace.uri])).digest()
             conversation_id = str(UUID(bytes=digest[:16], version=4))
-            self.store.create_if_missing(
-                self._blank(conversation_id, self.workspace, False, Choices(), isolated)
-            )
+            blank = self._blank(conversation_id, self.workspace, False, Choices(), isolated)
+            self.store.create_if_missing(blank)
             _remember(self._started_by, request_id, conversation_id)
         return self._started_by[request_id]
 
@@ -225,18 +225,8 @@ class Core:
     ) -> Conversation:
         at, model = now(), choices.model or self.supervisor.settings.model
         checkout = CheckoutState() if self.checkouts.decide(isolated, binding, private) else None
-        return Conversation(
-            conversation_id,
-            "",
-            at,
-            at,
-            model,
-            binding.uri,
-            binding,
-            choices=choices,
-            private=private,
-            checkout=checkout,
-        )
+        blank = Conversation(conversation_id, "", at, at, model, binding.uri, binding)
+        return evolve(blank, choices=choices, private=private, checkout=checkout)
 
     async def end_programs_of(self, conversation_id: str) -> None:
         self.mcp.add_to(conversation_id, {})

@@ -127,9 +127,8 @@ class LocalMerges(NamedTuple):
             found, room = [], _MAX_SHOWN_CHARACTERS
             for name, (_, *blobs) in zip(checkout.shown(each.name for each in changes), changes, strict=True):
                 before, after = (Content(data.get(blob.id)) if blob.exists else None for blob in blobs)
-                lines = (
-                    shown.diff_of(name, before, after, min(room, _MAX_DIFF_CHARACTERS)) if room > 0 else None
-                )
+                limit = min(room, _MAX_DIFF_CHARACTERS)
+                lines = shown.diff_of(name, before, after, limit) if limit > 0 else None
                 room -= sum(map(len, lines.texts)) if lines else 0
                 found.append(FileChange(name, kind_of_change(before, after), lines))
             return list(masked_changes(found, mask))

@@ -92,9 +92,7 @@ async def open_runtime(
             "`whalepod.open_runtime` needs trio. Under asyncio, use `whalepod.aio.open_runtime`."
         )
     allowed = passed_rules(allow, tools)
-    folder = await in_thread(
-        "make Whalepod's folder", lambda: _make_home(Path(home) if home else default_home())
-    )
+    folder = await in_thread("make Whalepod's folder", lambda: _make_home(home))
     file = SettingsFile(folder)
     configuration = Configuration(file, await file.load())
     given = {
@@ -149,8 +147,8 @@ def check_options(*args: Any, **options: Any) -> None:
         expect("host.trusted", host.trusted, bool)
 
 
-def _make_home(path: Path) -> Path:
-    path = path.expanduser().resolve()
+def _make_home(given: str | Path | None) -> Path:
+    path = Path(given or default_home()).expanduser().resolve()
     make_folder(path)
     return path
 

@@ -94,10 +94,8 @@ def _schema_shape(schema: dict[str, Any]) -> Shape:
     validator = kind(schema, registry=Registry())
 
     def read(plain: Any) -> Any:
-        if faults := [
-            f"{each.json_path}: {each.message}" for each in islice(validator.iter_errors(plain), 5)
-        ]:
-            raise InvalidInput("; ".join(faults))
+        if faults := list(islice(validator.iter_errors(plain), 5)):
+            raise InvalidInput("; ".join(f"{each.json_path}: {each.message}" for each in faults))
         return plain
 
     return Shape(schema, read)

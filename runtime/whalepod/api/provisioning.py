@@ -103,9 +103,8 @@ async def provision(core: "Core", context: ToolContext) -> Provisions:
             await in_thread("note the set-up", lambda: save(layout.furnished, done))
             if done.failure:
                 text = f"The checkout's set-up command failed. {done.failure}"
-                notices.append(
-                    Notice("settings_problem", text, Cause("setup_failed", {"detail": done.failure}))
-                )
+                cause = Cause("setup_failed", {"detail": done.failure})
+                notices.append(Notice("settings_problem", text, cause))
     done = done or _Provisioned()
     missing = await trio.to_thread.run_sync(files.absent, layout.tree, absent)
     facts = notes.Facts(

@@ -217,9 +217,7 @@ class Runtime:
         return [views.live_generation(state) for state in self._core.supervisor.states() if state.running]
 
     def activity(self) -> list[Activity]:
-        return [
-            activity for state in self._core.supervisor.states() if (activity := views.activity_of(state))
-        ]
+        return list(filter(None, map(views.activity_of, self._core.supervisor.states())))
 
     def statistics(self) -> ActorStatistics:
         root = self._core.supervisor.statistics()
@@ -349,10 +347,9 @@ class Runtime:
     @guarded
     async def check_sandbox(self) -> str | None:
         """None if commands have a sandbox that has passed its trial run. Else why not, and the remedy."""
-        found = why_unwanted(self.settings, self.host.terminal) or await self._core.sandboxes.find(
-            self.settings
-        )
-        return found if isinstance(found, str) else None
+        settings = self.settings
+        sandbox = why_unwanted(settings, self.host.terminal) or await self._core.sandboxes.find(settings)
+        return sandbox if isinstance(sandbox, str) else None
 
     @guarded
     async def check_search(self) -> bool:

@@ -131,9 +131,8 @@ class Spans(Tracer):
                 span.set_attribute("whalepod.outcome", "rejected")
                 raise
             except Exception as error:
-                _fail(
-                    span, error.code if isinstance(error, TurnFailed | ModelError) else type(error).__name__
-                )
+                code = error.code if isinstance(error, TurnFailed | ModelError) else type(error).__name__
+                _fail(span, code)
                 raise
             except BaseException:
                 span.set_attribute("whalepod.outcome", "cancelled")

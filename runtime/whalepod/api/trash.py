@@ -92,18 +92,7 @@ class TrashKeeper:
             with suppress(NotFound):
                 for message in (await self._store.read_trashed(trash_id)).messages:
                     if (turn := changed.get(message.generation_id)) and turn.trash_id == trash_id:
-                        undone = turn.undone and message.role == "assistant"
-                        calls = [call for call in message.tool_calls if call.changes]
-                        messages.append(
-                            evolve(
-                                message,
-                                undone=undone,
-                                tool_calls=calls,
-                                timeline=[],
-                                transcript=[],
-                                subagents=(),
-                            )
-                        )
+                        messages.append(_with_changes_only(message, undone=turn.undone))
         return messages
 
     async def _erase(self, entries: Collection[Trashed]) -> None:
@@ -119,3 +108,9 @@ class TrashKeeper:
 
     def _oldest_kept(self) -> int:
         return self._now() - TRASH_DAYS * 86_400_000
+
+
+def _with_changes_only(message: Message, *, undone: bool) -> Message:
+    calls = [call for call in message.tool_calls if call.changes]
+    undone = undone and message.role == "assistant"
+    return evolve(message, undone=undone, tool_calls=calls, timeline=[], transcript=[], subagents=())

@@ -111,12 +111,11 @@ def _callbacks() -> Iterator[_Relay]:
         except Exception as error:  # Left alone, it would take the whole trio run down.
             errors.append(error)
 
+    def relay(function: Callable[..., None]) -> Callable[..., None]:
+        return lambda *args, **kwargs: token.run_sync_soon(deliver, partial(function, *args, **kwargs))
+
     try:
-        yield (
-            lambda function: (
-                lambda *args, **kwargs: token.run_sync_soon(deliver, partial(function, *args, **kwargs))
-            )
-        )
+        yield relay
     finally:
         is_open = False
     if errors:

@@ -50,9 +50,8 @@ class LocalHooks:
         said = await self._consult(hooks, HookInput(prompt), notify)
         if said.objection:
             raise TurnFailed("prompt_refused", f"A hook refused this prompt: {said.objection}")
-        return paragraphs(
-            _quoted("A hook adds this.", said.note), self._output.request if self._output else ""
-        )
+        output_request = self._output.request if self._output else ""
+        return paragraphs(_quoted("A hook adds this.", said.note), output_request)
 
     async def on_call(self, call: Call, action: Action, notify: Notify) -> Action:
         before, after = self._hooks("PreToolUse", call.name), self._hooks("PostToolUse", call.name)
@@ -158,9 +157,8 @@ class LocalHooks:
                 seen[shown] = after.digest
         names = first_of([change.path for change in changes], 20)
         diffs = clip("".join(change.diff for change in changes), MAX_DIFF_CHARACTERS)
-        return result._replace(
-            text=f"{result.text}\nA hook then changed {names}.\n{diffs}".rstrip(), seen=seen
-        )
+        text = f"{result.text}\nA hook then changed {names}.\n{diffs}".rstrip()
+        return result._replace(text=text, seen=seen)
 
 
 def _with_note(result: ToolResult, text: str) -> ToolResult:
