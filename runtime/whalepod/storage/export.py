@@ -6,7 +6,7 @@ from typing import Literal
 
 from whalepod_protocol.codec import encode, from_plain
 from whalepod_protocol.history import Conversation, Message
-from whalepod_protocol.text import fenced
+from whalepod_protocol.text import fenced, paragraphs
 from whalepod_protocol.timeline import Text, ToolCall, rejoined
 
 from .scrub import Redact, scrubbed
@@ -21,7 +21,7 @@ def export(
     stem = f"whalepod-{words or 'conversation'}"
     if format == "json":
         return f"{stem}.json", encode(conversation).decode() + "\n"
-    return f"{stem}.md", "\n\n".join(filter(None, _blocks(conversation))) + "\n"
+    return f"{stem}.md", paragraphs(*_blocks(conversation)) + "\n"
 
 
 def _blocks(conversation: Conversation) -> Iterator[str]:
@@ -57,7 +57,7 @@ def _call(call: ToolCall, subagents: tuple[Message, ...]) -> Iterator[str]:
     yield f"**{_plain(call.tool_name)}** ({call.status})"
     yield fenced(call.arguments, "json")
     for answer in (each for each in subagents if each.id == call.tool_call_id):
-        yield _quoted("\n\n".join(filter(None, _answer(answer))))
+        yield _quoted(paragraphs(*_answer(answer)))
     yield fenced(call.result)
     yield from (fenced(change.diff, "diff") for change in call.changes)
 

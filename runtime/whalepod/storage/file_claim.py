@@ -97,13 +97,9 @@ class FileClaim:
         if old.stamp is not None or not is_blank(settled):
             kept = old.sizes[:unchanged] if Stamp.at(self._path) == old.stamp else ()
             only_adds = kept and kept == old.sizes
+            keep_rollback = checkpoint.keep_rollback if only_adds else None
             self._history = history_file.write(
-                self._path,
-                settled,
-                checkpoint.revision,
-                kept,
-                self._redact,
-                checkpoint.keep_rollback if only_adds else None,
+                self._path, settled, checkpoint.revision, kept, self._redact, keep_rollback
             )
         checkpoint.clear(keep_marker=bool(settled.queue))
         if is_blank(settled):

@@ -213,10 +213,9 @@ def _first_lines(path: Path, sizes: tuple[int, ...]) -> Iterator[bytes]:
 def salvage(path: Path) -> StoredHistory | None:
     """What is left in a damaged file, or None if its header is not."""
     with path.open("rb") as file:
+        head = file.readline().removeprefix(BOM_UTF8)
         try:
-            conversation, revision = _conversation(
-                path, loads(file.readline().removeprefix(BOM_UTF8) + b"]}")
-            )
+            conversation, revision = _conversation(path, loads(head + b"]}"))
         except InvalidInput:
             return None
         conversation.messages = salvaged_messages(file)

@@ -74,6 +74,5 @@ class OtherWriters:
         return 0
 
     def _has_journal(self, conversation_id: str) -> bool:
-        with suppress(OSError):
-            return self._layout.checkpoint(conversation_id).stat().st_size > 0
-        return False
+        stamp = Stamp.at(self._layout.checkpoint(conversation_id))
+        return stamp is not None and stamp.size > 0

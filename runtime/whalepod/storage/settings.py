@@ -17,7 +17,7 @@ from . import document
 from .model_settings import check_model
 from .spelling import misspelt_base_url, no_such_setting, respell
 
-_FIELDS = {camel_case(field.name): field.name for field in attrs.fields(Settings)}
+_FIELDS = {camel_case(field.name): field for field in attrs.fields(Settings)}
 _NUMBERS = {
     "maxConcurrent": ("count_up_to", f"a whole number from 1 to {MAX_CONCURRENT}"),
     "outputReserve": ("count", "a whole number above 0"),
@@ -100,8 +100,8 @@ def _checked(given: dict[str, Any]) -> Settings:
 
 def _in_plain_words(given: dict[str, Any]) -> InvalidInput | None:
     """For a number or a choice that is refused, what would do. The decoder says that in Python's terms."""
-    for field in attrs.fields(Settings):
-        if (name := camel_case(field.name)) not in given:
+    for name, field in _FIELDS.items():
+        if name not in given:
             continue
         try:
             from_plain({name: given[name]}, Settings)

@@ -76,12 +76,8 @@ def misspelt_base_url(values: Mapping[str, Any], read: Settings) -> str | None:
     known = names_of(Settings)
     for key, value in values.items():
         is_ignored = key not in known and key.lstrip()[:1].isalpha()
-        if (
-            is_ignored
-            and value
-            and value != read.base_url
-            and _nearest(key, _ENDPOINT_NAMES)[0] >= _CLOSE_ENOUGH
-        ):
+        would_matter = value and value != read.base_url
+        if is_ignored and would_matter and _nearest(key, _ENDPOINT_NAMES)[0] >= _CLOSE_ENOUGH:
             return key
     return None
 

@@ -45,9 +45,8 @@ class Baseline:
 
     @property
     def size(self) -> int:
-        return self.copies.size + _BYTES_A_STAMP * sum(
-            len(each.files) for each in self.tree.listings.values()
-        )
+        stamps = sum(len(each.files) for each in self.tree.listings.values())
+        return self.copies.size + _BYTES_A_STAMP * stamps
 
     @property
     def _blobs(self) -> dict[str, str]:

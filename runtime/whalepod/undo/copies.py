@@ -53,9 +53,8 @@ class Copies:
         lacked, self._left_out, self.size = self._left_out, set(), sum(self.sizes.values())
         if self.size > MAX_COPIED_BYTES:
             self.size = 0
-            for path in sorted(
-                self.sizes, key=lambda path: (path not in self._secret, self.sizes[path], path)
-            ):
+            in_order = sorted(self.sizes, key=lambda path: (path not in self._secret, self.sizes[path], path))
+            for path in in_order:
                 if self.sizes[path] <= min(MAX_COPIED_BYTES - self.size, disk.MAX_FILE_BYTES):
                     self.size += self.sizes[path]
                 else:

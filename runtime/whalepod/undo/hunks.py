@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
+from io import BytesIO
 from typing import NamedTuple
 
 from whalepod_protocol.diffs import DiffHunk, LineDiff
@@ -64,9 +65,8 @@ class Hunks:
         old, new = (sum(len(run.lines) for run in hunk.runs if run.kind != k) for k in ("added", "removed"))
         start, new_start = hunk.old_start - 1, hunk.new_start - 1
         lines = Block(start + above, start + old - below, new_start + above, new_start + new - below)
-        return UndoHunk(
-            sha256(repr((name, lines.start, self._sides(lines))).encode()).hexdigest()[:12], lines
-        )
+        digest = sha256(repr((name, lines.start, self._sides(lines))).encode()).hexdigest()
+        return UndoHunk(digest[:12], lines)
 
     def _sides(self, lines: Block) -> tuple[bytes, bytes]:
         return (
@@ -108,8 +108,7 @@ class Hunks:
 
 
 def _lines(data: bytes) -> list[bytes]:
-    *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + ([last] if last else [])
+    return BytesIO(data).readlines()  # `splitlines` would split at a lone CR too.
 
 
 def _touch(blocks: Sequence[Block], start: int, end: int) -> bool:

@@ -168,6 +168,5 @@ def _switched(
     if data is None:
         raise Conflict(CHANGED_SINCE)
     before, after = span
-    return Content(
-        data, before.mode if ids is None and before and after and now.mode == after.mode else now.mode
-    )
+    mode = before.mode if ids is None and before and after and now.mode == after.mode else now.mode
+    return Content(data, mode)

@@ -73,12 +73,9 @@ class UndoPlan:
 
     def _sort(self) -> dict[Path, str]:
         """Files come back before any goes, unless it is in their way."""
+        graph = {path: self.waits_for.get(path, ()) for path in self.changes}
         try:
-            possible = [
-                *TopologicalSorter(
-                    {path: self.waits_for.get(path, ()) for path in self.changes}
-                ).static_order()
-            ]
+            possible = list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             return dict.fromkeys(error.args[1], "it has changed places with a file of which there is no copy")
         ranks = {

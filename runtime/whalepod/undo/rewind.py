@@ -83,10 +83,11 @@ class Rewind:
 
     def _may_be_lost(self, steps: list[Step]) -> bool:
         """Such a file bears on the others, even if it is not to be put back itself."""
+        return any(step.obstacle or not step.after for step in steps) or bool(self._lacking(steps))
+
+    def _lacking(self, steps: list[Step]) -> set[str]:
         sides = (side for step in steps for side in (step.before, step.after) if side)
-        return any(step.obstacle or not step.after for step in steps) or any(
-            self._journal.lacks(side.digest) for side in sides
-        )
+        return {side.digest for side in sides if self._journal.lacks(side.digest)}
 
     def _refuse(self, path: Path, error: Exception) -> None:
         self._conflicts[path] = getattr(error, "strerror", None) or str(error)
@@ -172,8 +173,7 @@ class Rewind:
         stamp = file_stamps([os.fspath(path)])[os.fspath(path)]
         if stamp is None:
             return None
-        sides = (side for step in steps for side in (step.before, step.after) if side)
-        lacking = {side.digest for side in sides if self._journal.lacks(side.digest)}
+        lacking = self._lacking(steps)
         if identity_of(stamp) in lacking or (S_ISREG(stamp[MODE]) and stamp[SIZE] > disk.MAX_FILE_BYTES):
             return uncopied(stamp)
         content = disk.read(path)
@@ -192,9 +192,7 @@ class Rewind:
         def follows(left: Kept | None, found: Kept | None) -> bool:
             # Without their bytes, two commands may know one scratch file by different marks.
             if left and found and steps[0].before is None and steps[-1].after is None:
-                return (
-                    same(left, found) or self._journal.lacks(left.digest) or self._journal.lacks(found.digest)
-                )
+                return same(left, found) or any(map(self._journal.lacks, (left.digest, found.digest)))
             return same(left, found)
 
         links = pairwise([steps[-1], *steps])
@@ -227,10 +225,8 @@ def step_back(now: Content | None, before: Content | None, after: Content | None
         return before._replace(mode=mode)
     if before.data is None:
         raise Conflict(NO_COPY)
-    if (
-        after.data is None
-        or now.data is None
-        or (data := take_back(before.data, after.data, now.data)) is None
-    ):
+    if after.data is None or now.data is None:
+        raise Conflict(CHANGED_SINCE)
+    if (data := take_back(before.data, after.data, now.data)) is None:
         raise Conflict(CHANGED_SINCE)
     return Content(data, mode)

@@ -144,9 +144,8 @@ async def _blobs(git: Git, index_size: int) -> dict[str, str]:
     # Only reading a file tells that its line ends are mixed, which is too slow in a large tree.
     if index_size <= _MAX_INDEX_TO_READ_FILES:
         everything = git.config.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0", "")
-        calls.append(
-            partial(git.run, "ls-files", "-z", "--eol", *scope, *[_MARKED_AS_TEXT] * (not everything))
-        )
+        only_text = [] if everything else [_MARKED_AS_TEXT]
+        calls.append(partial(git.run, "ls-files", "-z", "--eol", *scope, *only_text))
     outputs = await together(*calls)
     return await trio.to_thread.run_sync(partial(_parse_blobs, os.path.join(git.folder, ""), *outputs))
 

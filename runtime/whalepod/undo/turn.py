@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .watch import Watch
 
 _UNFINISHED = "A command was running when Whalepod stopped, so what it changed cannot be undone."
+_SAVED = "the editor saved it while a command ran"
 
 
 class Effects:
@@ -122,12 +123,7 @@ class TurnUndo:
             for reason, paths in watch.changes.irreversible.items()
         ]
         saved = {Path(os.path.realpath(path)) for path in saved}
-        changes = [
-            change._replace(obstacle="the editor saved it while a command ran")
-            if change.path in saved
-            else change
-            for change in watch.changes.steps
-        ]
+        changes = [each._replace(obstacle=_SAVED) if each.path in saved else each for each in effects.steps]
         try:
             with (journal := self._journal).synced_once():
                 for folder in watch.moved:

@@ -119,9 +119,8 @@ class Watch:
     def _conclude(self) -> None:
         """It blocks."""
         # Roots may nest, and then the one that covers a file has the last word.
-        files = sorted(
-            (item for each in self._found.values() for item in each.files.items()), key=lambda f: f[1].covered
-        )
+        files = [item for each in self._found.values() for item in each.files.items()]
+        files.sort(key=lambda item: item[1].covered)
         if files := [(path, each) for path, each in files if not self._roots.in_home(Path(path))]:
             inodes = {inode for each in self._found.values() for inode in each.inodes}
             self.changes = CommandChanges(dict(files), inodes, self._started)

@@ -68,9 +68,8 @@ def _play(state: State, ids: Ids, turn: list[OldMessage], summary: str) -> None:
     asked, at = turn[0], turn[0].created_at or state.conversation.created_at
     answers = [message for message in turn if message.role == "assistant"]
     prompt = Message(asked.id, "user", asked.content, at, ids[1])
-    state.apply(
-        ev.GenerationAccepted(*ids, "", prompt, answers[0].id if answers else str(uuid4()), Choices())
-    )
+    answer_id = answers[0].id if answers else str(uuid4())
+    state.apply(ev.GenerationAccepted(*ids, "", prompt, answer_id, Choices()))
     answer = state.answer
     for record in _prompt(ids, asked):
         state.apply(record)
