@@ -99,6 +99,7 @@ class ConversationActor(Actor[m.ToConversation]):
                     self._close_calls()
                 await self._ledger.flush()
                 self.ledger = None
+                del self._merges  # It refers back to us, so the history would wait for the collector.
             # After the last flush, which would otherwise start a journal for what is in the trash.
             if self._deletes:
                 await self._delete(claim)

@@ -54,7 +54,7 @@ class SubagentLog(TurnLog):
 
     def __init__(self, recorder: SubagentRecorder, parent: TurnLog, *, writes: bool) -> None:
         super().__init__(recorder, parent.ids[1])
-        self.root, self._id, self._writes = parent, recorder.id, writes
+        self._parent, self._id, self._writes = parent, recorder.id, writes
 
     @property
     def notes(self) -> Sequence[str]:

@@ -53,11 +53,15 @@ class TurnLog:
         self.ids = (self._state.conversation.id, generation_id)
         """The conversation's and the generation's, as every event starts."""
         self.private = self._state.conversation.private
-        self.root = self
-        """The log of the turn that the user asked for. A subagent's prompt is not the user's word."""
+        self._parent: TurnLog | None = None
         self._waits: dict[str, events.PhaseChanged] = {}
 
     # Reading
+
+    @property
+    def root(self) -> "TurnLog":
+        """The log of the turn that the user asked for. A subagent's prompt is not the user's word."""
+        return self._parent or self
 
     @property
     def messages(self) -> Sequence[Message]:

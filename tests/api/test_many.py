@@ -9,7 +9,7 @@ import trio
 
 from tests.runtime.storage.test_open_files import open_files_limited_to
 from tests.support.harness import eventually, rig, runtime_on
-from tests.support.simulation import Reply
+from tests.support.simulation import Reply, call
 from whalepod.masking.workspace import WorkspaceMasker
 from whalepod_actors import conversation
 from whalepod_actors.slots import ANNOUNCE_SECONDS, Slots
@@ -31,8 +31,20 @@ async def test_hundreds_wait_under_a_low_limit_on_open_files_and_stay_ours(tmp_p
 
 
 def in_memory(text):
-    gc.collect()
     return any(isinstance(each, Message) and each.content == text for each in gc.get_objects())
+
+
+async def test_a_sleeping_conversations_history_does_not_wait_for_the_collector(tmp_path, monkeypatch):
+    monkeypatch.setattr("whalepod.storage.files._RECENT_CONVERSATIONS", 0)
+    answer = f"A narwhal in {tmp_path.name}."
+    script = {"Look": [Reply(calls=[call("list_directory")]), Reply(answer)]}
+    async with rig(tmp_path, script) as r:
+        gc.disable()
+        try:
+            await (await r.runtime.new_conversation()).run("Look")
+            await eventually(lambda: not in_memory(answer))
+        finally:
+            gc.enable()
 
 
 @contextlib.asynccontextmanager
