@@ -17,7 +17,7 @@ from whalepod_protocol.workspace import FileChange, UndoReport
 
 from ..host import Editor, unsaved_among
 from ..storage.recent import Recent
-from ..system.disk import in_thread, make_folder, reporting
+from ..system.disk import Stamp, in_thread, make_folder, reporting
 from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .journal import MAX_TURN_BYTES, Journal
@@ -31,6 +31,7 @@ MAX_MEMORY_BYTES = 64 * 2**20
 MAX_TURNS = 1000
 MAX_REMEMBERED_BYTES = 256 * 2**20
 _MAX_REMEMBERED = 256
+_MAY_BE_GROWING = 64
 
 _SHARING = " is shared"
 _NO_DATA = (
@@ -46,6 +47,8 @@ class UndoStore:
         self._private: dict[str, tuple[str, Journal]] = {}
         """By generation, each with its conversation."""
         self._baselines: Recent[Baseline] = Recent(MAX_REMEMBERED_BYTES, _MAX_REMEMBERED)
+        self._newest_first: list[tuple[Stamp, str]] = []
+        """The folder's files, as the last pruning left them."""
 
     def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnUndo:
         """It costs nothing until the turn changes something."""
@@ -120,18 +123,23 @@ class UndoStore:
 
     def _begin_on_disk(self, facts: TurnFacts) -> Journal:
         make_folder(self._folder)
-        turns = []
-        for entry in list(os.scandir(self._folder)):
-            # Another process may be pruning too.
-            with suppress(FileNotFoundError):
-                turns.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.path))
-        used = MAX_TURN_BYTES
-        for count, (_, size, path) in enumerate(sorted(turns, reverse=True), start=2):
-            used += size
-            if used > MAX_STORE_BYTES or count > MAX_TURNS:
-                with suppress(OSError):
-                    os.unlink(path)
+        self._prune()
         return self._on_disk(facts.generation_id)
+
+    def _prune(self) -> None:
+        """Only the newest files are looked at again, and those that are about to go."""
+        settled = {name: stamp for stamp, name in self._newest_first[_MAY_BE_GROWING:]}
+        names = os.listdir(self._folder)
+        found = ((settled.get(name) or Stamp.at(self._folder / name), name) for name in names)
+        kept, used = list[tuple[Stamp, str]](), MAX_TURN_BYTES
+        for stamp, name in sorted(((stamp, name) for stamp, name in found if stamp), reverse=True):
+            used += stamp.size
+            if used <= MAX_STORE_BYTES and len(kept) + 1 < MAX_TURNS:
+                kept.append((stamp, name))
+            elif Stamp.at(path := self._folder / name) == stamp:
+                with suppress(OSError):  # Another process may be pruning too.
+                    path.unlink()
+        self._newest_first = kept
 
     def _begin_in_memory(self, facts: TurnFacts) -> Journal:
         used = 0

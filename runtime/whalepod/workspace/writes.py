@@ -27,7 +27,8 @@ MAX_NAMED_CONVERSATIONS = 16
 class Write(NamedTuple):
     """Of a command's, only the path is known: its changes cannot be told from the user's typing."""
 
-    path: Path
+    path: str
+    """A `Path` would be half of what is remembered."""
     before: str | None = None
     """The SHA-256, as is `after`."""
     after: str | None = None
@@ -68,14 +69,14 @@ class Writes:
             raise
 
     def note_command(self, turn: TurnFacts, paths: Iterable[Path]) -> None:
-        self._add(turn, map(Write, paths))
+        self._add(turn, (Write(str(path)) for path in paths))
 
     def by_others(self, turn: TurnFacts, path: Path, then: str, now: str) -> list[tuple[Block, ...]] | None:
         """Each edit by which other turns led from one content to another. None if anyone else had a part."""
         edits: list[tuple[Block, ...]] = []
         for entry in self._newest_first():
             before, after, blocks = entry.write[1:]
-            if after != now or entry.write.path != path:
+            if after != now or entry.write.path != str(path):
                 continue
             if before is None or blocks is None or entry.writer == (turn.generation_id, turn.subagent_id):
                 return None
@@ -106,7 +107,7 @@ class Writes:
         files: dict[tuple[str, str], set[str]] = {}
         read: set[str] = set()
         for entry in takewhile(lambda entry: entry.number > since, self._newest_first()):
-            if (shown := roots.shown(entry.write.path)) is None:
+            if (shown := roots.shown(Path(entry.write.path))) is None:
                 continue
             if entry.write.after and entry.write.after == turn.seen(shown):
                 read.add(shown)

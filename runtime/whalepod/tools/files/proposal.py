@@ -204,7 +204,7 @@ def _content(file: Snapshot) -> tuple[str | None, bool]:
 
 def _write(step: FileStep, change: FileChange) -> Write:
     after = None if step.after is None else digest_of(step.after)
-    return Write(step.before.place.path, step.before.digest, after, blocks_of(change.lines))
+    return Write(str(step.before.place.path), step.before.digest, after, blocks_of(change.lines))
 
 
 def what_changed(old: str | None, now: Snapshot) -> str:
