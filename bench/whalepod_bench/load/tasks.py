@@ -12,6 +12,7 @@ from .scenario import Scenario
 COMMAND_LOG = "load-commands.log"
 _SLOW_SECONDS = 2
 _MODULES = 40
+_CONVERSATIONS_A_FOLDER = 200
 _LARGE_TREE = 10_000
 _HUGE_PROMPT = "".join(words(26_000))
 _TAG = re.compile(r"\[load (\w+) (-?\d+) (\w+)\]")
@@ -35,7 +36,7 @@ class Task(NamedTuple):
 
     @property
     def note_path(self) -> str:
-        return f"load-notes/{self.name}.txt"
+        return f"load-notes/{self.conversation // _CONVERSATIONS_A_FOLDER}/{self.name}.txt"
 
     @property
     def tag(self) -> str:
@@ -99,7 +100,8 @@ class Task(NamedTuple):
 
     @property
     def _build(self) -> str:
-        return f"sleep {_SLOW_SECONDS} && mkdir -p load-notes && echo final > {self.note_path}"
+        folder = self.note_path.rpartition("/")[0]
+        return f"sleep {_SLOW_SECONDS} && mkdir -p {folder} && echo final > {self.note_path}"
 
     @property
     def _command(self) -> str:
