@@ -17,6 +17,7 @@ from undo import git, large_repository, options
 
 from whalepod.commands.processes import Processes
 from whalepod.commands.sandboxes import Sandboxes
+from whalepod.commands.syntax import parse
 from whalepod.host import Command, Terminal
 from whalepod.workspace.binding import bind
 from whalepod.workspace.roots import Roots
@@ -43,6 +44,8 @@ async def measure(folder: Path, home: Path, rounds: int) -> str | None:
         terminals: dict[str, Terminal] = {"outside": outside}
         for kind in ("read_only", "confined"):
             terminals[kind] = sandboxes.around(outside, sandbox, kind, roots, "bench")
+        parse("true")  # Any command is parsed and spawned, so neither's first use is the sandbox's cost.
+        await milliseconds(outside, folder)
         first = await milliseconds(terminals["read_only"], folder)
         times: dict[str, list[float]] = {name: [] for name in ("git status", *terminals)}
         for _ in range(rounds):

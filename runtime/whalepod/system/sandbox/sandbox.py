@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -30,17 +31,18 @@ class Sandbox:
     def __init__(self, backend: Backend, secrets: SecretChecks) -> None:
         self.backend = backend
         self._views = Views(secrets)
+        # Commands that start together would each look up the same things, and fight for the interpreter.
+        self._one_at_a_time = threading.Lock()
 
     def prepare(self, policy: Policy) -> "Prepared":
         """For one command. The first in a workspace judges every file's name. Raises `SandboxError`."""
         try:
-            os.makedirs(policy.temp, 0o700, exist_ok=True)
-            scratch = Scratch(policy.home)
-            try:
-                return Prepared(self.backend, self._views.of(policy, scratch.path), scratch)
-            except BaseException:
-                scratch.remove()
-                raise
+            with self._one_at_a_time, ExitStack() as on_failure:
+                os.makedirs(policy.temp, 0o700, exist_ok=True)
+                on_failure.callback((scratch := Scratch(policy.home)).remove)
+                prepared = Prepared(self.backend, self._views.of(policy, scratch.path), scratch)
+                on_failure.pop_all()
+                return prepared
         except OSError as error:
             raise SandboxError(f"The sandbox could not be set up: {error}.") from error
 

@@ -5,7 +5,6 @@ changed, and a survey costs one `stat` a folder.
 """
 
 import os
-import threading
 import time
 from typing import NamedTuple
 
@@ -42,20 +41,12 @@ class _SurveyedFolder(NamedTuple):
 
 
 class RootSurvey:
-    """Of one root. Threads may share it."""
-
     def __init__(self, root: str, secrets: SecretChecks, *, is_part: bool = False) -> None:
         """A part of a workspace may be a dependency folder, which is not searched."""
         self._root, self._secrets, self._is_part = root, secrets, is_part
         self._listings: dict[str, _SurveyedFolder] = {}
-        # Commands that start together would each list every folder.
-        self._taking = threading.Lock()
 
     def take(self, git: BlockingGit, skipped: str) -> Findings:
-        with self._taking:
-            return self._take(git, skipped)
-
-    def _take(self, git: BlockingGit, skipped: str) -> Findings:
         total = Findings([], [], [])
         earlier, listings = self._listings, dict[str, _SurveyedFolder]()
         holds_packages = self._is_part and os.path.basename(self._root) in HOLDS_ONLY_PACKAGES

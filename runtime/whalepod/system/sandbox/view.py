@@ -2,7 +2,6 @@
 
 import os
 import stat
-import threading
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -82,7 +81,7 @@ class _Lookup(NamedTuple):
 
 
 class Views:
-    """Makes views, and remembers what is slow to find out. Threads may share it."""
+    """Makes views, and remembers what is slow to find out."""
 
     def __init__(self, secrets: SecretChecks) -> None:
         self._secrets = secrets
@@ -92,7 +91,6 @@ class Views:
         self._is_secret_variable = lru_cache(_KEPT_VARIABLES)(secrets.is_variable)
         self._settings = lru_cache(_KEPT_ROOTS)(KeptSettings)
         self._toolchains: dict[_Lookup, Toolchains] = {}
-        self._looking_up = threading.Lock()
 
     def of(self, policy: Policy, scratch: str) -> SandboxView:
         roots = outermost(map(os.path.realpath, policy.roots))
@@ -124,8 +122,7 @@ class Views:
         }
         # By the workspace's paths, so that one answer serves all of its checkouts.
         shown = [[*map(stand_in.shown, each)] if stand_in else each for each in (roots, found.environments)]
-        with self._looking_up:
-            toolchains = self._toolchains_for(environment, user_home, shown[0], sorted(set(shown[1])))
+        toolchains = self._toolchains_for(environment, user_home, shown[0], sorted(set(shown[1])))
         view = SandboxView(
             policy,
             user_home,
