@@ -2,8 +2,8 @@
 
     python bench/benchmarks/sandbox.py [--files 50000] [--rounds 9]
 
-`true` is run outside and in each kind of sandbox, in turn. It fails if either, or the workspace's first
-command, adds 20 ms plus a `git status`.
+`true` is run outside and in each kind of sandbox, in turn. It fails if either adds 20 ms plus a `git status`.
+The workspace's first command, which judges every file's name, is shown apart.
 """
 
 import statistics
@@ -55,8 +55,7 @@ async def measure(folder: Path, home: Path, rounds: int) -> str | None:
         await sandboxes.aclose()
     medians = {name: statistics.median(each) for name, each in times.items()}
     status, bare = medians.pop("git status"), medians.pop("outside")
-    medians["the first"] = first
-    for kind, took in medians.items():
+    for kind, took in (medians | {"the first": first}).items():
         print(f"{kind:10} adds {took - bare:3.0f} ms to {bare:.0f} ms; git status takes {status:.0f} ms")
     return "That is too much." if max(medians.values()) - bare >= ALLOWED_MS + status else None
 
