@@ -156,7 +156,7 @@ def test_compare_gives_no_figure_to_a_peer_that_skips_the_work(bench, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        (["load", "nothing"], "neither a file nor one of neighbours, paced"),
+        (["load", "nothing"], "neither a file nor one of isolated, neighbours"),
         (["load", "--conversations", "0"], "'conversations' must be >= 1"),
         (["load", "--max-concurrent", "17"], "'max_concurrent' must be <= 16"),
         (["load", "--set", "fault=1"], "fault"),

@@ -51,7 +51,7 @@ def no_key(endpoint: Endpoint) -> ModelError:
     variables = "DEEPSEEK_API_KEY" if is_deepseek(endpoint) else "DEEPSEEK_API_KEY and DEEPSEEK_BASE_URL"
     return ModelError(
         "no_key",
-        f"There is no API key for {endpoint.origin}.{where} Enter it in the chat or with "
+        f"There is no API key for {endpoint.origin}.{where} Enter it in the chat's key field or with "
         f"`whalepod login`, or set {variables}.",
     ).coded("key_missing", server=endpoint.origin)
 
@@ -127,7 +127,7 @@ def _classify(endpoint: Endpoint, status: int, said: str, details: dict[str, Any
     if "max_tokens" in said:
         quote = f" A lower `outputReserve` in the settings may help.{quote}"
     if status == 401:
-        advice = "Enter a valid one in the chat or with `whalepod login`, or correct DEEPSEEK_API_KEY."
+        advice = "Enter another in the chat's key field or with `whalepod login`, or set DEEPSEEK_API_KEY."
         return Refusal("bad_key", f"{server} refused the API key. {advice}{quote}").coded(
             "key_refused", **facts
         )

@@ -84,7 +84,7 @@ async def test_another_server_gets_no_deepseek_fields_and_its_own_name_for_reaso
 @pytest.mark.parametrize(
     ("fault", "code", "words"),
     [
-        (401, "bad_key", "Settings"),
+        (401, "bad_key", "whalepod login"),
         (402, "no_balance", "Top it up"),
         (429, "rate_limited", "fewer conversations"),
         (500, "unavailable", "Try again"),
