@@ -45,6 +45,8 @@ async def test_the_next_start_completes_or_reverts_it(tmp_path, seed):
                 await eventually(lambda: not (work / "gone").exists())
                 await trio.sleep(0 if moment else dice.uniform(0, 1))
             process.kill()
+        if moment == "pre-commit":  # As a kill leaves them, if it comes just before a file gets its name.
+            write(work, {".whalepod-0123456789ab.tmp": "new\n", "d/.whalepod-ba9876543210.tmp": ""})
 
         async with served(sim, tmp_path) as (_, client):
             landed = shell(work, "git rev-list --count HEAD") == "2\n"

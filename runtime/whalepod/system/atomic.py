@@ -38,6 +38,13 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
     sync_folder(path.parent)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed writer has left. No other may be at work there."""
+    with suppress(OSError):
+        for draft in folder.glob(f".whalepod-{'[0-9a-f]' * 12}.tmp"):
+            draft.unlink()
+
+
 def sync_folder(folder: Path) -> None:
     """Make a rename or a deletion last. Not every system can, and the change is made either way."""
     with suppress(OSError):
@@ -50,7 +57,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def _drafting(draft: Path, mode: int) -> Iterator[BinaryIO]:
-    """A new file. On Linux it gets its name only once it is whole, so that a kill leaves no litter."""
+    """A new file. On Linux it gets its name only once it is whole, so that a kill seldom leaves it."""
     nameless = None
     if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
         with suppress(OSError):

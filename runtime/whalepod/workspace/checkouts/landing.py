@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 from whalepod_protocol.errors import Busy
 
 from ...system import disk
+from ...system.atomic import remove_drafts
 from ...system.file_lock import FileLock
 from ...system.git import Git
 from . import commits, files, trees
@@ -128,6 +129,10 @@ async def _revert(
         path = git.top / change.name
         return is_ours(path) or files.holds(path, change.after) or not (path.exists() or path.is_symlink())
 
-    back = await trio.to_thread.run_sync(lambda: [each.reversed() for each in changes if needs_it(each)])
-    await files.put(git, layout, back)
+    def prepare() -> list[TreeDifference]:
+        for folder in {(git.top / each.name).parent for each in changes}:
+            remove_drafts(folder)
+        return [each.reversed() for each in changes if needs_it(each)]
+
+    await files.put(git, layout, await trio.to_thread.run_sync(prepare))
     layout.landing.unlink(missing_ok=True)
