@@ -20,6 +20,8 @@ OUR_MODULES = """
     whalepod.undo.baseline whalepod.undo.net whalepod.undo.rewind whalepod.undo.watch
     whalepod.workspace.checkouts.checkout whalepod_protocol.replies whalepod_protocol.requests
 """
+# Other tests kill runtimes, and whichever starts next ends their commands, with psutil.
+NO_ORPHANS = "from whalepod.system import tree\ntree.claims_of_the_dead = lambda folder: []"
 HOSTS = {
     "api": """
 import whalepod.sync as whalepod
@@ -36,7 +38,7 @@ main()
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_turn_without_calls_imports_only_what_it_needs(host, tmp_path):
-    source = f"import atexit, sys\natexit.register(lambda: print(*sys.modules))\n{HOSTS[host]}"
+    source = f"import atexit, sys\natexit.register(lambda: print(*sys.modules))\n{NO_ORPHANS}{HOSTS[host]}"
     with simulation_in_thread([]) as sim:
         status, output = finish(start_python(sim, tmp_path, source=source))
     loaded = set(output.splitlines()[-1].split())
