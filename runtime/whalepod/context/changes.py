@@ -58,7 +58,7 @@ async def _changes(git: Git, roots: Roots, root: str, status: Piece) -> list[Pie
     shortfalls = ["files that may hold secrets are left out"] * bool(private)
     shortfalls += [f"more than {MAX_LISTED_FILES} files have changed"] * more
     status = status._replace(
-        text=printable("\n".join(lines)) if lines else None,
+        text=printable("".join(f"{line}\n" for line in lines)) or None,
         shortfall="; ".join(shortfalls),
         preface="Uncommitted changes. Earlier diffs hold only for the files that are still listed.",
     )

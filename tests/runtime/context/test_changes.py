@@ -46,6 +46,7 @@ async def test_secrets_are_left_out(tmp_path, work, script):
     write(work, {"token.py": "ordinary\n"})
     context = await Briefing(tmp_path).turn()
     assert "+ordinary" in context.text
+    assert " M ./token.py\n" in context.text
     assert "PRIVATE" not in context.text
     assert "secrets" in context.items[0].note
 
