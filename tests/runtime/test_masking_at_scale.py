@@ -11,6 +11,7 @@ from whalepod.masking.secret_files import SecretFiles
 from whalepod.masking.values import Values
 from whalepod.masking.workspace import WorkspaceMasker
 from whalepod.system.atomic import write_atomically
+from whalepod.text.cutting import without_cut_word
 from whalepod.tools.files import reading
 from whalepod.workspace.diffs import line_diff
 
@@ -115,3 +116,12 @@ async def test_an_edit_starts_no_walk_but_a_new_secret_file_does(tmp_path, new):
     plant(tmp_path, {new: f"PASSWORD={SECRET}\n"})
     await mask.catch_up()
     assert mask(SECRET) == "[redacted]"
+
+
+@pytest.mark.parametrize("shift", range(0, 40, 8))
+@pytest.mark.parametrize("token", [f"ghp_{SECRET * 2}", f"ghp_{SECRET * 60}"], ids=["short", "huge"])
+def test_a_huge_word_is_not_cut_through_a_token(shift, token):
+    tokens = f"{token}&" * 100
+    old, new = (f"{tokens}{'&' * shift}{word}&{tokens}\n" for word in ("old", "new"))
+    shown = [*line_diff("./a.txt", old, new).texts, without_cut_word(tokens[: 3000 + shift])]
+    assert [set(re.findall(r"\w+", text)) - {token} for text in shown] == [{"old"}, {"new"}, set()]

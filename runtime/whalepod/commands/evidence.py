@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..masking.masker import without_cut_word
+from ..text.cutting import without_cut_word
 from ..text.decoding import decode
 from ..text.delimit import delimit
 from ..workspace.roots import Place, Roots, printable

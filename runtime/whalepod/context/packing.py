@@ -10,7 +10,8 @@ from whalepod_actors.rules.notes import note
 from whalepod_protocol.timeline import ContextItem
 from whalepod_protocol.transcript import estimate_tokens
 
-from ..masking.masker import Masker, without_cut_word
+from ..masking.masker import Masker
+from ..text.cutting import without_cut_word
 from ..text.delimit import delimit, digest, quote
 from ..workspace.reading import Reading, too_long
 

@@ -1,6 +1,5 @@
 """Putting a mask in the place of each secret."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -115,12 +114,6 @@ class Masker:
             spans = [(start, end) for start, end in spans if data[start:end] not in spared]
         spans += [(at, at + len(key)) for key in self.keys.spellings() for at in places_of(key, data)]
         return sorted(spans)
-
-
-def without_cut_word(start: str) -> str:
-    """The start of a longer text, less its last word: half a secret would not be recognised."""
-    word = re.search(r"[^\s\"'<>,;]*", start[:-257:-1])
-    return start[: len(start) - word.end()] if word and word.end() < min(len(start), 256) else start
 
 
 def _covered(data: bytes, start: int, end: int, spans: Iterable[Span]) -> bytes:

@@ -1,17 +1,16 @@
 """What differs between two texts, in time that grows no faster than they do, which `difflib`'s does."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, repeat, starmap
 from typing import NamedTuple
 
 from whalepod_protocol.diffs import DiffLine, LineDiff, LineKind, hunks_of
 
+from ..text.cutting import LONGEST_WORD, cut_before
 from .lines import GAP, Replacement, split_lines
 
 MAX_DIFF_CHARACTERS = 100_000
 MAX_DIFF_LINE = 2000
-_LONGEST_WORD = 500
 _REACH = 20_000
 """How many lines ahead to look for the end of a change."""
 _STRETCH = 2**20
@@ -168,17 +167,15 @@ def _clipped(line: str, counterpart: str) -> str:
     """Of a huge line, the part where it begins to differ from its counterpart."""
     if len(line) <= MAX_DIFF_LINE:
         return line
-    start = _start_of_word(line, max(_common_start(line, counterpart) - 100, 0))
-    end = _start_of_word(line, start + MAX_DIFF_LINE)
+    differs = _common_start(line, counterpart)
+    lead = max(differs - 100, 0)
+    # Only a token that has itself changed is cut through, or the change could not be seen.
+    start = cut_before(line, lead, max(lead - LONGEST_WORD, 0))
+    if start is None:
+        start = 0 if lead <= LONGEST_WORD else cut_before(line, differs, lead) or lead
+    if (end := start + MAX_DIFF_LINE) < len(line):
+        end = cut_before(line, end, differs + 1) or end
     return ("…" if start else "") + line[start:end] + ("…\n" if end < len(line) else "")
-
-
-def _start_of_word(line: str, at: int) -> int:
-    """Where to cut, since half a secret would not be recognised and masked."""
-    if at >= len(line):
-        return at
-    before = re.compile(r".*[\s\"'<>,;]|^").match(line, max(at - _LONGEST_WORD, 0), at)
-    return before.end() if before else at
 
 
 def _blocks(old: Sequence[Hashable], new: Sequence[Hashable], within: Block, run: int) -> Iterator[Block]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 
-from ...masking.masker import without_cut_word
 from ...masking.needles import places_of
+from ...text.cutting import without_cut_word
 from .unseen import hidden_difference, look_of
 
 MAX_PLACES = 10
