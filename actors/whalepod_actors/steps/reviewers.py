@@ -132,7 +132,10 @@ class ChangeReviewer:
             call = self._turn.workspace.as_meant(call)
             action = await prepare(self._turn.workspace.tools, call)
             if action.effect == "change" and not action.sensitive:
-                await self.judge(call, action, await evidence_of(action))
+                evidence = await evidence_of(action)
+                # The call itself may have overtaken this, and have changed the evidence by running.
+                if (call.name, call.arguments) not in self._reviews:
+                    await self.judge(call, action, evidence)
 
     async def _deliberate(self, call: Call, action: Action, evidence: str, verdict: Ask[Verdict]) -> None:
         preview = action.preview

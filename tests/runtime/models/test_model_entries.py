@@ -4,11 +4,24 @@ import contextlib
 import json
 
 import pytest
+import trio
 
 import whalepod
-from tests.support.deepseek import HELLO, KEY, Heard, answer, client, event, raw_server, request, streamed
+from tests.support.deepseek import (
+    HELLO,
+    KEY,
+    Heard,
+    answer,
+    client,
+    event,
+    raw_server,
+    request,
+    streamed,
+    until,
+)
 from whalepod.storage.settings import read_settings
 from whalepod_actors.ports.model import ModelError
+from whalepod_actors.steps import reviewers
 from whalepod_protocol.errors import InvalidInput
 from whalepod_protocol.transcript import Entry
 from whalepod_protocol.usage import ModelInfo, Prices
@@ -62,6 +75,34 @@ async def test_reviews_work_on_lm_studio_which_refuses_json_mode_once(tmp_path):
         await (await runtime.new_conversation()).run("Make two files")
     assert sorted(path.name for path in (tmp_path / "work").iterdir()) == ["a", "b"]
     assert ["response_format" in body for body in sent(server)] == [False, True, False, False, False, False]
+
+
+async def test_an_early_review_that_comes_late_asks_nothing(tmp_path, monkeypatch):
+    prepare = reviewers.prepare
+
+    async def overtaken(tools, call):
+        action = await prepare(tools, call)
+        await until((tmp_path / "work/a").exists)
+        return action
+
+    @whalepod.tool(read_only=True)
+    async def linger() -> str:
+        """Keeps the round open."""
+        await trio.sleep(0.3)
+        return "Done."
+
+    monkeypatch.setattr(reviewers, "prepare", overtaken)
+    functions = [("create_file", '{"path": "a", "content": "text"}'), ("linger", "{}")]
+    both = [
+        {"index": n, "id": f, "function": {"name": f, "arguments": a}} for n, (f, a) in enumerate(functions)
+    ]
+    replies = streamed(event("tool_calls", tool_calls=both)), says(VERDICT), HELLO
+    async with (
+        raw_server(*replies) as server,
+        opened(tmp_path, server, mode="auto-approve", tools=[linger]) as runtime,
+    ):
+        await (await runtime.new_conversation()).run("Make a file")
+    assert ["response_format" in body for body in sent(server)] == [False, True, False]
 
 
 @pytest.mark.parametrize(
