@@ -4,6 +4,7 @@ import math
 
 import trio
 
+from whalepod_protocol.text import dollars
 from whalepod_protocol.usage import Usage
 
 from .kit import Ask
@@ -37,7 +38,7 @@ class Spending:
                 await self._ask()
         if (spent := self._spent) >= self._budget or (spent >= self._allowed and not self._attended):
             raise TurnFailed(
-                "spending_limit", f"The turn reached its spending limit, at ${spent:.4f}."
+                "spending_limit", f"The turn reached its spending limit, at {dollars(spent)}."
             ).coded("spent", dollars=f"{spent:.4f}")
 
     def note_unknown_cost(self, model: str) -> None:

@@ -16,10 +16,3 @@ def one_line(text: str, width: int = 100) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def dollars(amount: float) -> str:
-    """A cost that would round to nothing must not look free."""
-    if 0 < amount < 0.00005:
-        return "<$0.0001"
-    return f"${amount:.4f}" if amount < 1 else f"${amount:.2f}"

@@ -6,11 +6,12 @@ from typing import Any
 
 from whalepod import Decision, InvalidInput
 from whalepod_protocol.codec import loads
+from whalepod_protocol.text import dollars
 from whalepod_protocol.timeline import Preview, Question, ToolCall
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import LockHolder
 
-from .text import dollars, one_line
+from .text import one_line
 
 ATTEMPT_REPLACED = "That attempt failed, and is replaced by the next."
 PHASES = {

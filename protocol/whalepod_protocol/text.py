@@ -33,3 +33,10 @@ def unfenced(text: str) -> str:
 def first_of(names: list[str], most: int) -> str:
     """So many of them, and a count of the rest."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def dollars(amount: float) -> str:
+    """A cost that would round to nothing must not look free."""
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:.4f}" if amount < 1 else f"${amount:.2f}"

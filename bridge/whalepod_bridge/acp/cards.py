@@ -6,13 +6,12 @@ from pathlib import Path
 from whalepod.ports import Roots
 from whalepod_protocol.diffs import CUT_NOTE, LineDiff, unified
 from whalepod_protocol.looks import ToolKind
-from whalepod_protocol.text import clip, fenced
+from whalepod_protocol.text import clip, dollars, fenced
 from whalepod_protocol.timeline import ACCESS_NAMES, Access, Question, ToolCall
 from whalepod_protocol.todos import todos_of
 from whalepod_protocol.usage import Usage
 from whalepod_protocol.workspace import FileChange
 
-from ..text import dollars
 from ..words import arguments_of
 from .rpc import Json
 

@@ -7,8 +7,8 @@ import trio
 
 from whalepod import Chat, Decision, WhalepodError
 from whalepod_protocol import events as ev
+from whalepod_protocol.text import dollars
 
-from ..text import dollars
 from ..words import always_answers
 from .rpc import Json, Peer, RpcError
 from .updates import SessionUpdates

@@ -13,10 +13,11 @@ from whalepod import Choices, InvalidInput, Seen
 from whalepod_protocol.codec import from_plain
 from whalepod_protocol.history import Message, Summary
 from whalepod_protocol.settings import Effort, Mode
+from whalepod_protocol.text import dollars
 
 from ..cli.ids import SHORT_ID, stored_id
 from ..cli.login import enter_key
-from ..text import dollars, one_line
+from ..text import one_line
 from ..words import describe_usage
 from . import keys
 from .frame import Row

@@ -10,9 +10,9 @@ from rich.table import Table
 
 from whalepod import Decision
 from whalepod_protocol.fold import State
+from whalepod_protocol.text import dollars
 from whalepod_protocol.timeline import Preview, Question
 
-from ..text import dollars
 from ..words import YES_OR_NO, always_answers, describe_preview
 from .diffs import diff_lines
 from .folded import FoldedOutput

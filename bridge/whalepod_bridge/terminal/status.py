@@ -9,9 +9,10 @@ from rich.text import Text
 from whalepod import Settings
 from whalepod_protocol import timeline
 from whalepod_protocol.history import Conversation, Status
+from whalepod_protocol.text import dollars
 from whalepod_protocol.todos import latest_todos
 
-from ..text import dollars, one_line
+from ..text import one_line
 from ..words import PHASES, waiting_for
 from .cards import OUTPUT_LINES, output_rows
 from .frame import Lines

@@ -1,9 +1,10 @@
 """A subagent, with its own calls nested under it."""
 
 from whalepod_protocol.history import Message
+from whalepod_protocol.text import dollars
 from whalepod_protocol.timeline import ToolCall
 
-from ..text import counted, dollars, one_line
+from ..text import counted, one_line
 from ..words import subject_of
 from .cards import call_title, changes_card
 from .folded import FoldedOutput

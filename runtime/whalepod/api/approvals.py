@@ -12,6 +12,7 @@ from whalepod_actors.supervisor import Supervisor
 from whalepod_protocol import events as ev
 from whalepod_protocol.codec import loads
 from whalepod_protocol.errors import WhalepodError
+from whalepod_protocol.text import dollars
 from whalepod_protocol.timeline import Preview, Question
 
 from ..system.host_calls import call_host
@@ -58,7 +59,7 @@ class Approvals:
                 arguments = loads(call.function.arguments.strip() or "{}")
                 self._ask(event, call.id, call.function.name, arguments, call)
             case ev.PhaseChanged(spent_usd=float(spent)):
-                question = Question(Preview(f"This turn has cost ${spent:.2f}. Go on?"))
+                question = Question(Preview(f"This turn has cost {dollars(spent)}. Go on?"))
                 self._ask(event, None, SPENDING_LIMIT, {"spent_usd": spent}, question)
             case ev.ToolCallMoved() | ev.ToolCallResult() if event.generation_id in self._open:
                 if scope := self._open[event.generation_id].scopes.pop(event.tool_call_id, None):
