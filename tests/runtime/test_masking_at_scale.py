@@ -95,6 +95,27 @@ def test_the_diff_of_a_huge_line_holds_no_half_of_a_secret(shift):
     assert [set(re.findall(r"\w+", text)) for text in texts] == [{"redacted", "old"}, {"redacted", "new"}]
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_a_change_inside_a_long_token_shows_no_part_of_it(seed):
+    chance = random.Random(seed)
+    token = f"eyJ{SECRET * 3}.eyJ{SECRET * chance.randint(30, 490)}.{SECRET * 3}"
+    at = chance.randrange(len(token) - len(SECRET) * 30, len(token) - len(SECRET) * 4) if seed % 2 else 60
+    before, after = ("- " * chance.choice([0, 200, 3000]) for _ in "ab")
+    same = f"{token} {after}\n"
+    old, new = (
+        f"{same}{before}{each}{after and ' '}{after}\n" for each in (token, f"{token[:at]}_{token[at:]}")
+    )
+    shown = "".join(Masker().pieces(line_diff("./a.js", old, new).texts))
+    assert re.findall(r"\w+", shown) == ["redacted"] * 3
+
+
+def test_a_change_inside_a_token_too_long_for_a_secret_is_shown_in_part():
+    old, new = (f"{'A' * 50_000}{word}{'B' * 50_000}\n" for word in ("old", "new"))
+    assert line_diff("./a.js", old, new).texts == [
+        f"…{'A' * 100}{word}{'B' * 1897}…\n" for word in ("old", "new")
+    ]
+
+
 def test_pieces_are_masked_as_their_whole_is():
     values = Values()
     for secret in SECRET, f"{SECRET[8:]}\n{SECRET[:8]}":

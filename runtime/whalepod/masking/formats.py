@@ -8,12 +8,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from ..text.cutting import LONGEST_SECRET
 from .names import is_placeholder, looks_random
 
 Span = tuple[int, int]
-
-LONGEST_SECRET = 16_384
-"""An RSA key of 16,384 bits, as text, is shorter."""
 
 # The starts of a format, and what follows them. Lengths are minimums, since vendors lengthen their tokens.
 _FORMATS = {

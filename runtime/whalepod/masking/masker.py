@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from ..text.cutting import LONGEST_SECRET
 from ..text.redaction import REDACTED, Redactor
-from .formats import LONGEST_SECRET, Span, secrets_in, unfinished
+from .formats import Span, secrets_in, unfinished
 from .names import assigned_secrets
 from .needles import places_of
 from .values import Values

@@ -13,9 +13,9 @@ from threading import Lock
 from typing import NamedTuple
 
 from ..system.disk import Stamp
+from ..text.cutting import LONGEST_SECRET
 from ..text.decoding import form_of
 from ..workspace.secrets import is_secret, suspects_among
-from .formats import LONGEST_SECRET
 from .values import Values
 
 _PIECE = 2**20

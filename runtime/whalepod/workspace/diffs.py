@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from whalepod_protocol.diffs import DiffLine, LineDiff, LineKind, hunks_of
 
-from ..text.cutting import LONGEST_WORD, cut_before
+from ..text.cutting import LONGEST_WORD, around_token, cut_before
 from .lines import GAP, Replacement, split_lines
 
 MAX_DIFF_CHARACTERS = 100_000
 MAX_DIFF_LINE = 2000
+_AROUND_A_CHANGE = 100
 _REACH = 20_000
 """How many lines ahead to look for the end of a change."""
 _STRETCH = 2**20
@@ -168,13 +169,13 @@ def _clipped(line: str, counterpart: str) -> str:
     if len(line) <= MAX_DIFF_LINE:
         return line
     differs = _common_start(line, counterpart)
-    lead = max(differs - 100, 0)
-    # Only a token that has itself changed is cut through, or the change could not be seen.
+    lead = max(differs - _AROUND_A_CHANGE, 0)
+    # A token that has itself changed is shown whole, to be masked whole.
     start = cut_before(line, lead, max(lead - LONGEST_WORD, 0))
     if start is None:
-        start = 0 if lead <= LONGEST_WORD else cut_before(line, differs, lead) or lead
-    if (end := start + MAX_DIFF_LINE) < len(line):
-        end = cut_before(line, end, differs + 1) or end
+        start = 0 if lead <= LONGEST_WORD else cut_before(line, differs, lead) or around_token(line, lead)[0]
+    if (end := max(start + MAX_DIFF_LINE, differs + _AROUND_A_CHANGE)) < len(line):
+        end = cut_before(line, end, differs + 1) or around_token(line, end)[1]
     return ("…" if start else "") + line[start:end] + ("…\n" if end < len(line) else "")
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from ...masking.formats import LONGEST_SECRET
 from ...masking.masker import Masker
 from ...masking.secret_files import pieces_of
 from ...masking.values import Values
+from ...text.cutting import LONGEST_SECRET
 from ...text.decoding import as_text
 from ...workspace.secrets import is_secret
 
