@@ -137,6 +137,12 @@ input()
             assert process.communicate()[0] == "1\n"
 
 
+def test_the_next_start_removes_a_folder_that_its_owner_could_not(user, bwrap):
+    (left := user.own_home / "sandbox/0123456789ab/tmp").mkdir(parents=True)
+    find_sandbox(str(user.own_home), SECRETS, program=bwrap)
+    assert not left.parent.exists()
+
+
 async def test_it_is_asked_to_stop_and_then_ended_like_any_command(user):
     os.mkfifo(user.work / "held")
     line = "trap 'echo > stopped; exit' TERM; setsid env -i sleep 600 > held & wait"

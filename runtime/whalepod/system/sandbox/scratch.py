@@ -10,10 +10,12 @@ from ..file_lock import FileLock, is_abandoned
 from ..spawn import capture_blocking
 from .paths import system_program
 
+_NAME_BYTES = 6
+
 
 class Scratch:
     def __init__(self, home: str) -> None:
-        folder = Path(os.path.realpath(home), "sandbox", os.urandom(6).hex())
+        folder = Path(os.path.realpath(home), "sandbox", os.urandom(_NAME_BYTES).hex())
         make_folder(folder.parent)
         with ExitStack() as made:
             made.enter_context(FileLock.create(folder.with_suffix(".held")))
@@ -31,10 +33,13 @@ class Scratch:
 
 
 def sweep(home: str) -> None:
-    """Remove the folders of processes that were killed."""
-    for lock in filter(is_abandoned, Path(home, "sandbox").glob("*.held")):
-        remove_folder(str(lock.with_suffix("")))
+    """Remove the folders of processes that were killed, and those that their owners could not remove."""
+    folder = Path(home, "sandbox")
+    for lock in filter(is_abandoned, folder.glob("*.held")):
         lock.unlink(missing_ok=True)
+    for each in folder.glob("[0-9a-f]" * 2 * _NAME_BYTES):
+        if not each.with_suffix(".held").exists():
+            remove_folder(str(each))
 
 
 def remove_folder(folder: str) -> None:
