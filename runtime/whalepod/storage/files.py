@@ -1,6 +1,5 @@
 """The store on disk. Several processes may share one."""
 
-import os
 import time
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +13,7 @@ from whalepod_protocol.history import Conversation, Page, Trashed
 
 from ..masking.masker import Masker
 from ..system import disk
+from ..system.atomic import remove_drafts
 from ..system.disk import in_thread
 from ..system.file_lock import FileLock
 from . import history_file, repair
@@ -125,9 +125,7 @@ class FileStore:
     def _tidy(self) -> None:
         # A kill can leave the draft of an atomic write, which would outlast its conversation.
         for folder in (self._layout.histories, self._layout.trash, self._layout.damaged):
-            for entry in _older_than(folder, _STALE_DRAFT_SECONDS, ".whalepod-"):
-                with suppress(OSError):
-                    os.unlink(entry)
+            remove_drafts(folder, _STALE_DRAFT_SECONDS)
         for entry in _older_than(self._layout.locks.folder, _STALE_LOCK_SECONDS):
             with suppress(OSError):
                 self._layout.locks.clear(entry)
@@ -150,10 +148,10 @@ class FileStore:
         return page_of(origin, before)
 
 
-def _older_than(folder: Path, seconds: float, prefix: str = "") -> list[Path]:
+def _older_than(folder: Path, seconds: float) -> list[Path]:
     old = []
     for entry in disk.entries(folder):
         with suppress(FileNotFoundError):
-            if entry.name.startswith(prefix) and entry.stat().st_mtime < time.time() - seconds:
+            if entry.stat().st_mtime < time.time() - seconds:
                 old.append(Path(entry))
     return old

@@ -1,8 +1,10 @@
 """Replacing a file so that a reader, or a crash, finds either all of the old content or all of the new."""
 
+import math
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -10,6 +12,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .sharing import when_free
+
+_DRAFT = ".whalepod-{}.tmp"
+_DIGITS = 12
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
@@ -22,7 +27,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
         old = os.stat(path)
     except FileNotFoundError:
         old = None
-    draft = path.with_name(f".whalepod-{os.urandom(6).hex()}.tmp")
+    draft = path.with_name(_DRAFT.format(os.urandom(_DIGITS // 2).hex()))
     try:
         with _drafting(draft, 0o600 if old else mode) as file:
             file.writelines([content] if isinstance(content, bytes) else content)
@@ -38,11 +43,13 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes], *, mode: int 
     sync_folder(path.parent)
 
 
-def remove_drafts(folder: Path) -> None:
-    """Those that a killed writer has left. No other may be at work there."""
+def remove_drafts(folder: Path, older_than_seconds: float = -math.inf) -> None:
+    """Those that a killed writer has left. Give an age where another may be at work."""
     with suppress(OSError):
-        for draft in folder.glob(f".whalepod-{'[0-9a-f]' * 12}.tmp"):
-            draft.unlink()
+        for draft in folder.glob(_DRAFT.format("[0-9a-f]" * _DIGITS)):
+            with suppress(OSError):
+                if time.time() - draft.lstat().st_mtime > older_than_seconds:
+                    draft.unlink()
 
 
 def sync_folder(folder: Path) -> None:

@@ -401,14 +401,15 @@ async def test_a_start_clears_old_drafts_and_dead_locks_and_nothing_else(tmp_pat
     store = FileStore(tmp_path)
     await stored(store, "kept")
     async with store.claim("kept"):
-        for name in ("claims/dead.lock", "history/.whalepod-old.tmp", "history/.whalepod-new.tmp"):
+        old, new = (f"history/.whalepod-{digit * 12}.tmp" for digit in "01")
+        for name in ("claims/dead.lock", old, new):
             (tmp_path / name).touch()
-        for name in files(tmp_path).keys() - {"history/.whalepod-new.tmp"}:
+        for name in files(tmp_path).keys() - {new}:
             os.utime(tmp_path / name, (time.time() - 2 * 86_400,) * 2)
         await FileStore(tmp_path).unsettled()
         assert sorted(name for name in files(tmp_path) if not name.endswith(".held")) == [
             "claims/kept.lock",
-            "history/.whalepod-new.tmp",
+            new,
             "history/kept.json",
         ]
 
