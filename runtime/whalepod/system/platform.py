@@ -9,6 +9,8 @@ from functools import cache
 
 WINDOWS = sys.platform == "win32"
 SYSTEM_NAME = {"darwin": "macOS", "win32": "Windows"}.get(sys.platform, sys.platform.capitalize())
+CORES = max(2, os.cpu_count() or 0)
+"""How many to let at a job at once. One alone would leave the processor idle whenever it waits."""
 
 READ_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
 """For a resolved path. A FIFO must not block the open, and a link there was put in since."""

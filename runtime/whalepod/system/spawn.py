@@ -155,11 +155,15 @@ async def capture(
                 child.process.kill()
                 return
 
-    async with spawn(argv, environment, cwd=cwd, mark=mark, waits_for_input=waits_for_input) as child:
+    given = subprocess.PIPE if stdin else subprocess.DEVNULL
+    async with spawn(
+        argv, environment, cwd=cwd, mark=mark, waits_for_input=waits_for_input, stdin=given
+    ) as child:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(drain, child.stdout, stdout)
             nursery.start_soon(drain, child.stderr, stderr)
-            await child.send_last(stdin)
+            if stdin:
+                nursery.start_soon(child.send_last, stdin)
+            await drain(child.stdout, stdout)
         return Captured(await child.process.wait(), bytes(stdout), bytes(stderr))
 
 

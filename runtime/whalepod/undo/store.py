@@ -18,6 +18,7 @@ from whalepod_protocol.workspace import FileChange, UndoReport
 from ..host import Editor, unsaved_among
 from ..storage.recent import Recent
 from ..system.disk import Stamp, in_thread, make_folder, reporting
+from ..system.platform import CORES
 from ..text.redaction import Redactor
 from ..workspace.roots import Roots
 from .journal import MAX_TURN_BYTES, Journal
@@ -47,13 +48,14 @@ class UndoStore:
         self._private: dict[str, tuple[str, Journal]] = {}
         """By generation, each with its conversation."""
         self._baselines: Recent[Baseline] = Recent(MAX_REMEMBERED_BYTES, _MAX_REMEMBERED)
+        self._cores = trio.CapacityLimiter(CORES)
         self._newest_first: list[tuple[Stamp, str]] = []
         """The folder's files, as the last pruning left them."""
 
     def turn(self, facts: TurnFacts, roots: Roots, editor: Editor) -> TurnUndo:
         """It costs nothing until the turn changes something."""
         begin = self._begin_in_memory if facts.private else self._begin_on_disk
-        return TurnUndo(partial(begin, facts), roots, editor, self._baselines)
+        return TurnUndo(partial(begin, facts), roots, editor, self._baselines, self._cores)
 
     async def undo(self, roots: Roots, request: UndoRequest, editor: Editor | None = None) -> UndoOutcome:
         """Unless it is a preview, the caller holds the write lock. Once writing, it is not cancelled."""

@@ -42,9 +42,15 @@ class Effects:
 
 class TurnUndo:
     def __init__(
-        self, begin: Callable[[], Journal], roots: Roots, editor: Editor, baselines: "Recent[Baseline]"
+        self,
+        begin: Callable[[], Journal],
+        roots: Roots,
+        editor: Editor,
+        baselines: "Recent[Baseline]",
+        cores: trio.CapacityLimiter,
     ) -> None:
-        self._begin, self._roots, self._editor, self._baselines = begin, roots, editor, baselines
+        self._begin, self._roots, self._editor = begin, roots, editor
+        self._baselines, self._cores = baselines, cores
         self._reported: set[str] = set()
 
     @cached_property
@@ -73,7 +79,7 @@ class TurnUndo:
         from .watch import Watch
 
         effects, watch, started = Effects(), Watch(self._roots, self._baselines), time.time()
-        await watch.start()
+        await watch.start(self._cores)
         if watch.has_repository:
             await trio.to_thread.run_sync(self._mark_running)
         try:

@@ -41,10 +41,11 @@ class Watch:
     def has_repository(self) -> bool:
         return any(not baseline.is_ignored for baseline in self._baselines.values())
 
-    async def start(self) -> None:
+    async def start(self, cores: trio.CapacityLimiter) -> None:
+        """Of many commands, those that came first get the `cores`, and run while the others get ready."""
         folders = [*self._roots.folders.values()]
         while folders and (waiting := await trio.to_thread.run_sync(self._prepare_alone, folders)):
-            async with trio.open_nursery() as nursery:
+            async with cores, trio.open_nursery() as nursery:
                 for baseline in waiting:
                     nursery.start_soon(self._prepare_with_git, baseline)
             folders = [Path(path) for each in waiting for path in each.tree.repositories]

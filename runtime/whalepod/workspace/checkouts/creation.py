@@ -18,6 +18,7 @@ from whalepod_protocol.errors import WorkspaceError
 
 from ...system import disk
 from ...system.git import Git, joined, split, together
+from ...system.platform import CORES
 from . import files, repository, trees
 from .layout import CheckoutLayout, Record
 from .repository import Repository
@@ -52,7 +53,7 @@ class Creator:
         self._reserve = reserve
         self._one_at_a_time = defaultdict[tuple[Path, ...], trio.Lock](trio.Lock)
         self._readings: dict[tuple[Path, ...], Reading] = {}
-        self._cores = trio.CapacityLimiter(max(2, os.cpu_count() or 0))
+        self._cores = trio.CapacityLimiter(CORES)
         """So that the first can be at work while the rest are made."""
 
     async def create(self, layout: CheckoutLayout, folders: tuple[Path, ...], asked: int) -> None:
