@@ -34,10 +34,13 @@ def test_the_changes_of_a_dropped_turn_can_be_reviewed_undone_and_redone(open_ch
 def test_a_retry_that_would_drop_another_windows_turn_shows_that_turn_instead(open_chat, tmp_path):
     chat = open_chat(lambda request: Reply(f"On {request.prompt}."))
     first = chat.ask("mine", "On mine.")
+    # Otherwise the page may hear of the other turn before the click, and then asks before it drops it.
+    chat.page.evaluate("wire.lose = 'statuses'")
     options = {"home": tmp_path / "home", "base_url": chat.sim.url, "api_key": chat.sim.key}
     with whalepod.sync.open_runtime(chat.work, **options) as other:
         chat.bridge.run(lambda _: eventually(lambda: any((tmp_path / "home/history").glob("*.json"))))
         other.conversation(other.history().summaries[0].id).run("theirs")
+    chat.bridge.run(lambda runtime: runtime.look_elsewhere())
     chat.button("Retry", first).click()
     expect(chat.page.get_by_text("a turn that was made elsewhere")).to_be_visible()
     chat.answer("On theirs.")
